@@ -1,0 +1,47 @@
+#include "confine/apply.hpp"
+
+#include "confine/rulesets.hpp"
+#include "confine/shortfall.hpp"
+
+namespace sbx {
+namespace {
+
+Status apply_stage_two(const Confinement& confinement, const wire::Handoff& handoff) {
+  if (handoff.library_fd >= 0) kernel::call(SYS_close, handoff.library_fd);
+  if (handoff.ruleset_fd >= 0) {
+    const Fd ruleset(handoff.ruleset_fd);
+    SBX_TRY(landlock::enforce(ruleset.get()));
+  }
+  if (!handoff.filter) return {};
+  seccomp::FilterSpec filter = filter_for(confinement, divide(confinement, landlock::query_abi()));
+  filter.only_loader_calls = true;
+  return seccomp::install(filter);
+}
+
+Status apply_whole(const Confinement& confinement, wire::GrantReader& grants, Warn warn) {
+  const int abi = landlock::query_abi();
+  if (const char* rule = rule_that_needs_landlock(confinement, false); abi <= 0 && rule != nullptr) {
+    const Status unenforced{rule, "without Landlock", -abi};
+    if (!confinement.best_effort) return unenforced;
+    warn(unenforced);
+  }
+  const Layers layers = divide(confinement, abi);
+  Rulesets rulesets;
+  SBX_TRY(rulesets.begin(confinement, layers, false));
+  for (Grant grant; !grants.done();) {
+    SBX_TRY(grants.next(grant));
+    SBX_TRY(rulesets.add(grant));
+  }
+  SBX_TRY(forbid_new_privileges());
+  SBX_TRY(rulesets.enforce_first());
+  return seccomp::install(filter_for(confinement, layers));
+}
+
+}  // namespace
+
+Status apply(const wire::Message& message, wire::GrantReader& grants, Warn warn) {
+  if (message.handoff) return apply_stage_two(message.confinement, *message.handoff);
+  return apply_whole(message.confinement, grants, warn);
+}
+
+}  // namespace sbx

@@ -1,0 +1,27 @@
+// The files that come with every sandbox, and with the promises that name files.
+#pragma once
+
+#include <span>
+
+#include "base/status.hpp"
+#include "confine/confinement.hpp"
+
+namespace sbx {
+
+struct BuiltinGrant {
+  Promises promise;  // empty: always granted
+  Permissions permissions;
+  char path[32];
+};
+
+std::span<const BuiltinGrant> builtin_grants();
+
+template <typename Visit>
+Status for_each_builtin_grant(Promises file_promises, Visit visit) {
+  for (const BuiltinGrant& row : builtin_grants()) {
+    if (file_promises.has(row.promise)) SBX_TRY(visit(Grant{row.path, row.permissions, Grantor::promise, true}));
+  }
+  return {};
+}
+
+}  // namespace sbx

@@ -1,0 +1,61 @@
+// The part of a policy that a process can apply to itself. It says nothing about the kernel or the architecture.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/enum_set.hpp"
+#include "kernel/syscalls.hpp"
+#include "seccomp/promise.hpp"
+
+namespace sbx {
+
+enum class Penalty : uint8_t { eperm, kill };
+
+enum class NetworkFence : uint8_t { none, own_namespace, filter };
+
+struct Confinement {
+  std::optional<Promises> promises;  // absent: only the guards apply
+  Promises file_promises;            // those that bring their files with them
+  kernel::SyscallSet allowed_calls;
+  kernel::SyscallSet denied_calls;
+  Penalty penalty = Penalty::eperm;
+  NetworkFence network = NetworkFence::none;
+  bool path_rules = false;    // whatever is not granted is denied
+  bool reads_script = false;  // the interpreter opens its script, even without rpath
+  bool own_pids = false;
+  bool best_effort = false;
+
+  constexpr bool permits(Promise promise) const { return !promises || promises->has(promise); }
+  friend constexpr bool operator==(const Confinement&, const Confinement&) = default;
+};
+
+enum class Permission : uint8_t { read, write, execute, create };
+using Permissions = EnumSet<Permission>;
+
+inline constexpr std::string_view kPermissionLetters = "rwxc";  // in the order of the enumeration
+
+inline constexpr Permissions kRead = Permission::read;
+inline constexpr Permissions kReadExecute = {Permission::read, Permission::execute};
+inline constexpr Permissions kReadWrite = {Permission::read, Permission::write};
+inline constexpr Permissions kReadWriteCreate = kReadWrite | Permission::create;
+inline constexpr Permissions kAllPermissions = kReadWriteCreate | Permission::execute;
+inline constexpr Permissions kModifying = {Permission::write, Permission::create};
+
+enum class Grantor : uint8_t {
+  rule,     // written in the policy: bounded by the promises
+  view,     // a private directory: like a rule, but reaches no socket of the host
+  promise,  // part of a promise, or always granted: holds even without rpath, wpath or cpath
+  loader,   // the loader allowance: stage 1 only, and no listing of directories
+};
+
+struct Grant {
+  const char* path = nullptr;
+  Permissions permissions;
+  Grantor grantor = Grantor::rule;
+  bool optional = false;  // skipped if it cannot be opened
+  bool resolved = false;  // it held no symlink a moment ago, and one there now is an error
+};
+
+}  // namespace sbx

@@ -1,0 +1,97 @@
+#include "confine/environment.hpp"
+
+#include <elf.h>
+
+namespace sbx {
+namespace {
+
+constexpr std::string_view kPreloadSeparators = ": ";
+
+char* value_if_named(char* entry, std::string_view name) {
+  for (const char letter : name) {
+    if (*entry++ != letter) return nullptr;
+  }
+  return *entry == '=' ? entry + 1 : nullptr;
+}
+
+// So that /proc/PID/environ does not show it either.
+void wipe(char* text) {
+  while (*text != '\0') *text++ = '\0';
+}
+
+bool is_injector(std::string_view path) {
+  while (path.find('/') != std::string_view::npos) take_field(path, "/");
+  return take_prefix(path, kInjectorName);
+}
+
+void erase(char* from, const char* to) {
+  while (*to != '\0') *from++ = *to++;
+  wipe(from);
+}
+
+// The launcher's value is [SANITIZER:][USER'S VALUE:]INJECTOR. Returns false if the user had none.
+bool restore_launchers_preloads(char* value, const wire::Handoff& handoff) {
+  if (handoff.added_first_preload) {
+    std::string_view rest = value;
+    take_field(rest, ":");
+    erase(value, rest.data());
+  }
+  const size_t last = std::string_view(value).rfind(':');
+  if (last == std::string_view::npos) return false;
+  wipe(value + last);
+  return true;
+}
+
+bool remove_injector_by_name(char* value) {
+  for (char* entry = value; *entry != '\0';) {
+    std::string_view rest = entry;
+    if (!is_injector(take_field(rest, kPreloadSeparators))) {
+      entry += rest.data() - entry;
+    } else {
+      erase(rest.empty() && entry != value ? --entry : entry, rest.data());
+    }
+  }
+  return *value != '\0';
+}
+
+bool stays(char* entry, const std::optional<wire::Handoff>& handoff) {
+  if (value_if_named(entry, wire::kVariable) != nullptr) return false;
+  char* preloads = value_if_named(entry, kPreloadVariable);
+  if (preloads == nullptr) return true;
+  return handoff ? restore_launchers_preloads(preloads, *handoff) : remove_injector_by_name(preloads);
+}
+
+}  // namespace
+
+char* find_variable(char** environment, std::string_view name) {
+  for (; *environment != nullptr; ++environment) {
+    if (char* value = value_if_named(*environment, name)) return value;
+  }
+  return nullptr;
+}
+
+bool preloads_injector(std::string_view preloads) {
+  while (!preloads.empty()) {
+    if (is_injector(take_field(preloads, kPreloadSeparators))) return true;
+  }
+  return false;
+}
+
+void scrub_environment(char** environment, const std::optional<wire::Handoff>& handoff) {
+  char** kept = environment;
+  char** entry = environment;
+  for (; *entry != nullptr; ++entry) {
+    if (stays(*entry, handoff)) {
+      *kept++ = *entry;
+    } else {
+      wipe(*entry);
+    }
+  }
+  // Go finds the auxiliary vector by walking past the terminator, and libc has noted where it is, so it can neither
+  // move nor be cut off. A gap of two words reads as an entry to ignore; the launcher sees to it that there are two.
+  const bool fits_an_entry = entry - kept == 2;
+  for (char** gap = kept; gap != entry; ++gap) *gap = nullptr;
+  if (fits_an_entry) kept[1] = reinterpret_cast<char*>(AT_IGNORE);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace sbx

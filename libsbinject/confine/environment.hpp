@@ -1,0 +1,22 @@
+// Finds the sandbox's two variables in an environment, and takes them out of it without a trace.
+#pragma once
+
+#include <string_view>
+
+#include "confine/wire.hpp"
+
+namespace sbx {
+
+inline constexpr std::string_view kPreloadVariable = "LD_PRELOAD";
+inline constexpr std::string_view kInjectorName = "libsbinject.so";
+
+// Null if the variable is not set.
+char* find_variable(char** environment, std::string_view name);
+
+// Whether a value of LD_PRELOAD has an entry for the injector's file.
+bool preloads_injector(std::string_view preloads);
+
+// Removes SBX_POLICY and sbx's own entries in LD_PRELOAD, in place.
+void scrub_environment(char** environment, const std::optional<wire::Handoff>& handoff);
+
+}  // namespace sbx

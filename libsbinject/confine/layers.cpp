@@ -1,0 +1,112 @@
+#include "confine/layers.hpp"
+
+namespace sbx {
+namespace {
+
+using namespace landlock;
+using enum Promise;
+using kernel::SyscallSet;
+using seccomp::Fact;
+
+constexpr uint64_t kReading = kReadFile | kReadDir;
+constexpr uint64_t kWriting = kWriteFile | kTruncate;
+constexpr uint64_t kMakingNodes = kMakeChar | kMakeBlock | kMakeFifo;
+constexpr uint64_t kChangingDirectories = kMakeReg | kMakeDir | kMakeSym | kRemoveDir | kRemoveFile;
+
+// Where a missing promise is better enforced by Landlock, which sees paths, than by the filter, which sees flags.
+void hand_files_to_landlock(const Confinement& confinement, bool for_loader, Layers& layers) {
+  constexpr auto kOpens = SyscallSet::of("open openat openat2 creat");
+  constexpr auto kMakeFiles = SyscallSet::of("rename renameat renameat2 link linkat mknod mknodat");
+  constexpr auto kTruncates = SyscallSet::of("truncate");
+  if (confinement.allowed_calls.has_any(kOpens)) return;
+
+  const Promises promises = *confinement.promises;
+  const Promises files = confinement.file_promises;
+  const bool scratch = files.has_any({tmppath, ipc});
+  const bool lenient = confinement.penalty == Penalty::eperm && promises.has(rpath);
+  const auto hold = [&](Fact fact, uint64_t rights) {
+    layers.selection.facts |= fact;
+    layers.withheld |= rights;
+  };
+
+  if (!promises.has(rpath)) {
+    if (scratch || files.has_any({tty, dns, vminfo}) || confinement.reads_script) hold(Fact::reads_held, kReading);
+    if (for_loader) layers.withheld |= kReading;
+  }
+  if (!promises.has(wpath) && (lenient || scratch || files.has(tty))) {
+    hold(Fact::writes_held, confinement.allowed_calls.has_any(kTruncates) ? kWriteFile : kWriting);
+  }
+  if (scratch) hold(Fact::directory_changes_held, 0);
+  if (promises.has(cpath)) return;
+  if (scratch) {
+    hold(Fact::creating_opens_held, kChangingDirectories);
+    // link() makes whatever kind of file it is given.
+    if (!promises.has(dpath)) layers.withheld |= promises.has(unix_sockets) ? kMakingNodes : kMakingNodes | kMakeSock;
+  } else if (lenient && !confinement.allowed_calls.has_any(kMakeFiles)) {
+    hold(Fact::creating_opens_held, kMakeReg);
+  }
+}
+
+Access wanted_from_landlock(const Confinement& confinement, uint64_t withheld) {
+  constexpr auto kMounts = SyscallSet::of("mount umount2 pivot_root move_mount");
+  Access wanted{withheld, 0, kScopeSignals};
+  if (confinement.path_rules) {
+    wanted.fs = ~uint64_t{0};
+    wanted.scopes |= kScopeAbstractSockets;
+  }
+  // A layer that ignores REFER can stop renames across directories, and one that handles it stops every mount.
+  if (wanted.fs != 0 || !confinement.allowed_calls.has_any(kMounts)) wanted.fs |= kRefer;
+  if (confinement.permits(dns) && !confinement.permits(inet)) wanted.net = kBindTcp | kConnectTcp | kBindUdp | kSendUdp;
+  return wanted;
+}
+
+}  // namespace
+
+Layers divide(const Confinement& confinement, int landlock_abi, bool for_loader) {
+  Layers layers{{{}, confinement.allowed_calls, confinement.denied_calls}, {}, 0};
+  seccomp::Facts& facts = layers.selection.facts;
+  facts = confinement.promises ? seccomp::Facts(*confinement.promises) : Fact::unlimited;
+  if (for_loader) facts |= Fact::loading;
+  if (confinement.own_pids) facts |= Fact::own_pids;
+  if (confinement.network == NetworkFence::own_namespace) facts |= Fact::own_network;
+  if (confinement.network == NetworkFence::filter) facts |= Fact::no_network;
+  if (landlock_abi <= 0) return layers;
+
+  if (confinement.promises) hand_files_to_landlock(confinement, for_loader, layers);
+  Access& handled = layers.handled;
+  handled = wanted_from_landlock(confinement, layers.withheld) & supported_by(landlock_abi);
+  // Any layer at all keeps ptrace inside the sandbox.
+  if (handled.empty() && facts.has(seccomp::Facts(debug))) handled.fs = kMakeBlock;
+
+  if ((handled.fs & kWriting) == kWriteFile && (supported_by(landlock_abi).fs & kTruncate) == 0) {
+    facts |= Fact::truncation_unheld;
+  }
+  if ((handled.net & kConnectTcp) != 0) facts |= Fact::tcp_held;
+  if ((handled.scopes & kScopeSignals) != 0) facts |= Fact::signals_held;
+  return layers;
+}
+
+uint64_t rights_of(Permissions permissions, Grantor grantor, uint64_t withheld) {
+  uint64_t rights = 0;
+  if (permissions.has(Permission::read)) rights |= kReading;
+  if (permissions.has(Permission::write)) rights |= kWriting | kIoctlDev | kResolveUnix;
+  if (permissions.has(Permission::execute)) rights |= kExecute;
+  if (permissions.has(Permission::create)) rights |= kChangingDirectories | kMakingNodes | kMakeSock | kRefer;
+  switch (grantor) {
+    case Grantor::rule: return rights & ~withheld;
+    case Grantor::view: return rights & ~withheld & ~kResolveUnix;
+    case Grantor::promise: return rights & ~kResolveUnix;
+    case Grantor::loader: return rights & (kReadFile | kExecute);
+  }
+  return 0;
+}
+
+seccomp::FilterSpec filter_for(const Confinement& confinement, const Layers& layers) {
+  seccomp::FilterSpec spec;
+  spec.selection = layers.selection;
+  spec.on_violation = confinement.penalty == Penalty::kill ? seccomp::kKillProcess : seccomp::kFailWithEperm;
+  spec.self = seccomp::own_identity();
+  return spec;
+}
+
+}  // namespace sbx

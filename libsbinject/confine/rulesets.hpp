@@ -1,0 +1,37 @@
+#pragma once
+
+#include "base/status.hpp"
+#include "confine/layers.hpp"
+#include "landlock/ruleset.hpp"
+
+namespace sbx {
+
+// Turns grants into Landlock rules. For a two-stage launch it fills both stages' rulesets from one open of each path,
+// so that the stages cannot disagree about which file was meant.
+class Rulesets {
+ public:
+  // Creates the rulesets, with the rules that the confinement implies.
+  Status begin(const Confinement& confinement, const Layers& layers, bool two_stages);
+
+  Status add(const Grant& grant) const;
+
+  // Lets the file behind an inherited descriptor be opened again, in the mode that it has.
+  Status add_descriptor(int fd) const;
+
+  Status enforce_first();
+
+  // Invalid unless there are two stages.
+  Fd take_second() { return second_.take_fd(); }
+
+ private:
+  long allow(int fd, uint64_t rights, Grantor grantor) const;
+
+  landlock::Ruleset first_;
+  landlock::Ruleset second_;
+  uint64_t withheld_ = 0;
+};
+
+// Landlock and seccomp both require it of an unprivileged process.
+Status forbid_new_privileges();
+
+}  // namespace sbx

@@ -1,0 +1,204 @@
+#include "confine/wire.hpp"
+
+namespace sbx::wire {
+namespace {
+
+constexpr std::string_view kVersion = "1";
+constexpr std::string_view kEnd = ":end";  // a policy cut short must not pass for a looser one
+constexpr std::string_view kGrantKey = "grant=";
+constexpr char kEscape = '+';
+constexpr char kOptionalMark = 'o';
+constexpr char kPromisedMark = 'p';
+
+constexpr Status kMalformed{"read SBX_POLICY: it is malformed; make it again with `sbx-launch env`"};
+
+struct Switch {
+  char name[12];
+  bool Confinement::*member;
+};
+constexpr Switch kSwitches[] = {
+    {"paths", &Confinement::path_rules},
+    {"script", &Confinement::reads_script},
+    {"pids", &Confinement::own_pids},
+    {"best-effort", &Confinement::best_effort},
+};
+
+void put_promises(std::string_view key, Promises promises, TextWriter& out) {
+  out.put(key);
+  std::string_view separator;
+  for_each_promise(promises, [&](Promise promise) {
+    out.put(separator).put(promise_name(promise));
+    separator = ",";
+  });
+}
+
+void put_calls(std::string_view key, const kernel::SyscallSet& calls, TextWriter& out) {
+  calls.for_each([&](kernel::SyscallId call) {
+    out.put(key).put(kernel::syscall_name(call));
+    key = ",";
+  });
+}
+
+// Only characters that mean nothing to a shell or a unit file stay as they are.
+void put_path(std::string_view path, TextWriter& out) {
+  for (const char c : path) {
+    const bool alphanumeric = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+    if (alphanumeric || c == '/' || c == '.' || c == '_' || c == '-') {
+      out.put(c);
+    } else {
+      out.put(kEscape).put_hex_byte(static_cast<unsigned char>(c));
+    }
+  }
+}
+
+void put_grant(const Grant& grant, TextWriter& out) {
+  out.put(':').put(kGrantKey);
+  for (size_t i = 0; i < kPermissionLetters.size(); ++i) {
+    if (grant.permissions.has(static_cast<Permission>(i))) out.put(kPermissionLetters[i]);
+  }
+  if (grant.optional) out.put(kOptionalMark);
+  if (grant.grantor == Grantor::promise) out.put(kPromisedMark);
+  put_path(grant.path, out.put(','));
+}
+
+void put_handoff(const Handoff& handoff, TextWriter& out) {
+  out.put(":stage2");
+  if (handoff.ruleset_fd >= 0) out.put(":ruleset=").put_number(static_cast<uint64_t>(handoff.ruleset_fd));
+  if (handoff.library_fd >= 0) out.put(":library=").put_number(static_cast<uint64_t>(handoff.library_fd));
+  if (handoff.filter) out.put(":filter");
+  if (handoff.added_first_preload) out.put(":first-preload");
+}
+
+template <typename Find, typename Add>
+bool read_list(std::string_view list, Find find, Add add) {
+  while (!list.empty()) {
+    const auto member = find(take_field(list, ","));
+    if (!member) return false;
+    add(*member);
+  }
+  return true;
+}
+
+bool read_promises(std::string_view list, Promises& promises) {
+  return read_list(list, find_promise, [&](Promise promise) { promises |= promise; });
+}
+
+bool read_calls(std::string_view list, kernel::SyscallSet& calls) {
+  return read_list(list, kernel::find_syscall, [&](kernel::SyscallId call) { calls.add(call); });
+}
+
+bool read_fd(std::string_view digits, int& fd) {
+  const auto number = parse_number(digits, INT_MAX);
+  if (number) fd = static_cast<int>(*number);
+  return number.has_value();
+}
+
+template <typename T>
+bool set(T& member, T value) {
+  member = value;
+  return true;
+}
+
+bool read_handoff_field(std::string_view field, Handoff& handoff) {
+  if (take_prefix(field, "ruleset=")) return read_fd(field, handoff.ruleset_fd);
+  if (take_prefix(field, "library=")) return read_fd(field, handoff.library_fd);
+  if (field == "filter") return set(handoff.filter, true);
+  return field == "first-preload" && set(handoff.added_first_preload, true);
+}
+
+bool read_field(std::string_view field, Message& message) {
+  if (message.handoff) return read_handoff_field(field, *message.handoff);
+  Confinement& confinement = message.confinement;
+  if (take_prefix(field, "promises=")) {
+    return !confinement.promises && read_promises(field, confinement.promises.emplace());
+  }
+  if (take_prefix(field, "files=")) return read_promises(field, confinement.file_promises);
+  if (take_prefix(field, "allow=")) return read_calls(field, confinement.allowed_calls);
+  if (take_prefix(field, "deny=")) return read_calls(field, confinement.denied_calls);
+  if (field == "kill") return set(confinement.penalty, Penalty::kill);
+  if (field == "net=own") return set(confinement.network, NetworkFence::own_namespace);
+  if (field == "net=none") return set(confinement.network, NetworkFence::filter);
+  if (field == "stage2") return set(message.handoff, std::optional(Handoff{}));
+  for (const Switch& known : kSwitches) {
+    if (field == known.name) return set(confinement.*known.member, true);
+  }
+  return false;
+}
+
+int hex_digit(char c) {
+  if (c >= '0' && c <= '9') return c - '0';
+  return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+bool read_path(std::string_view text, TextWriter& path) {
+  if (text.empty() || text[0] != '/') return false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != kEscape) {
+      path.put(text[i]);
+      continue;
+    }
+    if (i + 2 >= text.size()) return false;
+    const int high = hex_digit(text[++i]);
+    const int low = hex_digit(text[++i]);
+    if (high < 0 || low < 0 || (high | low) == 0) return false;
+    path.put(static_cast<char>(high << 4 | low));
+  }
+  return !path.overflowed();
+}
+
+}  // namespace
+
+void encode(const Confinement& confinement, const std::optional<Handoff>& handoff, std::span<const Grant> grants,
+            TextWriter& out) {
+  out.put(kVersion);
+  if (confinement.promises) put_promises(":promises=", *confinement.promises, out);
+  if (!confinement.file_promises.empty()) put_promises(":files=", confinement.file_promises, out);
+  put_calls(":allow=", confinement.allowed_calls, out);
+  put_calls(":deny=", confinement.denied_calls, out);
+  if (confinement.penalty == Penalty::kill) out.put(":kill");
+  if (confinement.network == NetworkFence::own_namespace) out.put(":net=own");
+  if (confinement.network == NetworkFence::filter) out.put(":net=none");
+  for (const Switch& known : kSwitches) {
+    if (confinement.*known.member) out.put(':').put(known.name);
+  }
+  if (handoff) put_handoff(*handoff, out);
+  for (const Grant& grant : grants) put_grant(grant, out);
+  out.put(kEnd);
+}
+
+Status decode(std::string_view text, Message& message) {
+  if (!text.ends_with(kEnd)) return kMalformed;
+  text.remove_suffix(kEnd.size());
+  if (const std::string_view version = take_field(text, ":"); version != kVersion) {
+    return parse_number(version, INT_MAX) ? Status{"read SBX_POLICY: it comes from a newer sbx"} : kMalformed;
+  }
+  for (std::string_view ahead = text; !ahead.empty() && !take_prefix(ahead, kGrantKey); ahead = text) {
+    if (!read_field(take_field(text, ":"), message)) return kMalformed;
+  }
+  message.grants = text;
+  if (message.handoff && !text.empty()) return kMalformed;
+  Grant grant;
+  for (GrantReader reader(text); !reader.done();) SBX_TRY(reader.next(grant));
+  return {};
+}
+
+Status GrantReader::next(Grant& grant) {
+  std::string_view field = take_field(rest_, ":");
+  if (!take_prefix(field, kGrantKey)) return kMalformed;
+  grant = {path_, {}, Grantor::rule};
+  for (const char letter : take_field(field, ",")) {
+    if (const size_t index = kPermissionLetters.find(letter); index != std::string_view::npos) {
+      grant.permissions |= static_cast<Permission>(index);
+    } else if (letter == kOptionalMark) {
+      grant.optional = true;
+    } else if (letter == kPromisedMark) {
+      grant.grantor = Grantor::promise;
+    } else {
+      return kMalformed;
+    }
+  }
+  TextWriter path(path_);
+  return read_path(field, path) ? Status{} : kMalformed;
+}
+
+}  // namespace sbx::wire

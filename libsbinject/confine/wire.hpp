@@ -1,0 +1,55 @@
+// The text of SBX_POLICY; docs/architecture.md defines it. Users store it, so version 1 must stay readable for good.
+#pragma once
+
+#include <climits>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "base/status.hpp"
+#include "base/text.hpp"
+#include "confine/confinement.hpp"
+
+namespace sbx::wire {
+
+inline constexpr std::string_view kVariable = "SBX_POLICY";
+
+// Room for any message that has no grants.
+inline constexpr size_t kMaxLengthWithoutGrants = 8192;
+
+// Present when the launcher has applied stage 1.
+struct Handoff {
+  int ruleset_fd = -1;  // stage 2's Landlock layer, if it has one
+  int library_fd = -1;  // the memory file that the injector was loaded from, if any
+  bool filter = false;  // whether stage 2 has system calls to take away
+  bool added_first_preload = false;
+
+  friend constexpr bool operator==(const Handoff&, const Handoff&) = default;
+};
+
+struct Message {
+  Confinement confinement;
+  std::optional<Handoff> handoff;
+  std::string_view grants;  // for GrantReader
+};
+
+void encode(const Confinement& confinement, const std::optional<Handoff>& handoff, std::span<const Grant> grants,
+            TextWriter& out);
+
+// Checks all of the text, the grants included.
+Status decode(std::string_view text, Message& message);
+
+class GrantReader {
+ public:
+  explicit GrantReader(std::string_view grants) : rest_(grants) {}
+
+  bool done() const { return rest_.empty(); }
+  // The grant's path lasts until the next call.
+  Status next(Grant& grant);
+
+ private:
+  std::string_view rest_;
+  char path_[PATH_MAX];
+};
+
+}  // namespace sbx::wire

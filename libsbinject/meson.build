@@ -1,0 +1,60 @@
+inject_include = include_directories('.')
+
+confine_sources = files(
+  'confine/apply.cpp',
+  'confine/builtin_grants.cpp',
+  'confine/environment.cpp',
+  'confine/layers.cpp',
+  'confine/rulesets.cpp',
+  'confine/wire.cpp',
+  'kernel/syscalls.cpp',
+  'landlock/ruleset.cpp',
+  'seccomp/assembler.cpp',
+  'seccomp/decision.cpp',
+  'seccomp/filter.cpp',
+  'seccomp/promise.cpp',
+  'seccomp/rule.cpp',
+)
+
+# clang stops evaluating the rule table early unless told otherwise.
+confine_args = cpp.get_supported_arguments('-fconstexpr-steps=20000000')
+
+# Each of these would otherwise call into libc or libstdc++, which the injector must do without.
+freestanding_args = [
+  '-fno-exceptions',
+  '-fno-rtti',
+  '-fno-stack-protector',
+  '-fno-asynchronous-unwind-tables',
+  '-fno-unwind-tables',
+  '-U_FORTIFY_SOURCE',
+  '-U_GLIBCXX_ASSERTIONS',
+] + cpp.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+
+# Every launch copies and maps it, so it is always built small, whatever the build type.
+injector_options = ['optimization=s', 'debug=false', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false']
+
+injector_runtime = static_library(
+  'injector_runtime',
+  'preload/runtime.cpp',
+  cpp_args: freestanding_args + '-fno-builtin',
+  override_options: injector_options,
+)
+
+injector = shared_library(
+  'sbinject',
+  confine_sources,
+  'preload/constructor.cpp',
+  cpp_args: confine_args + freestanding_args,
+  include_directories: inject_include,
+  gnu_symbol_visibility: 'inlineshidden',
+  link_whole: injector_runtime,
+  link_args: [
+    '-nostdlib',
+    '-s',
+    '-Wl,-z,initfirst,-z,noseparate-code,-z,norelro,--hash-style=gnu,--build-id=none',
+    '-Wl,--version-script=' + meson.current_source_dir() / 'preload/exports.map',
+  ],
+  link_depends: 'preload/exports.map',
+  override_options: injector_options,
+  install: true,
+)

@@ -1,0 +1,65 @@
+#include "seccomp/assembler.hpp"
+
+namespace sbx::seccomp {
+namespace {
+
+constexpr uint16_t kReturn = BPF_RET | BPF_K;
+constexpr size_t kLongestBranch = 255;
+
+}  // namespace
+
+Assembler::Label Assembler::emit(sock_filter instruction) {
+  if (size_ == kCapacity) {
+    overflowed_ = true;
+  } else {
+    code_[kCapacity - ++size_] = instruction;
+  }
+  return static_cast<Label>(size_);
+}
+
+Assembler::Label Assembler::give(uint32_t action) {
+  for (const Label known : std::span(returns_.data(), return_count_)) {
+    if (at(known).k == action) return known;
+  }
+  const Label label = emit({kReturn, 0, 0, action});
+  if (return_count_ < returns_.size()) returns_[return_count_++] = label;
+  return label;
+}
+
+Assembler::Label Assembler::within_reach(Label target, size_t reach) {
+  if (distance_to(target) <= reach) return target;
+  if (at(target).code != kReturn) return emit({BPF_JMP | BPF_JA, 0, 0, static_cast<uint32_t>(distance_to(target))});
+
+  // A distant return is repeated, and the copy serves those who follow.
+  for (Label& known : std::span(returns_.data(), return_count_)) {
+    if (at(known).k != at(target).k) continue;
+    if (distance_to(known) > reach) known = emit(at(target));
+    return known;
+  }
+  return emit(at(target));
+}
+
+Assembler::Label Assembler::statement(uint16_t code, uint32_t value, Label next) {
+  within_reach(next, 0);
+  return emit({code, 0, 0, value});
+}
+
+Assembler::Label Assembler::load(uint32_t offset, Label next) {
+  return statement(BPF_LD | BPF_W | BPF_ABS, offset, next);
+}
+
+Assembler::Label Assembler::mask(uint32_t bits, Label next) { return statement(BPF_ALU | BPF_AND | BPF_K, bits, next); }
+
+Assembler::Label Assembler::branch(uint16_t comparison, uint32_t value, Label yes, Label no) {
+  yes = within_reach(yes, kLongestBranch - 1);  // bringing `no` closer may add an instruction
+  no = within_reach(no, kLongestBranch);
+  return emit({static_cast<uint16_t>(BPF_JMP | comparison | BPF_K), static_cast<uint8_t>(distance_to(yes)),
+               static_cast<uint8_t>(distance_to(no)), value});
+}
+
+std::span<const sock_filter> Assembler::program() const {
+  if (overflowed_) return {};
+  return {code_.data() + kCapacity - size_, size_};
+}
+
+}  // namespace sbx::seccomp

@@ -1,0 +1,159 @@
+#include "seccomp/filter.hpp"
+
+#include <cstddef>
+
+#include "kernel/call.hpp"
+
+namespace sbx::seccomp {
+namespace {
+
+using Label = Assembler::Label;
+
+constexpr uint32_t low_word(uint8_t argument) { return offsetof(seccomp_data, args) + 8U * argument; }
+constexpr uint32_t high_word(uint8_t argument) { return low_word(argument) + 4; }
+
+class Compiler {
+ public:
+  Compiler(const FilterSpec& spec, Assembler& out)
+      : spec_(spec), loose_(with_loader_allowance(spec.selection)), out_(out) {}
+
+  void compile() {
+    for (uint32_t number = 0; number <= kernel::kSyscallNumberLimit; ++number) {
+      const Label verdict = judge(number);
+      if (run_count_ == 0 || runs_[run_count_ - 1].verdict != verdict) {
+        runs_[run_count_++] = {static_cast<uint16_t>(number), verdict};
+      }
+    }
+    // The last run is open-ended, so it also takes the x32 numbers.
+    const Label native = out_.load(offsetof(seccomp_data, nr), search({runs_.data(), run_count_}));
+    const Label foreign = out_.give(spec_.on_violation);
+    out_.load(offsetof(seccomp_data, arch), out_.branch(BPF_JEQ, kernel::audit_arch(spec_.arch), native, foreign));
+  }
+
+ private:
+  // Consecutive numbers with one verdict.
+  struct Run {
+    uint16_t first;
+    Label verdict;
+  };
+
+  // A place to jump to. One that begins by loading an argument can be entered past that load.
+  struct Entry {
+    Label label;
+    int loads = -1;
+  };
+
+  // The way to a plain verdict loads only the number, which lets the kernel cache it and skip the filter.
+  Label search(std::span<const Run> runs) {
+    if (runs.size() == 1) return runs[0].verdict;
+    if (runs.size() == 3 && runs[0].verdict == runs[2].verdict && runs[1].first + 1 == runs[2].first) {
+      return out_.branch(BPF_JEQ, runs[1].first, runs[1].verdict, runs[0].verdict);
+    }
+    const size_t middle = runs.size() / 2;
+    const Label above = search(runs.subspan(middle));
+    const Label below = search(runs.first(middle));
+    return out_.branch(BPF_JGE, runs[middle].first, above, below);
+  }
+
+  Label judge(uint32_t number) {
+    const auto call = kernel::syscall_with_number(spec_.arch, number);
+    if (spec_.only_loader_calls && !(call && loader_calls().has(*call))) return give(kAllow);
+    if (!call) return give(ENOSYS);
+    const Decision decision(spec_.selection, *call);
+    if (spec_.only_loader_calls && decision == Decision(loose_, *call)) return give(kAllow);
+
+    constexpr auto kTakePass = kernel::SyscallSet::of("execve write");
+    const Label verdict = emit(decision);
+    return spec_.pass != 0 && kTakePass.has(*call) && verdict != give(kAllow) ? admit_pass(verdict) : verdict;
+  }
+
+  Label give(uint8_t outcome) {
+    if (outcome == kAllow) return out_.give(SECCOMP_RET_ALLOW);
+    return out_.give(outcome == kViolation ? spec_.on_violation : SECCOMP_RET_ERRNO | outcome);
+  }
+
+  Label admit_pass(Label otherwise) { return equals_wide(kPassArgument, spec_.pass, give(kAllow), otherwise); }
+
+  Label equals_wide(uint8_t argument, uint64_t value, Label yes, Label no) {
+    const Label high = out_.load(high_word(argument), out_.branch(BPF_JEQ, static_cast<uint32_t>(value >> 32), yes, no));
+    return out_.load(low_word(argument), out_.branch(BPF_JEQ, static_cast<uint32_t>(value), high, no));
+  }
+
+  Label emit(const Decision& decision) {
+    Entry next{give(decision.otherwise())};
+    const auto rows = decision.tested();
+    for (size_t row = rows.size(); row-- > 0;) {
+      Entry rest{give(rows[row]->outcome)};
+      for (size_t test = kMaxTests; test-- > 0;) rest = emit(arg_test(rows[row]->tests[test]), rest, next);
+      next = rest;
+    }
+    return enter(next, -1);
+  }
+
+  // Loads are emitted late, by whoever jumps in without the argument in the accumulator.
+  Label enter(Entry entry, int loaded) {
+    if (entry.loads < 0 || entry.loads == loaded) return entry.label;
+    return out_.load(low_word(static_cast<uint8_t>(entry.loads)), entry.label);
+  }
+
+  Entry emit(const ArgTest& test, Entry if_passed, Entry& if_failed) {
+    using Kind = ArgTest::Kind;
+    if (test.kind == Kind::always) return if_passed;
+    const bool masks = test.kind == Kind::masked_equals && test.a != ~0U && test.b != 0;
+    const int loaded = masks || test.kind == Kind::is_null ? -1 : test.argument;
+    const Label no = enter(if_failed, loaded);
+    if (no != if_failed.label) if_failed = {no};  // the row's other tests share the load
+    const Label yes = enter(if_passed, loaded);
+    if (test.kind == Kind::is_null) return {equals_wide(test.argument, 0, yes, no)};
+    return {compare(test, yes, no), test.argument};
+  }
+
+  Label compare(const ArgTest& test, Label yes, Label no) {
+    using Kind = ArgTest::Kind;
+    switch (test.kind) {
+      case Kind::masked_equals:
+        if (test.a == ~0U) return out_.branch(BPF_JEQ, test.b, yes, no);
+        if (test.b == 0) return out_.branch(BPF_JSET, test.a, no, yes);
+        return out_.mask(test.a, out_.branch(BPF_JEQ, test.b, yes, no));
+      case Kind::has_any_bit: return out_.branch(BPF_JSET, test.a, yes, no);
+      case Kind::between: {
+        const Label not_above = out_.branch(BPF_JGT, test.b, no, yes);
+        return test.a == 0 ? not_above : out_.branch(BPF_JGE, test.a, not_above, no);
+      }
+      case Kind::is_own_pid: return out_.branch(BPF_JEQ, spec_.self.pid, yes, no);
+      case Kind::keeps_uid: return out_.branch(BPF_JEQ, spec_.self.uid, yes, out_.branch(BPF_JEQ, ~0U, yes, no));
+      case Kind::keeps_gid: return out_.branch(BPF_JEQ, spec_.self.gid, yes, out_.branch(BPF_JEQ, ~0U, yes, no));
+      case Kind::always:
+      case Kind::is_null: break;
+    }
+    __builtin_trap();
+  }
+
+  const FilterSpec& spec_;
+  const Selection loose_;
+  Assembler& out_;
+  std::array<Run, kernel::kSyscallNumberLimit + 1> runs_;
+  size_t run_count_ = 0;
+};
+
+}  // namespace
+
+std::span<const sock_filter> compile(const FilterSpec& spec, Assembler& assembler) {
+  Compiler(spec, assembler).compile();
+  return assembler.program();
+}
+
+Identity own_identity() {
+  return {static_cast<uint32_t>(kernel::call(SYS_getpid)), static_cast<uint32_t>(kernel::call(SYS_getuid)),
+          static_cast<uint32_t>(kernel::call(SYS_getgid))};
+}
+
+Status install(const FilterSpec& spec) {
+  Assembler assembler;
+  const std::span<const sock_filter> code = compile(spec, assembler);
+  if (code.empty()) return {"compile the seccomp filter", nullptr, E2BIG};
+  const sock_fprog program{static_cast<unsigned short>(code.size()), const_cast<sock_filter*>(code.data())};
+  return check(kernel::call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program), "install the seccomp filter");
+}
+
+}  // namespace sbx::seccomp

@@ -1,0 +1,22 @@
+project(
+  'sbx',
+  'cpp', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+
+add_project_arguments(
+  '-Wshadow',
+  '-Wconversion',
+  '-Wno-missing-field-initializers',
+  '-ffunction-sections',
+  '-fdata-sections',
+  language: 'cpp',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'cpp')
+
+subdir('libsbinject')
