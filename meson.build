@@ -20,3 +20,5 @@ add_project_arguments(
 add_project_link_arguments('-Wl,--gc-sections', language: 'cpp')
 
 subdir('libsbinject')
+subdir('policies')
+subdir('launcher')

@@ -18,7 +18,7 @@ constexpr Status check(long result, const char* action, const char* subject = nu
 
 }  // namespace sbx
 
-#define SBX_TRY(expression)                                           \
-  do {                                                                \
+#define SBX_TRY(expression)                                            \
+  do {                                                                 \
     if (::sbx::Status tried = (expression); !tried.ok()) return tried; \
   } while (false)

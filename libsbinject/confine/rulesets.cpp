@@ -51,7 +51,7 @@ Status Rulesets::add(const Grant& grant) const {
 
 Status Rulesets::add_descriptor(int fd) const {
   if ((first_.handled().fs & kFileRights) == 0) return {};
-  struct stat file{};
+  struct stat file {};
   if (kernel::call(SYS_fstat, fd, &file) < 0) return {};  // closed
   if (S_ISDIR(file.st_mode)) return {};                   // a rule on it would grant all that is beneath
   const long flags = kernel::call(SYS_fcntl, fd, F_GETFL);

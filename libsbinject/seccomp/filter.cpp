@@ -75,7 +75,8 @@ class Compiler {
   Label admit_pass(Label otherwise) { return equals_wide(kPassArgument, spec_.pass, give(kAllow), otherwise); }
 
   Label equals_wide(uint8_t argument, uint64_t value, Label yes, Label no) {
-    const Label high = out_.load(high_word(argument), out_.branch(BPF_JEQ, static_cast<uint32_t>(value >> 32), yes, no));
+    const Label high =
+        out_.load(high_word(argument), out_.branch(BPF_JEQ, static_cast<uint32_t>(value >> 32), yes, no));
     return out_.load(low_word(argument), out_.branch(BPF_JEQ, static_cast<uint32_t>(value), high, no));
   }
 

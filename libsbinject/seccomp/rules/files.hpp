@@ -43,7 +43,7 @@ constexpr void add_opens(Builder& table) {
 }
 
 constexpr void add_reading(Builder& table) {
-  constexpr uint32_t kGetFlags = 0x80086601;  // FS_IOC_GETFLAGS
+  constexpr uint32_t kGetFlags = 0x80086601;    // FS_IOC_GETFLAGS
   constexpr uint32_t kMapExtents = 0xc020660b;  // FS_IOC_FIEMAP
 
   table.allow(when(rpath, reads_held, loading), "stat lstat newfstatat statx access faccessat faccessat2");

@@ -33,7 +33,7 @@ constexpr void add_making_sockets(Builder& table) {
   table.fail(when(dns), "socket", EACCES, {kInternet, kStream});            // a resolver's retry over TCP
 
   table.allow(when(unix_sockets), "socket socketpair", {kLocal});
-  table.fail(kAlways, "socket", EPERM, {kLocal});                      // libc asks nscd for every user name
+  table.fail(kAlways, "socket", EPERM, {kLocal});                        // libc asks nscd for every user name
   table.fail(kAlways, "socket", EAFNOSUPPORT, {arg(0).is(AF_NETLINK)});  // getaddrinfo lists the interfaces
 
   // One of a datagram pair can be aimed at any socket on the host, given a call that takes an address.

@@ -1,0 +1,70 @@
+#include "child/exec_image.hpp"
+
+#include <algorithm>
+
+#include "confine/environment.hpp"
+#include "kernel/call.hpp"
+
+namespace sbx::child {
+namespace {
+
+// The loader remembers libraries by name. The doubled slash keeps this one from answering to a later
+// dlopen("/proc/self/fd/N") of the program's own.
+constexpr std::string_view kDescriptorPrefix = "/proc/self/fd//";
+constexpr size_t kRoomForDescriptor = 32;
+
+std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size() + 4);
+  for (const std::string& text : strings) pointers.push_back(text.c_str());
+  return pointers;
+}
+
+bool is_preload_entry(const char* entry) { return Environment::name_of(entry) == kPreloadVariable; }
+
+}  // namespace
+
+ExecImage::ExecImage(const Plan& plan)
+    : plan_(plan),
+      arguments_(pointers_to(plan.program.arguments)),
+      environment_(pointers_to(plan.environment.entries())) {
+  arguments_.push_back(nullptr);
+  if (const StageTwo& stage = plan.stage_two; stage.needed()) {
+    const auto users = plan.environment.get(kPreloadVariable);
+    preloads_.append(kPreloadVariable).append(1, '=');
+    if (!stage.first_preload.empty()) preloads_.append(stage.first_preload).append(1, ':');
+    if (users) preloads_.append(*users).append(1, ':');
+    own_preload_at_ = preloads_.size();
+    preloads_.append(stage.library.size() + kRoomForDescriptor, '\0');
+    policy_.reset(new char[wire::kMaxLengthWithoutGrants]);  // NOLINT(modernize-make-unique): that would zero it
+
+    const auto position =
+        std::find_if(environment_.begin(), environment_.end(), is_preload_entry) - environment_.begin();
+    std::erase_if(environment_, is_preload_entry);
+    environment_.insert(environment_.begin() + position, preloads_.c_str());
+    environment_.push_back(policy_.get());
+    // Stage 2 has to remove exactly two entries (see scrub_environment), and the user's LD_PRELOAD stays.
+    if (users) environment_.push_back("SBX_POLICY=");
+  }
+  environment_.push_back(nullptr);
+}
+
+Status ExecImage::hand_off(const wire::Handoff& handoff) {
+  TextWriter library(std::span<char>{preloads_}.subspan(own_preload_at_));
+  if (handoff.library_fd >= 0) {
+    library.put(kDescriptorPrefix).put_number(static_cast<uint64_t>(handoff.library_fd));
+  } else {
+    library.put(plan_.stage_two.library);
+  }
+  TextWriter policy({policy_.get(), wire::kMaxLengthWithoutGrants});
+  wire::encode(plan_.confinement, handoff, {}, policy.put(wire::kVariable).put('='));
+  return library.overflowed() || policy.overflowed() ? Status{"export the policy", nullptr, E2BIG} : Status{};
+}
+
+Status ExecImage::exec(uint64_t pass) const {
+  static_assert(seccomp::kPassArgument == 5);
+  const char* const path = plan_.program.exec_path.c_str();
+  return check(kernel::call(SYS_execve, path, arguments_.data(), environment_.data(), 0, 0, pass), "execute", path);
+}
+
+}  // namespace sbx::child

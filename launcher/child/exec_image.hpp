@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/status.hpp"
+#include "confine/wire.hpp"
+#include "plan/plan.hpp"
+
+namespace sbx::child {
+
+// The arguments of execve. Its memory is reserved before the clone; the descriptor numbers that stage 2 needs are
+// known, and filled in, only after.
+class ExecImage {
+ public:
+  explicit ExecImage(const Plan& plan);
+
+  Status hand_off(const wire::Handoff& handoff);
+
+  // Returns only on failure.
+  Status exec(uint64_t pass) const;
+
+ private:
+  const Plan& plan_;
+  std::vector<const char*> arguments_;
+  std::vector<const char*> environment_;
+  std::string preloads_;
+  size_t own_preload_at_ = 0;
+  std::unique_ptr<char[]> policy_;
+};
+
+}  // namespace sbx::child

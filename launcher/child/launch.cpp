@@ -1,0 +1,87 @@
+#include "child/launch.hpp"
+
+#include <sys/mman.h>
+
+#include "child/descriptors.hpp"
+#include "child/mounts.hpp"
+#include "child/namespaces.hpp"
+#include "confine/rulesets.hpp"
+#include "util/embedded.hpp"
+
+namespace sbx::child {
+namespace {
+
+using Phase = Failure::Phase;
+using kernel::call;
+
+Status add_rules(const Plan& plan, Rulesets& rulesets) {
+  SBX_TRY(rulesets.begin(plan.confinement, plan.layers, plan.stage_two.narrows_paths));
+  for (const int fd : plan.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
+  for (const PathGrant& grant : plan.grants) {
+    SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, !grant.per_process}));
+  }
+  for (const LoaderGrant& grant : plan.program_grants) {
+    SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, true}));
+  }
+  return {};
+}
+
+Status copy_injector_to_memory(int& fd) {
+  fd = static_cast<int>(call(SYS_memfd_create, "libsbinject.so", MFD_ALLOW_SEALING));
+  SBX_TRY(check(fd, "make a memory file for the injector"));
+  SBX_TRY(check(write_all(fd, embedded_injector()), "copy the injector to memory"));
+  return check(call(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW), "seal the injector");
+}
+
+}  // namespace
+
+Launch::Launch(const Plan& plan) : plan_(plan), privileges_(plan), image_(plan), slots_(plan.mounts.slot_count) {}
+
+Failure Launch::unshare_namespaces() {
+  if (plan_.namespaces.flags == 0) return {};
+  return {Phase::create_namespaces, check(call(SYS_unshare, plan_.namespaces.flags), "create namespaces")};
+}
+
+Failure Launch::build_views() {
+  if (const Failure failure{Phase::set_up_namespaces, set_up_namespaces(plan_.namespaces)}) return failure;
+  return {Phase::build_sandbox, build_mounts(plan_.mounts, slots_)};
+}
+
+Status Launch::prepare_stage_two(Fd ruleset) {
+  const StageTwo& stage = plan_.stage_two;
+  if (!stage.needed()) return {};
+  wire::Handoff handoff{.filter = stage.narrows_calls, .added_first_preload = !stage.first_preload.empty()};
+  if (stage.narrows_paths) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
+  if (stage.library.empty()) SBX_TRY(copy_injector_to_memory(handoff.library_fd));
+  return image_.hand_off(handoff);
+}
+
+Status Launch::apply_landlock_and_privileges() {
+  SBX_TRY(close_all_but(plan_.kept_fds));
+  if (plan_.directory) SBX_TRY(check(call(SYS_chdir, plan_.directory->c_str()), "change to", plan_.directory->c_str()));
+
+  Rulesets rulesets;
+  SBX_TRY(add_rules(plan_, rulesets));
+  SBX_TRY(prepare_stage_two(rulesets.take_second()));
+  SBX_TRY(privileges_.drop());
+  SBX_TRY(forbid_new_privileges());
+  SBX_TRY(rulesets.enforce_first());
+
+  // A short read is impossible at this size; a pass of zero would only make exec fail.
+  if (plan_.program.exec_path.empty()) return {};
+  return check(call(SYS_getrandom, &pass_, sizeof pass_, 0), "get random bytes");
+}
+
+Failure Launch::confine() {
+  if (const Failure failure{Phase::build_sandbox, apply_landlock_and_privileges()}) return failure;
+  if (!plan_.use_seccomp) return {};
+  seccomp::FilterSpec filter = filter_for(plan_.confinement, plan_.layers);
+  filter.pass = pass_;
+  return {Phase::install_filter, seccomp::install(filter)};
+}
+
+void Launch::write_past_filter(int fd, std::string_view text) const {
+  call(SYS_write, fd, text.data(), text.size(), 0, 0, pass_);
+}
+
+}  // namespace sbx::child

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "base/status.hpp"
+#include "child/exec_image.hpp"
+#include "child/privileges.hpp"
+#include "kernel/fd.hpp"
+#include "plan/plan.hpp"
+
+namespace sbx::child {
+
+struct [[nodiscard]] Failure {
+  enum class Phase : uint8_t {
+    create_namespaces,  // nothing has changed yet
+    set_up_namespaces,
+    build_sandbox,
+    install_filter,
+    exec,  // the filter is in force
+  };
+
+  Phase phase = Phase::build_sandbox;
+  Status status;
+
+  explicit operator bool() const { return !status.ok(); }
+};
+
+// One run of a plan. Only the constructor allocates, so the rest is safe between clone and exec, also in the child of
+// a program with many threads.
+class Launch {
+ public:
+  explicit Launch(const Plan& plan);
+
+  Failure unshare_namespaces();
+
+  // To be called in the plan's namespaces.
+  Failure build_views();
+  Failure confine();
+  Failure exec() const { return {Failure::Phase::exec, image_.exec(pass_)}; }
+
+  // The one way to say that exec failed, if the policy lacks stdio.
+  void write_past_filter(int fd, std::string_view text) const;
+
+ private:
+  Status apply_landlock_and_privileges();
+  Status prepare_stage_two(Fd ruleset);
+
+  const Plan& plan_;
+  Privileges privileges_;
+  ExecImage image_;
+  std::vector<int> slots_;
+  uint64_t pass_ = 0;
+};
+
+}  // namespace sbx::child

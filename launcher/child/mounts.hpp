@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "base/status.hpp"
+#include "plan/mount_steps.hpp"
+
+namespace sbx::child {
+
+// Replays the steps in a mount namespace of the caller's own. `slots` has room for the plan's slots.
+Status build_mounts(const MountPlan& plan, std::span<int> slots);
+
+}  // namespace sbx::child

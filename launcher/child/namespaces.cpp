@@ -1,0 +1,45 @@
+#include "child/namespaces.hpp"
+
+#include <linux/mount.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "kernel/fd.hpp"
+
+namespace sbx::child {
+namespace {
+
+Status write_setting(const char* path, std::string_view value) {
+  const Fd file = open_path(path, O_WRONLY);
+  SBX_TRY(check(file.get(), "open", path));
+  return check(write_all(file.get(), value), "write", path);
+}
+
+Status raise_loopback() {
+  const Fd socket(kernel::call(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  SBX_TRY(check(socket.get(), "open a socket to configure the loopback interface"));
+  ifreq request{};
+  std::string_view("lo").copy(request.ifr_name, sizeof request.ifr_name);
+  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  return check(kernel::call(SYS_ioctl, socket.get(), SIOCSIFFLAGS, &request), "raise the loopback interface");
+}
+
+}  // namespace
+
+Status set_up_namespaces(const Namespaces& namespaces) {
+  if ((namespaces.flags & CLONE_NEWUSER) != 0) {
+    SBX_TRY(write_setting("/proc/self/setgroups", "deny"));
+    SBX_TRY(write_setting("/proc/self/uid_map", namespaces.uid_map));
+    SBX_TRY(write_setting("/proc/self/gid_map", namespaces.gid_map));
+  }
+  if ((namespaces.flags & CLONE_NEWNS) != 0) {
+    // Nothing may propagate to the host, and a mount that the host makes later would arrive writable.
+    SBX_TRY(
+        check(kernel::call(SYS_mount, nullptr, "/", nullptr, MS_PRIVATE | MS_REC, nullptr), "make the mounts private"));
+  }
+  return (namespaces.flags & CLONE_NEWNET) != 0 ? raise_loopback() : Status{};
+}
+
+}  // namespace sbx::child

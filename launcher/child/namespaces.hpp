@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/status.hpp"
+#include "plan/plan.hpp"
+
+namespace sbx::child {
+
+// Makes namespaces that were just created usable: maps the ids and raises the loopback interface.
+Status set_up_namespaces(const Namespaces& namespaces);
+
+}  // namespace sbx::child

@@ -1,0 +1,100 @@
+#include "cli/arguments.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "util/error.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::cli {
+namespace {
+
+constexpr CommandFlag kCommonFlags[] = {{"--help"}, {"-h"}, {"--version"}, {"-V"}};
+
+struct Spelling {
+  std::string_view flag;
+  std::optional<std::string_view> value;  // --flag=VALUE or -fVALUE
+};
+
+Spelling split_flag(std::string_view word) {
+  const bool is_long = word.starts_with("--");
+  const size_t end = is_long ? word.find('=') : 2;
+  if (end >= word.size()) return {word, {}};
+  return {word.substr(0, end), word.substr(is_long ? end + 1 : end)};
+}
+
+template <typename Row>
+const Row* find_flag(std::span<const Row> rows, std::string_view flag) {
+  const auto found = std::find_if(rows.begin(), rows.end(), [&](const Row& row) { return row.flag == flag; });
+  return found == rows.end() ? nullptr : &*found;
+}
+
+[[noreturn]] void fail_unknown_flag(std::string_view flag, std::span<const Option> options, const Syntax& syntax) {
+  std::vector<std::string_view> known;
+  for (const Option& option : options) known.push_back(option.flag);
+  for (const CommandFlag& row : syntax.flags) known.push_back(row.flag);
+  for (const CommandFlag& row : kCommonFlags) known.push_back(row.flag);
+  fail_unknown("option", flag, known);
+}
+
+}  // namespace
+
+Arguments::Arguments(std::span<char* const> words, const Syntax& syntax) {
+  bool options_ended = false;
+  while (!words.empty()) {
+    const std::string_view word = words.front();
+    if (!options_ended && word != "--" && word.size() > 1 && word.starts_with('-')) {
+      take_flag(words, syntax);
+      continue;
+    }
+    if (options_ended || word != "--") operands_.emplace_back(word);
+    options_ended = options_ended || word == "--" || syntax.operands_end_options;
+    words = words.subspan(1);
+  }
+}
+
+void Arguments::take_flag(std::span<char* const>& rest, const Syntax& syntax) {
+  const std::string_view word = rest.front();
+  rest = rest.subspan(1);
+  Spelling spelling = split_flag(word);
+  const std::span<const Option> options = syntax.policy_options ? policy_options() : std::span<const Option>();
+  const Option* option = find_flag(options, spelling.flag);
+  const CommandFlag* own = find_flag(syntax.flags, spelling.flag);
+  if (own == nullptr) own = find_flag<CommandFlag>(kCommonFlags, spelling.flag);
+  if (option == nullptr && own == nullptr) fail_unknown_flag(word.substr(0, word.find('=')), options, syntax);
+
+  const bool takes_value = option != nullptr ? !option->value_name.empty() : own->takes_value;
+  if (!takes_value && spelling.value) fail("{} takes no value", spelling.flag);
+  if (takes_value && !spelling.value) {
+    if (rest.empty() || std::string_view(rest.front()) == "--") fail("{} needs a value", spelling.flag);
+    spelling.value = rest.front();
+    rest = rest.subspan(1);
+  }
+  if (option != nullptr) {
+    uses_.push_back({option, spelling.value.value_or("")});
+  } else {
+    command_flags_[own->flag] = spelling.value.value_or("");
+  }
+}
+
+bool Arguments::gives_policy() const {
+  return std::any_of(uses_.begin(), uses_.end(), [](const Use& use) { return use.option->flag != "--best-effort"; });
+}
+
+Policy Arguments::policy(Policy policy) const {
+  PathExpander expander;
+  for (const Pass pass : {Pass::bases, Pass::rules, Pass::denials}) {
+    for (const auto& [option, value] : uses_) {
+      if (option->pass != pass) continue;
+      try {
+        option->apply({policy, value, {std::string(option->flag), true}, expander});
+      } catch (const Error& error) {
+        if (pass == Pass::bases) throw;  // it names its file
+        fail("{}: {}", option->flag, error.what());
+      }
+    }
+  }
+  return policy;
+}
+
+}  // namespace sbx::cli

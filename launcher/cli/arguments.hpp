@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/options.hpp"
+
+namespace sbx::cli {
+
+// A flag of one command, as opposed to a policy's.
+struct CommandFlag {
+  std::string_view flag;
+  bool takes_value = false;
+};
+
+struct Syntax {
+  bool policy_options = false;
+  bool operands_end_options = false;  // the first operand starts a command, whose arguments are its own
+  std::span<const CommandFlag> flags;
+};
+
+class Arguments {
+ public:
+  // Flags are spelt in full: an abbreviation would stop working when a later release adds a flag.
+  Arguments(std::span<char* const> words, const Syntax& syntax);
+
+  bool has(std::string_view flag) const { return command_flags_.contains(flag); }
+  const std::vector<std::string>& operands() const { return operands_; }
+
+  // Whether any flag asks for confinement.
+  bool gives_policy() const;
+
+  // Merges the policy flags into `policy`.
+  Policy policy(Policy policy = {}) const;
+
+ private:
+  struct Use {
+    const Option* option;
+    std::string_view value;
+  };
+
+  void take_flag(std::span<char* const>& rest, const Syntax& syntax);
+
+  std::vector<Use> uses_;
+  std::map<std::string_view, std::string_view> command_flags_;
+  std::vector<std::string> operands_;
+};
+
+}  // namespace sbx::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "cli/arguments.hpp"
+
+namespace sbx::cli {
+
+struct Command {
+  std::string_view name;
+  std::string_view usage;
+  std::string_view help;
+  Syntax syntax;
+  int (*run)(const Arguments&);  // returns the exit status
+};
+
+// The first is the default.
+std::span<const Command> commands();
+
+int run_command(const Arguments& arguments);
+int test_command(const Arguments& arguments);
+int profiles_command(const Arguments& arguments);
+int describe_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
+
+void print_help();
+
+// For commands that take none.
+void reject_operands(const Arguments& arguments);
+
+}  // namespace sbx::cli

@@ -1,0 +1,36 @@
+// The flags that make up a policy. One row gives a flag its spelling, its help and its effect.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "policy/path_text.hpp"
+#include "policy/policy.hpp"
+
+namespace sbx::cli {
+
+struct FlagUse {
+  Policy& policy;
+  std::string_view value;
+  Origin origin;
+  PathExpander& expander;
+
+  PathEntry path() const { return {expander.from_flag(value), false, origin}; }
+};
+
+// Like a file's keys, flags are merged in a fixed order: bases first, and denials last.
+enum class Pass : uint8_t { bases, rules, denials };
+
+struct Option {
+  std::string_view section;  // starts a new one in the help, if not empty
+  std::string_view flag;
+  std::string_view value_name;  // empty if it takes no value
+  std::string_view help;
+  void (*apply)(const FlagUse&);
+  Pass pass = Pass::rules;
+};
+
+std::span<const Option> policy_options();
+
+}  // namespace sbx::cli

@@ -1,0 +1,30 @@
+#include "cli/output.hpp"
+
+#include <unistd.h>
+
+#include "kernel/fd.hpp"
+#include "util/environment.hpp"
+#include "util/error.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::cli {
+
+std::string coloured(std::string_view text, Colour colour, int fd) {
+  if (variable("NO_COLOR") || variable("TERM") == "dumb" || isatty(fd) == 0) return std::string(text);
+  return text_of("\033[1;3{}m{}\033[0m", static_cast<char>(colour), text);
+}
+
+void print_raw(std::string_view text) { require(check(write_all(STDOUT_FILENO, text), "write to standard output")); }
+
+void print_line(std::string_view line) { print_raw(printable(line) + '\n'); }
+
+void print_error(std::string_view message) {
+  write_all(STDERR_FILENO, text_of("{} {}\n", coloured("sbx-launch:", Colour::red, STDERR_FILENO), printable(message)));
+}
+
+void print_warning(std::string_view message) {
+  write_all(STDERR_FILENO,
+            text_of("sbx-launch: {} {}\n", coloured("warning:", Colour::yellow, STDERR_FILENO), printable(message)));
+}
+
+}  // namespace sbx::cli

@@ -1,0 +1,51 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "policy/json.hpp"
+#include "spawn/self_test.hpp"
+#include "spawn/trial.hpp"
+#include "util/format.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::cli {
+namespace {
+
+using json::Value;
+
+void print_json(const Host& host, const std::vector<LayerReport>& reports) {
+  Value layers = Value::array();
+  for (const auto& [name, tried, failure] : reports) {
+    Value& layer = layers.children.emplace_back(Value::object());
+    layer.add("name", Value::string(name)).add("status", Value::string(failure ? "failed" : "verified"));
+    layer.add("tried", Value::string(tried));
+    if (failure) layer.add("cause", Value::string(failure->cause)).add("remedy", Value::string(failure->remedy));
+  }
+  Value document = Value::object();
+  document.add("landlock_abi", Value::number(static_cast<uint64_t>(host.landlock_abi)))
+      .add("layers", std::move(layers));
+  print_raw(json::write(document));
+}
+
+void print_table(const std::vector<LayerReport>& reports) {
+  for (const auto& [name, tried, failure] : reports) {
+    const std::string verdict =
+        failure ? coloured("failed  ", Colour::red, STDOUT_FILENO) : coloured("verified", Colour::green, STDOUT_FILENO);
+    const std::string detail = failure ? text_of("{}; {}", failure->cause, failure->remedy) : tried;
+    print_raw(text_of("{:<18} {}  {}\n", name, verdict, printable(detail)));
+  }
+}
+
+}  // namespace
+
+int test_command(const Arguments& arguments) {
+  reject_operands(arguments);
+  const Host host = probe_host();
+  const std::vector<LayerReport> reports = test_layers(host);
+  arguments.has("--json") ? print_json(host, reports) : print_table(reports);
+  return std::any_of(reports.begin(), reports.end(), [](const LayerReport& report) { return report.failure; }) ? 1 : 0;
+}
+
+}  // namespace sbx::cli

@@ -1,0 +1,77 @@
+#include "host/host.hpp"
+
+#include <linux/capability.h>
+#include <linux/seccomp.h>
+
+#include "landlock/ruleset.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/strings.hpp"
+
+namespace sbx {
+namespace {
+
+bool setting_is(const std::string& path, std::string_view value) {
+  return trim(read_small_file(path).value_or("")) == value;
+}
+
+Lack lack_of_landlock(int error) {
+  if (error == EOPNOTSUPP) return {"Landlock is switched off", "add landlock to the kernel's lsm= boot parameter"};
+  return {text_of("Landlock is not available ({})", error_text(error)),
+          "use Linux 5.13 or later, outside any container that filters Landlock's system calls"};
+}
+
+uint64_t effective_capabilities() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_data_struct sets[2]{};
+  require(check(kernel::call(SYS_capget, &header, sets), "read this process's capabilities"));
+  return uint64_t{sets[1].effective} << 32 | sets[0].effective;
+}
+
+}  // namespace
+
+Host inspect_host() {
+  Host host;
+  const int abi = landlock::query_abi();
+  if (abi > 0) {
+    host.landlock_abi = abi;
+  } else {
+    host.no_landlock = lack_of_landlock(-abi);
+  }
+  host.uid = static_cast<uid_t>(kernel::call(SYS_geteuid));
+  host.gid = static_cast<gid_t>(kernel::call(SYS_getegid));
+  host.ids_differ = host.uid != kernel::call(SYS_getuid) || host.gid != kernel::call(SYS_getgid);
+  host.capabilities = effective_capabilities();
+  return host;
+}
+
+std::optional<Lack> probe_seccomp() {
+  const uint32_t action = SECCOMP_RET_KILL_PROCESS;
+  const long result = kernel::call(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action);
+  return result == 0 ? std::nullopt : std::optional(lack_of_seccomp(static_cast<int>(-result)));
+}
+
+Lack lack_of_seccomp(int error) {
+  return {text_of("seccomp is not available ({})", error_text(error)),
+          "use a kernel with CONFIG_SECCOMP_FILTER, outside any emulator or container that withholds it"};
+}
+
+Lack lack_of_namespaces(const std::string& cause, int error) {
+  Lack lack{text_of("namespaces are not available ({})", cause), {}};
+  if (error == ENOSPC) {
+    lack.remedy = "raise the user.max_*_namespaces sysctls";
+  } else if (apparmor_restricts_namespaces()) {
+    lack.remedy = "give sbx-launch an AppArmor profile with the rule `userns,`, which this host asks for";
+  } else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0")) {
+    lack.remedy = "set the sysctl kernel.unprivileged_userns_clone to 1";
+  } else {
+    lack.remedy = "have the enclosing container or sandbox allow user namespaces and mounts";
+  }
+  return lack;
+}
+
+bool apparmor_restricts_namespaces() {
+  return setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1");
+}
+
+}  // namespace sbx

@@ -1,0 +1,42 @@
+// What this machine and this user can do, as a plain value, so that plans for other hosts can be tested.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace sbx {
+
+// Why a layer is missing, and what to do about it.
+struct Lack {
+  std::string cause;
+  std::string remedy;
+};
+
+struct Host {
+  int landlock_abi = 0;
+  std::optional<Lack> no_landlock;
+  // These two cost something to find out, so a launch assumes that they work until it has reason to doubt.
+  std::optional<Lack> no_seccomp;
+  std::optional<Lack> no_namespaces;
+
+  uid_t uid = 0;
+  gid_t gid = 0;
+  bool ids_differ = false;    // real and effective: the loader then ignores preloads
+  uint64_t capabilities = 0;  // effective
+
+  bool has_capability(int capability) const { return (capabilities >> capability & 1) != 0; }
+};
+
+Host inspect_host();
+
+std::optional<Lack> probe_seccomp();
+Lack lack_of_seccomp(int error);
+Lack lack_of_namespaces(const std::string& cause, int error);
+
+// Ubuntu lets unshare succeed and denies what follows, by which time there is no way back.
+bool apparmor_restricts_namespaces();
+
+}  // namespace sbx

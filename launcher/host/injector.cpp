@@ -1,0 +1,42 @@
+#include "host/injector.hpp"
+
+#include <sys/auxv.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "confine/environment.hpp"
+#include "host/resolver.hpp"
+#include "util/embedded.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+
+namespace sbx {
+namespace {
+
+std::string own_directory() {
+  if (can_name_descriptors()) return std::string(parent_of(read_link("/proc/self/exe")));
+  const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
+  return std::string(parent_of(Resolver().resolve(absolute(name != nullptr ? name : ".")).path));
+}
+
+// The loader only warns about a preload that it cannot load, so nothing may be left to chance.
+bool is_loadable_injector(const std::string& path) {
+  struct statvfs mount {};
+  return path.find_first_of(": $") == std::string::npos && read_small_file(path) == embedded_injector() &&
+         statvfs(path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) == 0;
+}
+
+}  // namespace
+
+bool can_name_descriptors() { return access("/proc/self/fd", F_OK) == 0; }
+
+std::optional<std::string> find_installed_injector() {
+  const std::string here = own_directory();
+  for (const char* directory : {SBX_LIBDIR_FROM_BINDIR, "../libsbinject", ".", SBX_LIBDIR}) {
+    const std::string path = Resolver().resolve(join_path(join_path(here, directory), kInjectorName)).path;
+    if (is_loadable_injector(path)) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace sbx

@@ -1,0 +1,208 @@
+#include "host/libraries.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "host/loader_cache.hpp"
+#include "host/resolver.hpp"
+#include "kernel/arch.hpp"
+#include "kernel/fd.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+#include "util/strings.hpp"
+
+namespace sbx {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+constexpr bool kX86 = kernel::kNativeArch == kernel::Arch::x86_64;
+constexpr std::string_view kMachine = kX86 ? "x86_64" : "aarch64";
+constexpr std::string_view kMultiarch = kX86 ? "lib/x86_64-linux-gnu" : "lib/aarch64-linux-gnu";
+constexpr const char* kSystemPreloads = "/etc/ld.so.preload";
+constexpr size_t kMaxAttempts = 200'000;
+
+std::optional<Elf> read_library(const std::string& path) {
+  // Checked first, because merely opening a device can have effects.
+  const auto status = status_of(path);
+  if (!status || !S_ISREG(status->st_mode)) return std::nullopt;
+  const Fd fd = open_path(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  if (!fd.valid()) return std::nullopt;
+  try {
+    Elf elf = read_elf(fd.get(), static_cast<uint64_t>(status->st_size));
+    return elf.position_independent ? std::optional(std::move(elf)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // the loader passes over it too, or fails
+  }
+}
+
+bool in_system_directory(std::string_view path) {
+  return std::any_of(std::begin(kSystemLibraryDirectories), std::end(kSystemLibraryDirectories),
+                     [&](const char* directory) { return is_beneath(path, directory); });
+}
+
+class Walk {
+ public:
+  Walk(const Program& program, const Environment& environment, const Lookup& lookup)
+      : program_(program),
+        environment_(environment),
+        lookup_(lookup),
+        musl_(base_name(program.elf->interpreter).starts_with("ld-musl-")) {}
+
+  LoaderFiles run() && {
+    // The loader is there already, and under musl it is also the C library.
+    seen_.emplace(base_name(program_.elf->interpreter));
+    if (musl_) seen_.insert({"libc.so", text_of("libc.musl-{}.so.1", kMachine)});
+    found_.configuration.push_back(musl_ ? musl_path_file() : kLoaderCache);
+
+    Object& main = objects_.emplace_back(Object{program_.binary, *program_.elf, nullptr});
+    library_path_ = search_list(environment_.get("LD_LIBRARY_PATH").value_or(""), main);
+    add_preloads(main.elf.needed);
+    for (size_t next = 0; next < objects_.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows meanwhile
+      Object& object = objects_[next];
+      object.own_directories = search_list(object.elf.runpath.value_or(object.elf.rpath.value_or("")), object);
+      for (const std::string& name : object.elf.needed) {
+        if (seen_.insert(name).second) find(name, object);
+      }
+    }
+    return std::move(found_);
+  }
+
+ private:
+  struct Object {
+    std::string path;
+    Elf elf;
+    const Object* loaded_by;
+    Paths own_directories;
+  };
+
+  std::string musl_path_file() const {
+    return join_path(parent_of(parent_of(program_.elf->interpreter)), text_of("etc/ld-musl-{}.path", kMachine));
+  }
+
+  void add_preloads(std::vector<std::string>& needed) {
+    std::string names = std::string(environment_.get("LD_PRELOAD").value_or("")) + ':';
+    names += environment_.get("LD_AUDIT").value_or("");
+    if (const auto listed = musl_ ? std::nullopt : read_small_file(kSystemPreloads)) {
+      found_.configuration.emplace_back(kSystemPreloads);
+      names += ':' + *listed;
+    }
+    const auto words = split(names, ": \t\n");
+    needed.insert(needed.begin(), words.begin(), words.end());
+  }
+
+  std::string make_absolute(std::string_view path) const {
+    return lookup_.directory ? join_path(*lookup_.directory, path) : absolute(path);
+  }
+
+  // $LIB is fixed when the loader is built, so each of its usual values is tried.
+  Paths expand(std::string_view text, const Object& object) {
+    if (text.find('$') == std::string_view::npos) return {make_absolute(text)};
+    const auto substitute = [](const std::string& in, std::string_view name, std::string_view value) {
+      return replace_all(replace_all(in, text_of("${{{}}}", name), value), text_of("${}", name), value);
+    };
+    const std::string file = object.loaded_by == nullptr ? resolver_.resolve(object.path).path : object.path;
+    const std::string partly =
+        substitute(substitute(std::string(text), "ORIGIN", parent_of(file)), "PLATFORM", kMachine);
+    Paths paths;
+    for (const std::string_view lib : {kMultiarch, std::string_view("lib64"), std::string_view("lib")}) {
+      paths.push_back(make_absolute(substitute(partly, "LIB", lib)));
+    }
+    paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+    return paths;
+  }
+
+  Paths search_list(std::string_view list, const Object& object) {
+    Paths directories;
+    if (list.empty()) return directories;
+    for (const std::string_view entry : split(list, musl_ ? ":\n" : ":;", !musl_)) {
+      for (std::string& directory : expand(entry, object)) directories.push_back(std::move(directory));
+    }
+    return directories;
+  }
+
+  // The directories that come before the cache and the defaults.
+  Paths redirections(const Object& object) const {
+    Paths directories = musl_ ? library_path_ : Paths();
+    const auto append = [&](const Paths& more) { directories.insert(directories.end(), more.begin(), more.end()); };
+    for (const Object* up = &object; up != nullptr && (musl_ || !object.elf.runpath); up = up->loaded_by) {
+      if (musl_ || !up->elf.runpath) append(up->own_directories);
+    }
+    if (!musl_) append(library_path_);
+    if (!musl_ && object.elf.runpath) append(object.own_directories);
+    return directories;
+  }
+
+  Paths default_directories(const Object& object) {
+    if (musl_) return search_list(read_small_file(musl_path_file()).value_or("/lib:/usr/local/lib:/usr/lib"), object);
+    Paths directories{
+        join_path("/", kMultiarch), join_path("/usr", kMultiarch), "/lib64", "/usr/lib64", "/lib", "/usr/lib"};
+    // A glibc that is installed elsewhere looks beside itself.
+    if (!in_system_directory(program_.elf->interpreter)) {
+      directories.emplace(directories.begin(), parent_of(resolver_.resolve(program_.elf->interpreter).path));
+    }
+    return directories;
+  }
+
+  bool take(const std::string& path, const Object& needer) {
+    if (++attempts_ > kMaxAttempts) fail("cannot run {}: its search for libraries has no end", program_.binary);
+    auto elf = read_library(path);
+    if (!elf) return false;
+    if (taken_.insert(resolver_.resolve(path).path).second) objects_.push_back({path, std::move(*elf), &needer});
+    // A name in a system directory can be a symlink that leads out of it, as with Debian's alternatives.
+    if (!in_system_directory(path) || !in_system_directory(resolver_.resolve(path).path))
+      found_.libraries.push_back(path);
+    return true;
+  }
+
+  bool take_from(const Paths& directories, const std::string& name, const Object& needer) {
+    return std::any_of(directories.begin(), directories.end(), [&](const std::string& directory) {
+      // Which of these the loader prefers depends on the processor.
+      const std::string variants = join_path(directory, "glibc-hwcaps");
+      for (const std::string& level : list_directory(variants).value_or(Paths())) {
+        take(join_path(join_path(variants, level), name), needer);
+      }
+      return take(join_path(directory, name), needer);
+    });
+  }
+
+  void find(const std::string& name, const Object& needer) {
+    if (name.find('/') != std::string::npos) {
+      for (const std::string& path : expand(name, needer)) take(path, needer);
+      return;
+    }
+    if (take_from(redirections(needer), name, needer)) return;
+    // The system's C library needs nothing else. Most small programs end here, without the cache being read.
+    if (name == "libc.so.6" && in_system_directory(program_.elf->interpreter)) return;
+
+    if (!musl_ && !cache_) cache_ = read_small_file(kLoaderCache).value_or("");
+    bool cached = false;
+    for (const std::string& path : look_up_in_loader_cache(musl_ ? std::string_view() : *cache_, name)) {
+      cached = take(path, needer) || cached;
+    }
+    if (!cached) take_from(default_directories(needer), name, needer);
+  }
+
+  const Program& program_;
+  const Environment& environment_;
+  const Lookup& lookup_;
+  const bool musl_;
+  Resolver resolver_;
+  Paths library_path_;
+  std::optional<std::string> cache_;
+  std::deque<Object> objects_;
+  std::set<std::string> seen_;
+  std::set<std::string> taken_;
+  size_t attempts_ = 0;
+  LoaderFiles found_;
+};
+
+}  // namespace
+
+LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup) {
+  return Walk(program, environment, lookup).run();
+}
+
+}  // namespace sbx

@@ -1,0 +1,67 @@
+#include "host/resolver.hpp"
+
+#include <cerrno>
+
+#include "base/text.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+
+namespace sbx {
+namespace {
+
+constexpr size_t kMaxLinks = 40;
+
+ResolvedPath stop_at(ResolvedPath resolved, std::string_view rest, int error) {
+  resolved.path = join_path(resolved.path, std::string("./").append(rest));
+  resolved.error = error;
+  resolved.mode = 0;
+  return resolved;
+}
+
+ResolvedPath finish_in_own_proc(ResolvedPath resolved, std::string_view rest) {
+  resolved = stop_at(std::move(resolved), rest, 0);
+  resolved.per_process = true;
+  const auto status = status_of(resolved.path);
+  resolved.error = status ? 0 : errno;
+  resolved.mode = status ? status->st_mode : 0;
+  return resolved;
+}
+
+}  // namespace
+
+bool ResolvedPath::is_missing() const { return error == ENOENT || error == ENOTDIR; }
+
+bool ResolvedPath::is_directory() const { return S_ISDIR(mode); }
+
+ResolvedPath Resolver::resolve(std::string_view absolute_path) {
+  ResolvedPath resolved{"/", S_IFDIR};
+  std::string& path = resolved.path;
+  std::string pending;
+  for (std::string_view rest = absolute_path; !rest.empty();) {
+    const std::string_view name = take_field(rest, "/");
+    if (name.empty() || name == ".") continue;
+    if (name == ".." && resolved.is_directory()) {
+      path.resize(parent_of(path).size());
+      continue;
+    }
+    path.append(path == "/" ? "" : "/").append(name);
+    if (directories_.contains(path)) continue;
+    if (path == "/proc/self" || path == "/proc/thread-self") return finish_in_own_proc(std::move(resolved), rest);
+
+    const auto status = link_status_of(path);
+    if (!status) return stop_at(std::move(resolved), rest, errno);
+    if (S_ISLNK(status->st_mode)) {
+      if (resolved.links.size() == kMaxLinks) return stop_at(std::move(resolved), rest, ELOOP);
+      const std::string& target = resolved.links.emplace_back(Symlink{path, read_link(path)}).target;
+      path.resize(target.starts_with('/') ? 1 : parent_of(path).size());
+      rest = pending = target + '/' + std::string(rest);
+    } else if (S_ISDIR(status->st_mode)) {
+      directories_.insert(path);
+    } else {
+      resolved.mode = status->st_mode;
+    }
+  }
+  return resolved;
+}
+
+}  // namespace sbx

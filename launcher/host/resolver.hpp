@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <set>
+#include <string>
+#include <vector>
+
+namespace sbx {
+
+struct Symlink {
+  std::string path;
+  std::string target;
+};
+
+struct ResolvedPath {
+  std::string path;            // holds no symlink, unless `per_process`; where it is missing, the rest is as given
+  mode_t mode = 0;             // of what it names
+  int error = 0;               // why it names nothing
+  bool per_process = false;    // in /proc/self, which has to be looked up by the process that is meant
+  std::vector<Symlink> links;  // those followed on the way: a view has to recreate them
+
+  bool exists() const { return error == 0; }
+  bool is_missing() const;  // as opposed to out of reach
+  bool is_directory() const;
+};
+
+// Like realpath, but it visits each directory once however many paths run through it.
+class Resolver {
+ public:
+  ResolvedPath resolve(std::string_view absolute_path);
+
+ private:
+  std::set<std::string, std::less<>> directories_;
+};
+
+}  // namespace sbx

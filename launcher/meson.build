@@ -1,0 +1,107 @@
+fmt = dependency('fmt', version: '>=8').partial_dependency(compile_args: true, includes: true)
+json = dependency('nlohmann_json', version: '>=3.10')
+libcap = dependency('libcap', static: true)
+
+embed = find_program('util/embed.py')
+embedded_sources = []
+foreach function, inputs : {'embedded_profiles': builtin_profiles, 'embedded_libraries': [injector]}
+  embedded_sources += custom_target(
+    input: inputs,
+    output: function + '.cpp',
+    command: [embed, '@OUTPUT@', function, '@INPUT@'],
+  )
+endforeach
+
+# Relative as well as absolute, so that an installed tree can be moved.
+libdir_from_bindir = []
+foreach _ : get_option('bindir').split('/')
+  libdir_from_bindir += '..'
+endforeach
+
+launcher_headers = declare_dependency(
+  include_directories: [include_directories('.'), inject_include],
+  compile_args: confine_args + [
+    '-DFMT_HEADER_ONLY',
+    '-DFMT_STATIC_THOUSANDS_SEPARATOR=\',\'',
+    '-DJSON_NO_IO',
+    '-DSBX_VERSION="@0@"'.format(meson.project_version()),
+    '-DSBX_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
+    '-DSBX_LIBDIR_FROM_BINDIR="@0@"'.format('/'.join(libdir_from_bindir) / get_option('libdir')),
+  ],
+  dependencies: [fmt, libcap],
+)
+
+core_sources = files(
+  'util/environment.cpp',
+  'util/error.cpp',
+  'util/files.cpp',
+  'util/format.cpp',
+  'util/path.cpp',
+  'util/strings.cpp',
+  'policy/json.cpp',
+  'policy/keys.cpp',
+  'policy/loader.cpp',
+  'policy/path_text.cpp',
+  'policy/profiles.cpp',
+  'policy/reader.cpp',
+  'policy/words.cpp',
+  'host/elf.cpp',
+  'host/host.cpp',
+  'host/injector.cpp',
+  'host/libraries.cpp',
+  'host/loader_cache.cpp',
+  'host/program.cpp',
+  'host/resolver.cpp',
+  'plan/advice.cpp',
+  'plan/description.cpp',
+  'plan/descriptors.cpp',
+  'plan/layout.cpp',
+  'plan/path_rules.cpp',
+  'plan/plan.cpp',
+  'plan/stages.cpp',
+  'plan/views.cpp',
+  'child/descriptors.cpp',
+  'child/exec_image.cpp',
+  'child/launch.cpp',
+  'child/mounts.cpp',
+  'child/namespaces.cpp',
+  'child/privileges.cpp',
+  'spawn/failure.cpp',
+  'spawn/in_place.cpp',
+  'spawn/prepare.cpp',
+  'spawn/self_test.cpp',
+  'spawn/trial.cpp',
+)
+
+cli_sources = files(
+  'cli/arguments.cpp',
+  'cli/check.cpp',
+  'cli/commands.cpp',
+  'cli/describe.cpp',
+  'cli/options.cpp',
+  'cli/output.cpp',
+  'cli/profiles.cpp',
+  'cli/run.cpp',
+  'cli/test.cpp',
+)
+
+core_library = static_library(
+  'sbx_core',
+  core_sources,
+  cli_sources,
+  confine_sources,
+  embedded_sources,
+  dependencies: [launcher_headers, json],
+  gnu_symbol_visibility: 'inlineshidden',
+)
+core = declare_dependency(link_with: core_library, dependencies: launcher_headers)
+
+# Loading libstdc++ alone would cost more than the rest of a launch. The sanitizers need a dynamic program.
+launcher = executable(
+  'sbx-launch',
+  'cli/main.cpp',
+  dependencies: core,
+  cpp_args: '-fPIE',
+  link_args: get_option('b_sanitize') == 'none' ? '-static-pie' : [],
+  install: true,
+)

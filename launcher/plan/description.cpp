@@ -1,0 +1,145 @@
+#include "plan/description.hpp"
+
+#include <sched.h>
+
+#include "confine/builtin_grants.hpp"
+#include "policy/words.hpp"
+#include "util/format.hpp"
+#include "util/strings.hpp"
+
+namespace sbx {
+namespace {
+
+using namespace landlock;
+
+Section describe_calls(const Policy& policy) {
+  Section section{text_of("System calls (seccomp; a violation {})",
+                          policy.penalty == Penalty::kill ? "kills the process" : "fails with EPERM")};
+  auto& lines = section.lines;
+  if (!policy.promises) lines.emplace_back("no promises: all but the base guard is allowed");
+  for_each_promise(policy.promises.value_or(Promises()), [&](Promise promise) {
+    lines.push_back(text_of("{:<10} {}", promise_name(promise), promise_summary(promise)));
+  });
+  if (!policy.allowed_calls.empty()) lines.push_back("also allowed: " + join(syscall_names(policy.allowed_calls), " "));
+  if (!policy.denied_calls.empty()) lines.push_back("denied: " + join(syscall_names(policy.denied_calls), " "));
+  lines.emplace_back(
+      "base guard: no terminal injection, io_uring, other ABIs, mounts, namespaces, bpf, keyrings, "
+      "userfaultfd or modules");
+  return section;
+}
+
+Section describe_paths(const Host& host, const Plan& plan) {
+  Section section{host.no_landlock ? "Paths" : text_of("Paths (Landlock ABI {})", host.landlock_abi)};
+  const bool limited = plan.confinement.path_rules;
+  if (!limited) section.lines.emplace_back("no path rules: any file, as far as the promises go");
+  const auto add = [&](Permissions permissions, std::string_view path, std::string_view source) {
+    section.lines.push_back(text_of("{:<4} {}  ({})", permission_letters(permissions), path, source));
+  };
+  for (const PathGrant& grant : plan.grants) {
+    if (limited || grant.grantor == Grantor::promise) add(grant.permissions, grant.path, grant.origin.label);
+  }
+  for (const BuiltinGrant& grant : builtin_grants()) {
+    const bool matters =
+        (rights_of(grant.permissions, Grantor::promise, 0) & plan.layers.handled.fs & kFileRights) != 0;
+    if (!matters || !plan.confinement.file_promises.has(grant.promise)) continue;
+    add(grant.permissions, grant.path, grant.promise.empty() ? "always" : promise_names(grant.promise)[0]);
+  }
+  if (limited) section.lines.emplace_back("all else is denied, but for reopening the standard streams");
+  return section;
+}
+
+Section describe_views(const Policy& policy, const Plan& plan) {
+  Section section{"Views (mount namespace)"};
+  if ((plan.namespaces.flags & CLONE_NEWNS) == 0) return section;
+  if (policy.readonly_root) section.lines.emplace_back("every mount is read-only, but for those below");
+  std::vector<std::string> kinds(plan.mounts.slot_count);
+  for (const mount_step::Any& step : plan.mounts.steps) {
+    if (const auto* tree = std::get_if<mount_step::CloneTree>(&step)) {
+      kinds[tree->slot] = tree->read_only ? "the host's, read-only" : "the host's, writable";
+    } else if (const auto* made = std::get_if<mount_step::NewFilesystem>(&step)) {
+      kinds[made->slot] = "private " + made->type;
+    } else if (const auto* sealed = std::get_if<mount_step::MakeReadOnly>(&step)) {
+      kinds[sealed->slot] += ", read-only";
+    } else if (const auto* attach = std::get_if<mount_step::Attach>(&step)) {
+      section.lines.push_back(text_of("{}  ({})", attach->target, kinds[attach->slot]));
+    }
+  }
+  return section;
+}
+
+Section describe_network(const Plan& plan) {
+  switch (plan.confinement.network) {
+    case NetworkFence::own_namespace: return {"Network (network namespace)", {"none: only a loopback of its own"}};
+    case NetworkFence::filter: return {"Network (seccomp, for want of namespaces)", {"none: only Unix sockets"}};
+    case NetworkFence::none: break;
+  }
+  return {"Network", {"the host's, as far as the promises go"}};
+}
+
+Section describe_process(const Policy& policy) {
+  Section section{"Process", {"no capabilities, and no new privileges"}};
+  std::string kept = "0 1 2";
+  for (const int fd : policy.keep_fds) kept += text_of(" {}", fd);
+  section.lines.push_back(text_of("open descriptors: {}, socket activation's, and those named as /dev/fd/N", kept));
+  if (policy.cwd) section.lines.push_back("working directory: " + policy.cwd->path);
+  return section;
+}
+
+Section describe_shortfalls(const Plan& plan) {
+  Section section{plan.confinement.best_effort ? "Not enforced here (best effort)" : "A launch here is refused"};
+  for (const auto& [rule, lack] : plan.shortfalls) {
+    section.lines.push_back(text_of("cannot {}: {}; {}", rule, lack.cause, lack.remedy));
+  }
+  return section;
+}
+
+void describe_hardening(const Plan& plan, Section& applied, Section& lacking) {
+  const Access here = plan.layers.handled;
+  const Access wanted = divide(plan.confinement, kNewestAbi).handled;
+  const auto add = [&](Access right, std::string_view what) {
+    if ((wanted & right).empty()) return;
+    if (!(here & right).empty()) return static_cast<void>(applied.lines.emplace_back(what));
+    int abi = 1;
+    while ((supported_by(abi) & right).empty()) ++abi;
+    lacking.lines.push_back(text_of("{} (needs Landlock ABI {})", what, abi));
+  };
+  add({0, 0, kScopeSignals}, "no signals to processes outside");
+  add({0, 0, kScopeAbstractSockets}, "no abstract sockets outside");
+  add({kResolveUnix, 0, 0}, "no socket files without w");
+  add({kIoctlDev, 0, 0}, "no device ioctls without w");
+  add({0, kSendUdp, 0}, "UDP to port 53 only");
+}
+
+Section describe_gaps(const Policy& policy, const Plan& plan) {
+  Section section{"Not covered"};
+  auto& lines = section.lines;
+  const Confinement& confinement = plan.confinement;
+  if (confinement.path_rules) {
+    lines.emplace_back(policy.readonly_root ? "path rules do not stop stat"
+                                            : "path rules stop neither stat nor changes of mode, times and xattrs; "
+                                              "readonly_root stops the changes");
+  }
+  if (!confinement.permits(Promise::rpath)) lines.emplace_back("stdio can stat a path");
+  if (policy.network == NetworkMode::none && confinement.permits(Promise::unix_sockets)) {
+    lines.emplace_back(confinement.network == NetworkFence::filter
+                           ? "socket files, the host's resolver among them, are a matter for path rules"
+                           : "socket files other than the host's resolver are a matter for path rules");
+  }
+  lines.emplace_back("code that runs before main can keep the loader allowance: reading and mapping libraries");
+  return section;
+}
+
+}  // namespace
+
+std::vector<Section> describe(const Policy& policy, const Host& host, const Plan& plan) {
+  Section applied{"Hardening (Landlock)"};
+  Section lacking{"Hardening that this kernel lacks"};
+  describe_hardening(plan, applied, lacking);
+  std::vector<Section> sections{describe_shortfalls(plan),    describe_calls(policy), describe_paths(host, plan),
+                                describe_views(policy, plan), describe_network(plan), describe_process(policy),
+                                std::move(applied),           std::move(lacking),     describe_gaps(policy, plan)};
+  std::erase_if(sections, [](const Section& section) { return section.lines.empty(); });
+  return sections;
+}
+
+}  // namespace sbx

@@ -1,0 +1,98 @@
+#include "plan/path_rules.hpp"
+
+#include <sys/stat.h>
+
+#include "util/error.hpp"
+
+namespace sbx {
+namespace {
+
+constexpr const char* kSystemPrograms[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
+
+// Distributions make these links to places outside /etc and /usr.
+constexpr const char* kSystemSettings[] = {"/etc",
+                                           "/etc/resolv.conf",
+                                           "/etc/hosts",
+                                           "/etc/localtime",
+                                           "/etc/ssl/certs",
+                                           "/etc/ssl/cert.pem",
+                                           "/etc/ssl/ca-bundle.pem",
+                                           "/etc/ssl/certs/ca-certificates.crt"};
+
+void add_up(GrantsByPath& granted, PathGrant grant) {
+  const auto [slot, fresh] = granted.try_emplace(grant.path, grant);
+  if (fresh) return;
+  slot->second.permissions |= grant.permissions;
+  slot->second.links.insert(slot->second.links.end(), grant.links.begin(), grant.links.end());
+}
+
+void add_written(const PathRule& rule, Resolver& resolver, PathRules& rules) {
+  PathGrant grant{resolver.resolve(rule.path), rule.permissions, Grantor::rule, true, rule.optional, rule.origin};
+  if (rule.create_if_missing && grant.error == ENOENT && !grant.per_process) {
+    if ((grant.path + '/').find("/../") != std::string::npos) require_unless_optional(rule, grant);
+    rules.to_create.push_back(grant.path);
+    grant.error = 0;
+    grant.mode = S_IFDIR;
+  }
+  if (!require_unless_optional(rule, grant)) return rules.skipped.push_back(std::move(grant));
+
+  const auto [slot, fresh] = rules.granted.try_emplace(grant.path);
+  if (!fresh) {
+    grant.links.insert(grant.links.end(), slot->second.links.begin(), slot->second.links.end());
+    rules.overridden.push_back(std::move(slot->second));
+  }
+  slot->second = std::move(grant);
+}
+
+void add_system(Resolver& resolver, GrantsByPath& granted) {
+  const auto add = [&](const char* path, Permissions permissions) {
+    PathGrant grant{resolver.resolve(path), permissions, Grantor::rule, false, true, {"system"}};
+    if (grant.exists()) add_up(granted, std::move(grant));
+  };
+  for (const char* path : kSystemPrograms) add(path, kReadExecute);
+  for (const char* path : kSystemSettings) add(path, kRead);
+}
+
+}  // namespace
+
+bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolved) {
+  if (resolved.exists()) return true;
+  if (entry.optional && (resolved.is_missing() || resolved.error == EACCES)) return false;
+  fail("{}: {}: {}{}", entry.origin.label, entry.path, error_text(resolved.error),
+       resolved.is_missing() ? "; create it, or mark the rule with ? if it may be missing" : "");
+}
+
+PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver) {
+  PathRules rules;
+  if (policy.paths) {
+    for (const PathRule& rule : *policy.paths) add_written(rule, resolver, rules);
+  }
+  if (policy.system) add_system(resolver, rules.granted);
+  for (const PathEntry& entry : policy.writable) {
+    PathGrant grant{resolver.resolve(entry.path), kAllPermissions, Grantor::rule, true, entry.optional, entry.origin};
+    if (require_unless_optional(entry, grant)) add_up(rules.granted, std::move(grant));
+  }
+  if (const auto directory = temporary_directory(); directory && file_promises.has(Promise::tmppath)) {
+    PathGrant grant{resolver.resolve(*directory), kReadWriteCreate, Grantor::promise, false, true, {"tmppath"}};
+    if (grant.is_directory() && grant.path != "/") rules.promised.push_back(std::move(grant));
+  }
+  return rules;
+}
+
+const PathGrant* writable_ancestor(const GrantsByPath& granted, std::string_view path) {
+  while (path != "/") {
+    const auto found = granted.find(path = parent_of(path));
+    if (found != granted.end() && found->second.modifies()) return &found->second;
+  }
+  return nullptr;
+}
+
+Permissions permissions_at(const GrantsByPath& granted, std::string_view path) {
+  Permissions permissions;
+  for (;; path = parent_of(path)) {
+    if (const auto found = granted.find(path); found != granted.end()) permissions |= found->second.permissions;
+    if (path == "/") return permissions;
+  }
+}
+
+}  // namespace sbx

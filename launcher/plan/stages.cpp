@@ -1,0 +1,103 @@
+#include "plan/stages.hpp"
+
+#include <algorithm>
+
+#include "confine/environment.hpp"
+#include "host/injector.hpp"
+#include "host/libraries.hpp"
+#include "util/error.hpp"
+#include "util/strings.hpp"
+
+namespace sbx {
+namespace {
+
+bool landlock_judges_reads(const Plan& plan) { return (plan.layers.handled.fs & landlock::kReadFile) != 0; }
+
+bool policy_covers_allowance(const PathRules& rules, Resolver& resolver, const Plan& plan) {
+  if (!plan.confinement.path_rules || (plan.layers.withheld & landlock::kReadFile) != 0) return false;
+  // Settles most policies without looking up a path.
+  if (!permissions_at(rules.granted, "/usr/lib").has(kReadExecute)) return false;
+  return std::all_of(plan.program_grants.begin(), plan.program_grants.end(), [&](const LoaderGrant& grant) {
+    if (grant.grantor != Grantor::loader) return true;
+    const ResolvedPath file = resolver.resolve(grant.path);
+    return file.is_missing() || permissions_at(rules.granted, file.path).has(grant.permissions);
+  });
+}
+
+// If the exact filter refuses these, it does not matter which files stage 1 left readable.
+bool filter_admits_reading(const seccomp::Selection& exact) {
+  constexpr auto kReadingCalls = kernel::SyscallSet::of("open openat openat2 execve execveat");
+  return exact.allowed.has_any(kReadingCalls) || exact.facts.has(seccomp::Facts(Promise::rpath)) ||
+         exact.facts.has_any({seccomp::Fact::unlimited, seccomp::Fact::reads_held});
+}
+
+std::optional<Lack> obstacle_to_preloading(const Host& host, const Program& program) {
+  if (!program.elf) return Lack{"it can be executed but not read, so its kind is unknown", "make it readable"};
+  if (has_file_capabilities(program.binary)) {
+    return Lack{"it has file capabilities, for which the loader ignores preloads", "run a copy without them"};
+  }
+  if (host.ids_differ) {
+    return Lack{"the real and effective ids differ, for which the loader ignores preloads", "make them equal"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Lack> locate_injector(StageTwo& stage) {
+  if (can_name_descriptors()) return std::nullopt;
+  if (auto installed = find_installed_injector()) {
+    stage.library = std::move(*installed);
+    return std::nullopt;
+  }
+  return Lack{text_of("there is neither /proc nor an installed {} to load", kInjectorName),
+              "mount /proc or install sbx"};
+}
+
+std::string sanitizer_runtime(const Plan& plan) {
+  const std::vector<std::string>& needed = plan.program.elf->needed;
+  if (needed.empty() || !trim(plan.environment.get(kPreloadVariable).value_or("")).empty()) return {};
+  const std::string& first = needed.front();
+  const bool insists = first.starts_with("libasan.so") || first.starts_with("libclang_rt.asan");
+  return insists && is_plain_word(first) ? first : std::string();
+}
+
+}  // namespace
+
+void plan_program_grants(const Lookup& lookup, bool for_views, Plan& plan) {
+  if (!for_views && !landlock_judges_reads(plan)) return;
+  const Program& program = plan.program;
+  std::vector<LoaderGrant>& grants = plan.program_grants;
+  for (const std::string& script : program.scripts) {
+    grants.push_back({script, kRead, Grantor::promise});
+    grants.push_back({script, kReadExecute});
+  }
+  grants.push_back({program.binary, kReadExecute});
+  if (program.elf && !program.is_dynamic()) return;
+
+  for (const char* directory : kSystemLibraryDirectories) grants.push_back({directory, kRead});
+  if (!program.elf) return;
+  grants.push_back({program.elf->interpreter, kReadExecute});
+  LoaderFiles files = find_loader_files(program, plan.environment, lookup);
+  for (std::string& path : files.configuration) grants.push_back({std::move(path), kRead});
+  for (std::string& path : files.libraries) grants.push_back({std::move(path), kRead});
+}
+
+void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan) {
+  const seccomp::Selection exact = divide(plan.confinement, host.landlock_abi).selection;
+  StageTwo stage;
+  stage.narrows_calls = plan.use_seccomp && seccomp::loader_allowance_matters(exact);
+  stage.narrows_paths = landlock_judges_reads(plan) && (!plan.use_seccomp || filter_admits_reading(exact)) &&
+                        !policy_covers_allowance(rules, resolver, plan);
+  if (!stage.needed()) return;
+
+  std::optional<Lack> lack = obstacle_to_preloading(host, plan.program);
+  if (!lack) lack = locate_injector(stage);
+  if (lack) {
+    plan.shortfalls.push_back(
+        {text_of("take the loader allowance away from {}", plan.program.binary), std::move(*lack)});
+    return;
+  }
+  stage.first_preload = sanitizer_runtime(plan);
+  plan.stage_two = std::move(stage);
+}
+
+}  // namespace sbx

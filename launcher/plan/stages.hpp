@@ -1,0 +1,14 @@
+// The loader allowance, and what stage 2 has to take away again.
+#pragma once
+
+#include "plan/path_rules.hpp"
+#include "plan/plan.hpp"
+
+namespace sbx {
+
+// Lists the files that the plan's program needs in order to start.
+void plan_program_grants(const Lookup& lookup, bool for_views, Plan& plan);
+
+void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan);
+
+}  // namespace sbx

@@ -1,0 +1,84 @@
+#include "policy/loader.hpp"
+
+#include <algorithm>
+
+#include "kernel/fd.hpp"
+#include "policy/keys.hpp"
+#include "policy/profiles.hpp"
+#include "util/files.hpp"
+#include "util/strings.hpp"
+
+namespace sbx {
+namespace {
+
+// Files that each extend the next one twice would otherwise take for ever.
+constexpr size_t kMaxDocuments = 256;
+
+void reject_unknown_keys(Reader& reader, const json::Value& root) {
+  std::vector<std::string_view> known;
+  for (const Key& key : policy_keys()) known.push_back(key.name);
+  try {
+    reader.members(root, known);
+  } catch (const Error& error) {
+    fail("{}: {}", reader.origin().label, error.what());
+  }
+}
+
+}  // namespace
+
+bool PolicyLoader::names_a_file(std::string_view reference) {
+  return reference.find('/') != std::string_view::npos || reference.ends_with(".json");
+}
+
+void PolicyLoader::merge_file(const std::string& file) {
+  const Fd fd = open_path(file.c_str(), O_RDONLY | O_NOCTTY);
+  require(check(fd.get(), "read the policy", file.c_str()));
+  struct stat status {};
+  require(fstat(fd.get(), &status), "read the policy", file.c_str());
+  if (S_ISDIR(status.st_mode)) fail("{}: is a directory, not a policy file", file);
+  const std::string identity = std::to_string(status.st_dev) + ':' + std::to_string(status.st_ino);
+  merge(read_up_to(fd.get(), json::kMaxBytes, file), {file, identity}, file);
+}
+
+void PolicyLoader::merge_profile(std::string_view name) {
+  const Profile profile = find_profile(name);
+  if (!profile.file.empty()) return merge_file(profile.file);
+  merge_text(profile.text, "profile " + profile.name);
+}
+
+void PolicyLoader::merge_text(std::string_view text, const std::string& name) { merge(text, {name, name}, {}); }
+
+void PolicyLoader::merge(std::string_view text, Document document, const std::string& file) {
+  if (std::any_of(open_.begin(), open_.end(), [&](const Document& d) { return d.identity == document.identity; })) {
+    fail("a cycle: {} extends itself", document.name);
+  }
+  if (open_.size() == json::kMaxDepth) fail("policies extend each other more than {} levels deep", json::kMaxDepth);
+  if (++merged_ > kMaxDocuments) fail("more than {} policies are merged", kMaxDocuments);
+
+  const json::Value root = json::parse(text, document.name);
+  Reader reader(document.name, file);
+  open_.push_back(std::move(document));
+  for (const Key& key : policy_keys()) {
+    if (const json::Value* value = root.find(key.name)) {
+      reader.within(*value,
+                    [&] { key.read != nullptr ? key.read(reader, *value, policy_) : merge_bases(reader, *value); });
+    }
+    // Only now, because a file of a newer version should be reported as that, not by its new keys.
+    if (key.name == "version") reject_unknown_keys(reader, root);
+  }
+  open_.pop_back();
+}
+
+void PolicyLoader::merge_bases(Reader& reader, const json::Value& bases) {
+  for (const json::Value& base : Reader::items(bases)) {
+    const std::string& reference = reader.string(base);
+    if (names_a_file(reference) || reference.starts_with("${")) {
+      merge_file(reader.expander().beside_file(reference));
+    } else {
+      merge_profile(reference);
+    }
+  }
+  policy_.description.clear();
+}
+
+}  // namespace sbx

@@ -1,0 +1,36 @@
+// From a path as it was written to an absolute one, and back.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sbx {
+
+class PathExpander {
+ public:
+  // `file` is the policy file as it was named; it is empty for a policy that has none.
+  explicit PathExpander(std::string file = {}) : file_(std::move(file)) {}
+
+  // Expands ~, ${VAR} and ${POLICY_DIR}. A missing variable is an error, unless `optional`: then there is no result.
+  std::optional<std::string> from_file(std::string_view text, bool optional);
+
+  // The same, except that a relative path starts at the policy file's directory.
+  std::string beside_file(std::string_view text);
+
+  // The shell has had its turn, so this is plain text, except for a ~ that the shell leaves alone, as in rw:~/x.
+  std::string from_flag(std::string_view text);
+
+ private:
+  std::optional<std::string> expand(std::string_view text, bool optional);
+  std::optional<std::string> value_of(const std::string& name, bool optional);
+  std::string make_absolute(std::string_view path);
+
+  std::string file_;
+  std::string working_directory_;  // asked for once, and only if needed
+};
+
+// How a policy file has to spell an absolute path for it to stay as it is.
+std::string escape_path(std::string_view path);
+
+}  // namespace sbx

@@ -1,0 +1,82 @@
+#include "policy/words.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "util/error.hpp"
+#include "util/strings.hpp"
+
+namespace sbx {
+
+std::vector<std::string_view> split_words(std::string_view text) { return split(text, " ,\t\r\n"); }
+
+Promises parse_promises(std::string_view words) {
+  Promises promises;
+  for (const std::string_view word : split_words(words)) {
+    const auto promise = find_promise(lower_case(word));
+    if (!promise) fail_unknown("promise", word, promise_names(kAllPromises));
+    promises |= *promise;
+  }
+  return promises;
+}
+
+std::vector<std::string_view> promise_names(Promises promises) {
+  std::vector<std::string_view> names;
+  for_each_promise(promises, [&](Promise promise) { names.push_back(promise_name(promise)); });
+  return names;
+}
+
+kernel::SyscallId parse_syscall(std::string_view name) {
+  if (const auto call = kernel::find_syscall(lower_case(name))) return *call;
+  std::vector<std::string_view> known;
+  for (kernel::SyscallId call = 0; call < kernel::kSyscallCount; ++call) known.push_back(kernel::syscall_name(call));
+  fail_unknown("system call", name, known);
+}
+
+std::vector<std::string_view> syscall_names(const kernel::SyscallSet& calls) {
+  std::vector<std::string_view> names;
+  calls.for_each([&](kernel::SyscallId call) { names.push_back(kernel::syscall_name(call)); });
+  return names;
+}
+
+std::optional<PermissionWord> try_parse_permissions(std::string_view word) {
+  PermissionWord parsed{{}, word.ends_with('?')};
+  if (parsed.optional) word.remove_suffix(1);
+  for (const char letter : lower_case(word)) {
+    const size_t index = kPermissionLetters.find(letter);
+    if (index == std::string_view::npos) return std::nullopt;
+    parsed.permissions |= static_cast<Permission>(index);
+  }
+  if (parsed.permissions.empty()) return std::nullopt;
+  return parsed;
+}
+
+PermissionWord parse_permissions(std::string_view word) {
+  if (const auto parsed = try_parse_permissions(trim(word))) return *parsed;
+  fail(
+      "unknown permission {}; combine r (read), w (write), x (execute) and c (create), as in \"r\" or \"rwc\", "
+      "and end with ? if the path may be missing",
+      quoted(word));
+}
+
+std::string permission_letters(Permissions permissions) {
+  std::string letters;
+  for (size_t i = 0; i < kPermissionLetters.size(); ++i) {
+    if (permissions.has(static_cast<Permission>(i))) letters += kPermissionLetters[i];
+  }
+  return letters;
+}
+
+int parse_descriptor(std::string_view digits) {
+  const auto number = parse_number(digits, INT_MAX);
+  if (!number) fail("{} is not a descriptor number", quoted(digits));
+  return static_cast<int>(*number);
+}
+
+size_t index_of_word(std::string_view kind, std::string_view word, std::span<const std::string_view> names) {
+  const auto found = std::find(names.begin(), names.end(), lower_case(trim(word)));
+  if (found == names.end()) fail_unknown(kind, word, names);
+  return static_cast<size_t>(found - names.begin());
+}
+
+}  // namespace sbx

@@ -1,0 +1,27 @@
+#include "spawn/failure.hpp"
+
+namespace sbx {
+
+using Phase = child::Failure::Phase;
+
+int exit_status_for(const child::Failure& failure) {
+  if (failure.phase != Phase::exec) return kExitRefused;
+  return failure.status.error == ENOENT ? kExitNotFound : kExitNotExecutable;
+}
+
+Lack lack_of_namespaces(const child::Failure& failure) {
+  const int error = failure.status.error;
+  return lack_of_namespaces(failure.phase == Phase::create_namespaces ? error_text(error) : message_of(failure.status),
+                            error);
+}
+
+Error error_for(const child::Failure& failure) {
+  const auto explain = [](const Lack& lack) {
+    return Error(text_of("{}; {}, or pass --best-effort to run without that", lack.cause, lack.remedy));
+  };
+  if (failure.phase <= Phase::set_up_namespaces) return explain(lack_of_namespaces(failure));
+  if (const auto lack = failure.phase == Phase::install_filter ? probe_seccomp() : std::nullopt) return explain(*lack);
+  return Error(message_of(failure.status), exit_status_for(failure));
+}
+
+}  // namespace sbx

@@ -1,0 +1,23 @@
+#include "spawn/prepare.hpp"
+
+#include "spawn/trial.hpp"
+#include "util/files.hpp"
+
+namespace sbx {
+
+Plan prepare_plan(const Policy& policy, Host& host, const std::vector<std::string>& command) {
+  if (policy.best_effort) host.no_seccomp = probe_seccomp();
+  Plan plan = make_plan(policy, host, command, Environment::of_this_process());
+  if (plan.namespaces.flags != 0 && (policy.best_effort || apparmor_restricts_namespaces())) {
+    host.no_namespaces = probe_namespaces(host);
+    if (host.no_namespaces) plan = make_plan(policy, host, command, Environment::of_this_process());
+  }
+  settle_shortfalls(plan);
+  return plan;
+}
+
+void create_granted_directories(const Plan& plan) {
+  for (const std::string& path : plan.directories_to_create) make_directories(path, ACCESSPERMS);
+}
+
+}  // namespace sbx

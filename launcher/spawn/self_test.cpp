@@ -1,0 +1,110 @@
+#include "spawn/self_test.hpp"
+
+#include <sys/socket.h>
+
+#include "spawn/failure.hpp"
+#include "spawn/trial.hpp"
+#include "util/files.hpp"
+
+namespace sbx {
+namespace {
+
+using Check = std::function<int()>;
+
+int outcome(long result) { return result < 0 ? 1 : 0; }
+
+class Tester {
+ public:
+  explicit Tester(const Host& host) : host_(host) {}
+
+  std::vector<LayerReport> run() const {
+    return {
+        {"seccomp", "a promise denies a system call",
+         compare(host_.no_seccomp, promising(Promise::unix_sockets), promising({}), open_socket)},
+        {"Landlock", text_of("path rules deny a directory; ABI {}", host_.landlock_abi),
+         compare(host_.no_landlock, reading({"/"}), reading({}), list_root)},
+        {"injector", "stage 2 takes the loader allowance away", test_injector()},
+        {"mount namespace", "a private /tmp replaces the host's", test_mounts()},
+        {"network namespace", "the host's network is replaced by a loopback", test_network()},
+    };
+  }
+
+ private:
+  static int open_socket() { return outcome(kernel::call(SYS_socket, AF_UNIX, SOCK_STREAM, 0)); }
+  static int list_root() { return outcome(open_path("/", O_RDONLY).get()); }
+
+  static Policy base() {
+    Policy policy;
+    policy.cwd = PathEntry{"/"};
+    return policy;
+  }
+
+  static Policy promising(Promises promises) {
+    Policy policy = base();
+    policy.add_promises(promises | Promise::stdio);
+    return policy;
+  }
+
+  static Policy reading(std::initializer_list<const char*> paths) {
+    Policy policy = base();
+    policy.paths.emplace();
+    for (const char* path : paths) policy.add_rule({{path}, kRead});
+    return policy;
+  }
+
+  int attempt(const Policy& policy, const Check& check, const std::vector<std::string>& command) const {
+    const Plan plan = make_plan(policy, host_, command, {});
+    for (const Shortfall& shortfall : plan.shortfalls) {
+      if (!command.empty() && !host_.no_landlock) fail("{}; {}", shortfall.lack.cause, shortfall.lack.remedy);
+    }
+    const TrialResult result = run_trial(plan, check);
+    if (result.failure) throw Error(message_of(result.failure.status));
+    return result.exit_status;
+  }
+
+  std::optional<Lack> compare(const std::optional<Lack>& known, const Policy& loose, const Policy& tight,
+                              const Check& check, const std::vector<std::string>& command = {}) const {
+    constexpr const char* kRemedy = "try outside any enclosing container or sandbox";
+    if (known) return known;
+    try {
+      if (attempt(loose, check, command) != 0) return Lack{"the operation fails even when it is allowed", kRemedy};
+      if (attempt(tight, check, command) != 1) return Lack{"the rule had no effect", "do not rely on sbx on this host"};
+    } catch (const Error& error) {
+      return Lack{error.what(), kRemedy};
+    }
+    return std::nullopt;
+  }
+
+  // Stage 1 lets a program read its own file, so only stage 2 can make this fail.
+  std::optional<Lack> test_injector() const {
+    return compare(host_.no_seccomp, promising(Promise::rpath), promising({}), {}, {"/bin/cat", "/bin/cat"});
+  }
+
+  std::optional<Lack> test_mounts() const {
+    Policy tight = base();
+    tight.private_tmp = true;
+    const auto outside = status_of("/tmp");
+    return compare(host_.no_namespaces, base(), tight, [&] {
+      struct stat inside {};
+      return outside && stat("/tmp", &inside) == 0 && inside.st_dev != outside->st_dev ? 1 : 0;
+    });
+  }
+
+  std::optional<Lack> test_network() const {
+    Policy tight = base();
+    tight.network = NetworkMode::none;
+    const auto outside = status_of("/proc/self/ns/net");
+    return compare(host_.no_namespaces, base(), tight, [&] {
+      struct stat inside {};
+      return outside && stat("/proc/self/ns/net", &inside) == 0 && inside.st_ino != outside->st_ino ? 1 : 0;
+    });
+  }
+
+  const Host& host_;
+};
+
+}  // namespace
+
+std::vector<LayerReport> test_layers(const Host& host) { return Tester(host).run(); }
+
+}  // namespace sbx

@@ -1,0 +1,79 @@
+#include "spawn/trial.hpp"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <memory>
+
+#include "spawn/failure.hpp"
+
+namespace sbx {
+namespace {
+
+using child::Failure;
+
+void silence_streams() {
+  const Fd null = open_path("/dev/null", O_RDWR);
+  for (int stream = 0; stream <= 2 && null.get() > 2; ++stream) dup2(null.get(), stream);
+}
+
+Failure enter(const Plan& plan, child::Launch& launch) {
+  if (const Failure failure = launch.unshare_namespaces()) return failure;
+  if (const Failure failure = launch.build_views()) return failure;
+  if (const Failure failure = launch.confine()) return failure;
+  return plan.program.exec_path.empty() ? Failure{} : launch.exec();
+}
+
+}  // namespace
+
+TrialResult run_trial(const Plan& plan, const std::function<int()>& check) {
+  child::Launch launch(plan);
+  void* const memory = mmap(nullptr, sizeof(Failure), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) require(-1, "map memory");
+  const std::unique_ptr<Failure, void (*)(Failure*)> failure(new (memory) Failure,
+                                                             [](Failure* shared) { munmap(shared, sizeof *shared); });
+
+  // A child that sends no signal when it ends is reaped by nobody else, even where SIGCHLD is ignored.
+  const long pid = kernel::call(SYS_clone, plan.program.exec_path.empty() ? 0 : SIGCHLD, 0, 0, 0, 0);
+  require(sbx::check(pid, "start a process to try the sandbox"));
+  if (pid == 0) {
+    silence_streams();
+    *failure = enter(plan, launch);
+    kernel::exit_process(*failure ? kExitRefused : check());
+  }
+  int status = 0;
+  while (waitpid(static_cast<pid_t>(pid), &status, __WALL) < 0) {
+    if (errno != EINTR) require(-1, "wait for the process that tried the sandbox");
+  }
+  return {*failure, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)};
+}
+
+std::optional<Lack> probe_namespaces(const Host& host) {
+  Host hopeful = host;
+  hopeful.no_namespaces.reset();
+  Policy policy;
+  policy.readonly_root = true;
+  policy.network = NetworkMode::none;
+  policy.cwd = PathEntry{"/"};
+  const Plan plan = make_plan(policy, hopeful, {}, {});
+  try {
+    const TrialResult result = run_trial(plan, [] { return 0; });
+    if (result.failure && result.failure.phase < Failure::Phase::install_filter)
+      return lack_of_namespaces(result.failure);
+    if (result.exit_status > 128) return lack_of_namespaces("the attempt was killed", EPERM);
+  } catch (const Error& error) {
+    return lack_of_namespaces(error.what(), EPERM);
+  }
+  return std::nullopt;
+}
+
+Host probe_host() {
+  Host host = inspect_host();
+  host.no_seccomp = probe_seccomp();
+  host.no_namespaces = probe_namespaces(host);
+  return host;
+}
+
+}  // namespace sbx

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sbx {
+
+// Empty fields are kept only if `keep_empty`.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators, bool keep_empty = false);
+
+template <typename Range>
+std::string join(const Range& words, std::string_view separator) {
+  std::string text;
+  bool first = true;
+  for (const auto& word : words) {
+    if (!first) text += separator;
+    text += word;
+    first = false;
+  }
+  return text;
+}
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+// Letters, digits, '-', '_' and '.', not starting with '.' or '-': safe as a file name.
+bool is_plain_word(std::string_view text);
+
+// The length of the valid UTF-8 sequence at the start of `text`, or 0.
+size_t utf8_length(std::string_view text);
+
+// Safe for a terminal: control characters, direction overrides and invalid UTF-8 become \xNN.
+std::string printable(std::string_view text);
+
+// In double quotes, and cut short if it would drown a message.
+std::string quoted(std::string_view text);
+
+// Throws `unknown KIND "WORD"`, naming the nearest of `known`.
+[[noreturn]] void fail_unknown(std::string_view kind, std::string_view word, std::span<const std::string_view> known);
+
+}  // namespace sbx
