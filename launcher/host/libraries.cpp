@@ -55,7 +55,7 @@ class Walk {
     // The loader is there already, and under musl it is also the C library.
     seen_.emplace(base_name(program_.elf->interpreter));
     if (musl_) seen_.insert({"libc.so", text_of("libc.musl-{}.so.1", kMachine)});
-    found_.configuration.push_back(musl_ ? musl_path_file() : kLoaderCache);
+    if (!musl_ || musl_path_file_is_genuine()) found_.configuration.push_back(musl_ ? musl_path_file() : kLoaderCache);
 
     Object& main = objects_.emplace_back(Object{program_.binary, *program_.elf, nullptr});
     library_path_ = search_list(environment_.get("LD_LIBRARY_PATH").value_or(""), main);
@@ -80,6 +80,12 @@ class Walk {
 
   std::string musl_path_file() const {
     return join_path(parent_of(parent_of(program_.elf->interpreter)), text_of("etc/ld-musl-{}.path", kMachine));
+  }
+
+  // The program chooses its loader, and so where this file is. A link there must not make something else readable.
+  bool musl_path_file_is_genuine() {
+    const ResolvedPath file = resolver_.resolve(musl_path_file());
+    return S_ISREG(file.mode) && base_name(file.path) == base_name(musl_path_file());
   }
 
   void add_preloads(std::vector<std::string>& needed) {

@@ -125,6 +125,10 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
                            ? "socket files, the host's resolver among them, are a matter for path rules"
                            : "socket files other than the host's resolver are a matter for path rules");
   }
+  if (policy.readonly_root) lines.emplace_back("files behind inherited descriptors are not on the read-only mounts");
+  if (confinement.file_promises.has(Promise::tty)) lines.emplace_back("tty reaches all of this user's terminals");
+  if (plan.layers.handled.empty())
+    lines.emplace_back("without a Landlock layer, this user's other processes can be traced");
   lines.emplace_back("code that runs before main can keep the loader allowance: reading and mapping libraries");
   return section;
 }

@@ -27,8 +27,10 @@ Confinement confinement_of(const Policy& policy, const Host& host) {
   confinement.path_rules = policy.has_path_rules();
   confinement.best_effort = policy.best_effort;
 
-  // Under path rules, denying one promise must not open the files of all the others.
-  confinement.file_promises = confinement.path_rules ? policy.named_promises : policy.promises.value_or(Promises());
+  // Denying one promise leaves all the others, which must not open files that the rest of the policy closes.
+  confinement.file_promises = policy.named_promises;
+  if (!confinement.path_rules)
+    confinement.file_promises |= policy.promises.value_or(Promises()) - Promises{Promise::tmppath, Promise::ipc};
   if (confinement.path_rules && confinement.permits(Promise::exec)) confinement.file_promises |= Promise::exec;
 
   if (policy.network == NetworkMode::none) {

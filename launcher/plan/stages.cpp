@@ -1,10 +1,13 @@
 #include "plan/stages.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 #include "confine/environment.hpp"
 #include "host/injector.hpp"
 #include "host/libraries.hpp"
+#include "util/embedded.hpp"
 #include "util/error.hpp"
 #include "util/strings.hpp"
 
@@ -43,11 +46,16 @@ std::optional<Lack> obstacle_to_preloading(const Host& host, const Program& prog
 }
 
 std::optional<Lack> locate_injector(StageTwo& stage) {
-  if (can_name_descriptors()) return std::nullopt;
+  rlimit file_size{};
+  const bool fits_in_memory_file =
+      getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= embedded_injector().size();
+  if (fits_in_memory_file && can_name_descriptors()) return std::nullopt;
   if (auto installed = find_installed_injector()) {
     stage.library = std::move(*installed);
     return std::nullopt;
   }
+  if (!fits_in_memory_file)
+    return Lack{"the file size limit leaves no room for the injector", "raise it or install sbx"};
   return Lack{text_of("there is neither /proc nor an installed {} to load", kInjectorName),
               "mount /proc or install sbx"};
 }
@@ -96,6 +104,7 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
         {text_of("take the loader allowance away from {}", plan.program.binary), std::move(*lack)});
     return;
   }
+  if (!stage.library.empty()) plan.program_grants.push_back({stage.library, kRead});
   stage.first_preload = sanitizer_runtime(plan);
   plan.stage_two = std::move(stage);
 }

@@ -27,7 +27,7 @@ class ViewPlanner {
     if (policy_.network == NetworkMode::none) cover_resolver_sockets();
     if (!layout_.changes_anything()) return;
 
-    if (plan_.confinement.file_promises.has(Promise::tmppath)) keep_tmp_writable();
+    keep_promised_directories_writable();
     for (const auto& [path, grant] : rules_.granted) carry_in(grant);
     for (const LoaderGrant& file : plan_.program_grants) carry_in_for_loader(file.path);
 
@@ -70,8 +70,12 @@ class ViewPlanner {
     }
   }
 
-  void keep_tmp_writable() {
-    for (const ResolvedPath& directory : temporary_directories({"/tmp"})) {
+  void keep_promised_directories_writable() {
+    const Promises promises = plan_.confinement.file_promises;
+    auto directories = promises.has(Promise::tmppath) ? temporary_directories({"/tmp"}) : std::vector<ResolvedPath>();
+    if (promises.has(Promise::ipc)) directories.push_back(resolver_.resolve("/dev/shm"));
+    for (const ResolvedPath& directory : directories) {
+      if (!directory.exists()) continue;
       const Mount& around = layout_.enclosing(directory.path).second;
       if (around.kind == Mount::Kind::host && around.read_only) layout_.put(directory.path, {.mode = directory.mode});
     }

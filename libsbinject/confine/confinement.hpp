@@ -28,6 +28,11 @@ struct Confinement {
   bool best_effort = false;
 
   constexpr bool permits(Promise promise) const { return !promises || promises->has(promise); }
+  constexpr bool denies_opening() const {
+    constexpr kernel::SyscallId kOpen = kernel::syscall_id("open");
+    constexpr kernel::SyscallId kOpenAt = kernel::syscall_id("openat");
+    return denied_calls.has(kOpenAt) && (denied_calls.has(kOpen) || kernel::kNativeArch != kernel::Arch::x86_64);
+  }
   friend constexpr bool operator==(const Confinement&, const Confinement&) = default;
 };
 

@@ -15,15 +15,17 @@ constexpr uint64_t kChangingDirectories = kMakeReg | kMakeDir | kMakeSym | kRemo
 
 // Where a missing promise is better enforced by Landlock, which sees paths, than by the filter, which sees flags.
 void hand_files_to_landlock(const Confinement& confinement, bool for_loader, Layers& layers) {
-  constexpr auto kOpens = SyscallSet::of("open openat openat2 creat");
+  constexpr auto kOpens = SyscallSet::of("open openat openat2");
   constexpr auto kMakeFiles = SyscallSet::of("rename renameat renameat2 link linkat mknod mknodat");
   constexpr auto kTruncates = SyscallSet::of("truncate");
-  if (confinement.allowed_calls.has_any(kOpens)) return;
+  constexpr auto kCreates = SyscallSet::of("creat");
 
   const Promises promises = *confinement.promises;
   const Promises files = confinement.file_promises;
   const bool scratch = files.has_any({tmppath, ipc});
-  const bool lenient = confinement.penalty == Penalty::eperm && promises.has(rpath);
+  if (!scratch && confinement.allowed_calls.has_any(kOpens)) return;
+  const bool lenient =
+      confinement.penalty == Penalty::eperm && promises.has(rpath) && !confinement.allowed_calls.has_any(kCreates);
   const auto hold = [&](Fact fact, uint64_t rights) {
     layers.selection.facts |= fact;
     layers.withheld |= rights;
@@ -73,10 +75,11 @@ Layers divide(const Confinement& confinement, int landlock_abi, bool for_loader)
   if (landlock_abi <= 0) return layers;
 
   if (confinement.promises) hand_files_to_landlock(confinement, for_loader, layers);
+  if (for_loader && confinement.denies_opening()) layers.withheld |= kReading;
   Access& handled = layers.handled;
   handled = wanted_from_landlock(confinement, layers.withheld) & supported_by(landlock_abi);
-  // Any layer at all keeps ptrace inside the sandbox.
-  if (handled.empty() && facts.has(seccomp::Facts(debug))) handled.fs = kMakeBlock;
+  // Any layer at all keeps ptrace inside the sandbox. On ABI 1 it also stops renames across directories.
+  if (handled.empty() && facts.has_any(seccomp::Facts(debug) | Fact::no_network)) handled.fs = kMakeBlock;
 
   if ((handled.fs & kWriting) == kWriteFile && (supported_by(landlock_abi).fs & kTruncate) == 0) {
     facts |= Fact::truncation_unheld;

@@ -9,6 +9,7 @@ namespace sbx {
 constexpr const char* rule_that_needs_landlock(const Confinement& confinement, bool for_loader) {
   using enum Promise;
   if (confinement.path_rules) return "enforce the path rules";
+  if (for_loader && confinement.denies_opening()) return "keep a dynamic program's loader to its own files";
   if (!confinement.promises) return nullptr;
   const Promises promises = *confinement.promises;
   if (for_loader && !promises.has(rpath)) return "keep a dynamic program's loader to its own files, as rpath is absent";

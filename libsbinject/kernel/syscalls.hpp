@@ -39,8 +39,8 @@ constexpr SyscallId syscall_id(std::string_view name) {
 
 class SyscallSet {
  public:
-  // For constant expressions only. Names are separated by spaces.
-  static constexpr SyscallSet of(std::string_view names) {
+  // Names are separated by spaces.
+  static consteval SyscallSet of(std::string_view names) {
     SyscallSet set;
     while (!names.empty()) set.add(syscall_id(take_field(names, " ")));
     return set;

@@ -1,6 +1,7 @@
 #include "seccomp/decision.hpp"
 
 #include <algorithm>
+#include <cerrno>
 
 namespace sbx::seccomp {
 
@@ -16,7 +17,9 @@ Decision::Decision(const Selection& selection, kernel::SyscallId call) {
     if (!condition.holds(selection.facts)) continue;
     // A call denied by name stays with the loader until stage 2.
     const bool for_loader = selection.facts.has(Fact::loading) && condition.any.has(Fact::loading);
-    if (denied && !for_loader && (rule.tier != Tier::fixed || !loader_calls().has(call))) continue;
+    // Programs fall back on ENOSYS, and give up on anything else.
+    const bool absent = rule.tier == Tier::guard && rule.outcome == ENOSYS;
+    if (denied && !for_loader && !absent && (rule.tier != Tier::fixed || !loader_calls().has(call))) continue;
     if (rule.unconditional()) {
       otherwise_ = rule.outcome;
       break;

@@ -75,7 +75,9 @@ constexpr void add_changing(Builder& table) {
   }
 
   // Landlock sees none of the following, so no promise that is held to some files can include them.
-  table.allow(when(wpath, fattr), "chmod fchmod fchmodat fchmodat2 utime utimes futimesat utimensat");
+  constexpr std::string_view kModesAndTimes = "chmod fchmod fchmodat fchmodat2 utime utimes futimesat utimensat";
+  table.allow(when(wpath, fattr), kModesAndTimes);
+  table.fail(when(tmppath), kModesAndTimes, EPERM);
   table.allow(when(fattr), "file_setattr");
   table.allow(when(fattr), "ioctl", {arg(1).is(kSetFlags)});
 

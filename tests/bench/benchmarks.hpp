@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "bench/race.hpp"
+#include "support/scratch.hpp"
+#include "util/format.hpp"
+
+namespace sbx::bench {
+
+// Each runs in the directory `work` of the scratch tree, with `home` as $HOME and the staged sbx on $PATH.
+void launches(const testing::Scratch& top);
+void namespaces(const testing::Scratch& top);
+void system_calls(const testing::Scratch& top);
+void memory(const testing::Scratch& top);
+
+}  // namespace sbx::bench

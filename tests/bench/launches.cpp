@@ -1,0 +1,60 @@
+// What starting a sandbox costs, and what running in one does.
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "bench/benchmarks.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::bench {
+
+void launches(const testing::Scratch& top) {
+  top.write("work/p.json", R"({"promises": "stdio rpath", "paths": {"/usr": "r", "/etc": "r", ".": "r"}})");
+  std::vector<Contestant> contestants{
+      {"bare exec", command("/bin/true")},
+      {"sbx, promises and path rules (two stages)", command("sbx --policy p.json /bin/true")},
+      {"sbx --profile strict (two stages)", command("sbx --profile strict /bin/true")},
+      {"sbx --profile readonly (one stage)", command("sbx --profile readonly /bin/true")},
+  };
+  if (is_installed("bwrap"))
+    contestants.push_back({"bubblewrap, read-only root", command("bwrap --ro-bind / / /bin/true")});
+  race("Launching /bin/true", 400, contestants);
+}
+
+void namespaces(const testing::Scratch& /*top*/) {
+  if (!is_installed("bwrap")) return;
+  race("Launching /bin/true in namespaces", 200,
+       {{"bubblewrap",
+         command("bwrap --unshare-user --unshare-net --ro-bind / / --tmpfs /tmp --tmpfs /var/tmp /bin/true")},
+        {"sbx, the same namespaces", command("sbx --readonly-root --private-tmp --no-network /bin/true")}});
+}
+
+void system_calls(const testing::Scratch& /*top*/) {
+  const std::string work = "dd if=/dev/zero bs=1 count=200000 status=none";
+  race("400,000 small reads and writes", 11,
+       {{"bare", command(work)}, {"sbx --profile readonly", command("sbx --profile readonly " + work)}});
+}
+
+// Exec resets the figure, so the launcher is stopped on entering each call and measured there.
+void memory(const testing::Scratch& /*top*/) {
+  const pid_t pid = require(fork(), "fork");
+  if (pid == 0) {
+    ptrace(PTRACE_TRACEME, 0, 0, 0);
+    execlp("sbx", "sbx", "--profile", "worker", "--system-ro", "/bin/true", nullptr);
+    _exit(1);
+  }
+  std::string peak;
+  for (int status = 0; waitpid(pid, &status, 0) == pid && WIFSTOPPED(status); ptrace(PTRACE_SYSCALL, pid, 0, 0)) {
+    const std::string report = read_small_file(text_of("/proc/{}/status", pid)).value_or("");
+    for (const std::string_view line : split(report, "\n")) {
+      if (report.starts_with("Name:\tsbx\n") && line.starts_with("VmHWM:")) peak = trim(line.substr(6));
+    }
+  }
+  std::puts(text_of("Peak resident memory of the launcher: {}\n", peak).c_str());
+}
+
+}  // namespace sbx::bench

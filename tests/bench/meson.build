@@ -1,0 +1,7 @@
+executable(
+  'bench',
+  'launches.cpp',
+  'main.cpp',
+  'race.cpp',
+  dependencies: support,
+)

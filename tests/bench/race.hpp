@@ -1,0 +1,23 @@
+// Times contestants in turn, so that whatever else the machine does hits them all alike.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace sbx::bench {
+
+struct Contestant {
+  std::string name;
+  std::function<void()> run;
+};
+
+// Runs a command, split at spaces, with its output discarded. Throws unless it succeeds.
+std::function<void()> command(const std::string& line);
+
+// Prints each one's median, and its ratio to the first one's.
+void race(const std::string& title, int rounds, const std::vector<Contestant>& contestants);
+
+bool is_installed(const std::string& program);
+
+}  // namespace sbx::bench

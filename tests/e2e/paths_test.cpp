@@ -1,0 +1,104 @@
+#include <sys/socket.h>
+
+#include "support/end_to_end.hpp"
+#include "support/listener.hpp"
+
+namespace sbx::testing {
+namespace {
+
+class Paths : public EndToEnd {
+ protected:
+  void SetUp() override { REQUIRE(landlock()); }
+};
+
+TEST_F(Paths, EachLetterDecidesItsOperations) {
+  EXPECT_DIFFER("-v r:.", "-v wxc:.", "read note");
+  EXPECT_DIFFER("-v r:.", "-v r:note", "list .");
+  EXPECT_DIFFER("-v w:.", "-v rxc:.", "write note");
+  EXPECT_DIFFER("-v w:.", "-v rxc:.", "truncate note");
+  EXPECT_DIFFER("-v c:.", "-v rwx:.", "mkdir d");
+  EXPECT_DIFFER("-v wc:.", "-v rwx:.", "create new");
+  EXPECT_DIFFER("-v c:.", "-v rwx:.", "unlink new");
+  ASSERT_WORKS("cp $PREFIX/bin/probe-static tool");
+  EXPECT_DIFFER("-v rx:.", "-v rwc:.", "exec ./tool");
+}
+
+TEST_F(Paths, AReadableFileCannotBeEmptied) {
+  EXPECT_PRINTS("sbx -v r:. probe read-truncate note; cat note", "EACCES\na note");
+}
+
+TEST_F(Paths, FilesMoveOnlyBetweenGrants) {
+  REQUIRE(landlock(2));
+  ASSERT_WORKS("mkdir a b && touch a/f");
+  EXPECT_DIFFER("-v c:a -v c:b", "-v c:a -v rw:b", "rename a/f b/f");
+  EXPECT_DIFFER("--rw . --rw ../vault", "--rw .", "link $KEY mine");
+}
+
+TEST_F(Paths, RulesFollowSymlinksButProgramsCannot) {
+  ASSERT_WORKS("ln -s $KEY link");
+  EXPECT_DIFFER("-v link", "-v .", "read link");
+}
+
+TEST_F(Paths, AMissingPathIsAnErrorUnlessMarked) {
+  EXPECT_REFUSES("sbx -v absent echo ran", "absent", "?");
+  EXPECT_PRINTS("sbx -v 'r?:absent' probe read note", "EACCES");
+  EXPECT_PRINTS("sbx --rw new/deep probe create new/deep/f", "ok");
+}
+
+TEST_F(Paths, ARefusedLaunchCreatesNothing) {
+  EXPECT_REFUSES("sbx --rw new -v absent echo ran", "absent");
+  EXPECT_FALSE(exists("new"));
+}
+
+TEST_F(Paths, SystemIsReadOnlyAndEnoughToRunPrograms) {
+  EXPECT_PRINTS("sbx --system-ro sh -c 'echo a | tr a b'", "b");
+  EXPECT_DIFFER("--system-ro", "-v .", "list /etc");
+  EXPECT_DIFFER("--system-ro --no-paths", "--system-ro", "read note");
+}
+
+TEST_F(Paths, StreamsCanBeReopenedInTheirOwnModeOnly) {
+  EXPECT_PRINTS("sbx --system-ro sh -c 'cat /dev/stdin >/dev/stdout' <note >copy; cat copy", "a note");
+  EXPECT_PRINTS("sbx --system-ro probe write /dev/stdin <note", "EACCES");
+  EXPECT_PRINTS("sbx --system-ro probe read $KEY <../vault", "EACCES");
+}
+
+TEST_F(Paths, PromisesBringTheirFiles) {
+  EXPECT_DIFFER("-p 'stdio rpath vminfo' -v .", "-p 'stdio rpath' -v .", "read /proc/meminfo");
+  EXPECT_DIFFER("-p 'stdio rpath tty' -v .", "--deny inet -v .", "terminal");
+}
+
+TEST_F(Paths, AWriteGrantThatThePromisesForbidDrawsAWarning) {
+  const Outcome outcome = sh("sbx -p 'stdio rpath' --rw . probe write note");
+  EXPECT_EQ(outcome.out, "EACCES");
+  EXPECT_NE(outcome.err.find("wpath cpath"), std::string::npos) << outcome;
+}
+
+TEST_F(Paths, AbstractSocketsOutsideAreClosed) {
+  REQUIRE(landlock(6));
+  const Fd server = listen_at('@' + top_.path(), SOCK_STREAM);
+  EXPECT_DIFFER("-p 'stdio unix'", "-v .", "unix @$TOP");
+}
+
+TEST_F(Paths, SocketFilesNeedW) {
+  REQUIRE(landlock(9));
+  const Fd server = listen_at(at("socket"), SOCK_STREAM);
+  EXPECT_DIFFER("-v w:socket", "-v r:.", "unix socket");
+}
+
+TEST_F(Paths, ThousandsOfRulesWork) {
+  std::string rules;
+  for (int index = 1; index < 3000; ++index) {
+    rules += text_of(R"("{}": "r", )", write(text_of("inputs/{:0>60}", index), ""));
+  }
+  write("p.json", R"({"promises": "stdio rpath", "paths": {)" + rules + R"("note": "r"}})");
+  EXPECT_PRINTS(text_of("sbx --policy p.json probe read inputs/{:0>60}", 2999), "ok");
+  EXPECT_PRINTS("sbx --policy p.json probe read p.json", "EACCES");
+}
+
+TEST_F(Paths, OddNamesStayText) {
+  set("ODD", write("a b:c,\n$(d)\\${HOME}%\xff", ""));
+  EXPECT_DIFFER("-v \"$ODD\"", "-v note", "read \"$ODD\"");
+}
+
+}  // namespace
+}  // namespace sbx::testing

@@ -1,0 +1,149 @@
+#include "support/end_to_end.hpp"
+#include "support/listener.hpp"
+#include "support/terminal.hpp"
+
+namespace sbx::testing {
+namespace {
+
+using Promises = EndToEnd;
+
+TEST_F(Promises, EachOneDecidesItsOperations) {
+  REQUIRE(landlock());
+  const struct {
+    const char* others;
+    const char* promise;
+    const char* operation;
+  } cases[] = {
+      {"", "rpath", "read note"},
+      {"", "rpath", "list ."},
+      {"rpath", "wpath", "write note"},
+      {"rpath", "wpath", "chmod note"},
+      {"rpath wpath", "cpath", "create made"},
+      {"rpath wpath", "cpath", "rename made moved"},
+      {"rpath wpath", "cpath", "unlink moved"},
+      {"rpath wpath", "cpath", "symlink note link"},
+      {"rpath wpath cpath", "dpath", "fifo pipe"},
+      {"rpath wpath fattr", "chown", "chown note"},
+      {"rpath", "fattr", "chmod note"},
+      {"rpath", "flock", "lock note"},
+      {"rpath", "tty", "terminal"},
+      {"rpath unix dns", "inet", "socket 2"},
+      {"rpath inet", "unix", "socket 1"},
+      {"rpath", "dns", "udp 53"},
+      {"unix recvfd", "sendfd", "sendmsg"},
+      {"unix sendfd", "recvfd", "recvmsg"},
+      {"thread", "proc", "fork"},
+      {"proc", "thread", "thread"},
+      {"rpath", "exec", "exec $PREFIX/bin/probe-static"},
+      {"rpath exec", "prot_exec", "jit"},
+      {"proc", "id", "setuid"},
+      {"", "vminfo", "read /proc/meminfo"},
+      {"rpath", "ipc", "shm"},
+      {"proc", "debug", "trace-child"},
+  };
+  for (const auto& [others, promise, operation] : cases) {
+    EXPECT_DIFFER(text_of("-p 'stdio {} {}'", others, promise), text_of("-p 'stdio {}'", others), operation);
+  }
+}
+
+TEST_F(Promises, ReadingCannotBeTurnedIntoTruncating) {
+  for (const char* penalty : {"eperm", "kill"}) {
+    sh(
+        text_of("sbx -p 'stdio rpath' --penalty {0} probe read-truncate note; sbx -p 'stdio rpath' --penalty {0} probe "
+                "truncate note",
+                penalty));
+    EXPECT_EQ(read("note"), "a note\n");
+  }
+  EXPECT_PRINTS("sbx -p 'stdio rpath wpath' probe truncate note; cat note", "ok");
+}
+
+TEST_F(Promises, TheNullDeviceNeedsNoWpath) {
+  REQUIRE(landlock());
+  EXPECT_PRINTS("sbx -p 'stdio rpath' sh -c 'echo a >/dev/null && echo b; echo c >note'; cat note", "b\na note");
+}
+
+TEST_F(Promises, TmppathReachesOnlyTheTemporaryDirectories) {
+  REQUIRE(landlock());
+  set("TMPDIR", top_.directory("tmp"));
+  EXPECT_DIFFER("-p 'stdio tmppath'", "-p stdio", "create $TMPDIR/f");
+  for (const char* operation :
+       {"create new", "read note", "unlink note", "mkdir d", "link note $TMPDIR/n", "tmpfile ."}) {
+    EXPECT_DIFFER("-p 'stdio rpath wpath cpath'", "-p 'stdio tmppath'", operation);
+    write("note", "");
+  }
+}
+
+TEST_F(Promises, PromisesLeftOverOpenNoFiles) {
+  set("TMPDIR", top_.directory("tmp"));
+  EXPECT_DIFFER("--deny inet", "--deny 'wpath cpath'", "create $TMPDIR/f");
+}
+
+TEST_F(Promises, DenyingClone3ByNameLeavesThreadsWorking) {
+  write("p.json", R"({"syscalls": {"deny": "clone3"}})");
+  EXPECT_PRINTS("sbx --policy p.json probe thread", "ok");
+}
+
+TEST_F(Promises, DnsReachesNoOtherPort) {
+  const TcpListener server;
+  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", text_of("tcp {}", server.port));
+  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", "listen");
+  REQUIRE(landlock(10));
+  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", text_of("udp {}", server.port));
+}
+
+TEST_F(Promises, TheKillPenaltyEndsTheProcessButSparesProbes) {
+  EXPECT_EQ(sh("exec sbx -p 'stdio rpath' --penalty kill probe socket").status, -SIGSYS);
+  EXPECT_PRINTS("sbx -p 'stdio rpath' --penalty kill probe socket 1", "EPERM");
+  EXPECT_PRINTS("sbx -p 'stdio rpath' --penalty kill probe syscall 1000", "ENOSYS");
+}
+
+TEST_F(Promises, SingleCallsCanBeAddedAndRemoved) {
+  write("more.json", R"({"promises": "stdio rpath", "syscalls": {"allow": ["flock"]}})");
+  write("less.json", R"({"syscalls": {"deny": ["flock", "openat", "open"]}})");
+  EXPECT_DIFFER("--policy more.json", "-p 'stdio rpath'", "lock note");
+  EXPECT_DIFFER("--policy more.json", "--policy less.json", "read note");
+}
+
+TEST_F(Promises, TheBaseGuardNeedsNoPromises) {
+  REQUIRE(namespaces());
+  write("none.json", "{}");
+  write("lifted.json", R"({"syscalls": {"allow": ["unshare", "mount"]}})");
+  EXPECT_DIFFER("--policy lifted.json", "--policy none.json", "mount-in-namespace");
+  EXPECT_PRINTS("sbx --policy none.json probe ring", "ENOSYS");
+}
+
+TEST_F(Promises, OtherAbisAreClosed) {
+  if (sh("probe i386").out != "ok") GTEST_SKIP() << "needs the i386 system calls";
+  EXPECT_PRINTS("sbx --deny '' probe i386", "EPERM");
+}
+
+TEST_F(Promises, NothingCanTypeIntoTheTerminal) {
+  write("p.json", R"({"syscalls": {"allow": ["ioctl"]}})");
+  ASSERT_TRUE(Terminal(invocation("probe inject >bare; echo done")).shows("done"));
+  if (read("bare") != "ok\n") GTEST_SKIP() << "needs a kernel that offers TIOCSTI";
+  Terminal terminal(invocation("sbx --policy p.json probe inject; sbx --policy p.json probe inject 1"));
+  EXPECT_TRUE(terminal.shows("EPERM\r\nEPERM"));
+}
+
+TEST_F(Promises, OutsideProcessesAreOutOfReach) {
+  REQUIRE(landlock());
+  const auto outsider = start("echo >up; exec sleep 60");
+  ASSERT_TRUE(eventually([&] { return exists("up"); }));
+  EXPECT_PRINTS(text_of("sbx -p 'stdio rpath debug' probe trace {}", outsider->pid()), "EPERM");
+  REQUIRE(landlock(6));
+  EXPECT_PRINTS(text_of("probe signal {0}; sbx -p 'stdio proc' probe signal {0}", outsider->pid()), "ok\nEPERM");
+}
+
+TEST_F(Promises, TheProfilesAreWhatTheySay) {
+  REQUIRE(landlock());
+  const TcpListener server;
+  set("TMPDIR", top_.directory("tmp"));
+  EXPECT_DIFFER("--profile readonly", "--profile strict", "read note");
+  EXPECT_DIFFER("--profile readonly -p wpath", "--profile readonly", "write note");
+  EXPECT_DIFFER("--profile netclient", "--profile worker", text_of("tcp {}", server.port));
+  EXPECT_DIFFER("--profile readonly -p inet", "--profile netclient", "listen");
+  EXPECT_DIFFER("--profile worker", "--profile netclient", "create $TMPDIR/f");
+}
+
+}  // namespace
+}  // namespace sbx::testing

@@ -1,0 +1,67 @@
+// What mount and network namespaces show the program.
+#include "support/end_to_end.hpp"
+#include "support/listener.hpp"
+
+namespace sbx::testing {
+namespace {
+
+class Views : public EndToEnd {
+ protected:
+  void SetUp() override { REQUIRE(namespaces() + landlock()); }
+};
+
+TEST_F(Views, APrivateTmpStartsEmptyAndIsThrownAway) {
+  set("TMPDIR", top_.directory("tmp"));
+  write("../tmp/hosts", "");
+  EXPECT_PRINTS(
+      "sbx --private-tmp --system-ro sh -c 'find /tmp /var/tmp $TMPDIR -mindepth 1; echo a >$TMPDIR/f; "
+      "cat $TMPDIR/f'; ls $TMPDIR",
+      "a\nhosts");
+}
+
+TEST_F(Views, GrantsAndTheProgramAreCarriedIntoAPrivateTmp) {
+  set("TMPDIR", top_.path());
+  EXPECT_PRINTS("cp $PREFIX/bin/probe ../tool; sbx --private-tmp --rw . ../tool create made; ls", "ok\nmade\nnote");
+  EXPECT_PRINTS("sbx --private-tmp -v . probe write note", "EROFS");
+  EXPECT_PRINTS("sbx --private-tmp -v . probe stat $KEY", "ENOENT");
+}
+
+TEST_F(Views, ACoveredWorkingDirectoryLeadsNowhere) {
+  set("TMPDIR", top_.path());
+  EXPECT_DIFFER("--private-tmp -d .", "--private-tmp", "read note");
+}
+
+TEST_F(Views, AReadOnlyRootStopsWhatPathRulesCannot) {
+  EXPECT_DIFFER("-v .", "-v . --readonly-root", "chmod note");
+  EXPECT_DIFFER("--readonly-root -d .", "--readonly-root", "create new");
+  EXPECT_DIFFER("--readonly-root -v rw:note", "--readonly-root -v r:note", "write note");
+  EXPECT_PRINTS("sbx --readonly-root sh -c 'echo a >/dev/null && echo b'", "b");
+  EXPECT_TRUE(exists("new"));
+}
+
+TEST_F(Views, IdsStayTheSameAndNoCapabilityComesWithTheNamespace) {
+  EXPECT_PRINTS("sbx --private-tmp sh -c 'id -u; id -g'", sh("id -u; id -g").out);
+  EXPECT_PRINTS("sbx --private-tmp grep -c -e 'CapPrm:.0*$' -e 'CapEff:.0*$' /proc/self/status", "2");
+}
+
+TEST_F(Views, NoMountReachesTheHost) {
+  const std::string before = sh("cat /proc/self/mountinfo").out;
+  EXPECT_WORKS("sbx --private-tmp --readonly-root -d . true");
+  EXPECT_PRINTS("cat /proc/self/mountinfo", before);
+}
+
+TEST_F(Views, NoNetworkLeavesALoopbackOfItsOwn) {
+  const TcpListener server;
+  EXPECT_DIFFER("--system-ro", "--no-network", text_of("tcp {}", server.port));
+  EXPECT_PRINTS(text_of("sbx --no-network probe bind {}", server.port), "ok");
+}
+
+TEST_F(Views, WithoutNamespacesTheFilterKeepsTheNetworkOut) {
+  const Outcome outcome =
+      sh("lacking namespaces sbx --no-network sh -c 'probe socket 2; probe socket 10; probe socket 1'");
+  EXPECT_EQ(outcome.out, "EACCES\nEACCES\nok");
+  EXPECT_EQ(outcome.err, "");
+}
+
+}  // namespace
+}  // namespace sbx::testing

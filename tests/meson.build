@@ -1,0 +1,76 @@
+gtest = dependency('gtest', main: true, required: get_option('tests'))
+gmock = dependency('gmock', required: get_option('tests'))
+if not (gtest.found() and gmock.found())
+  subdir_done()
+endif
+libseccomp = dependency('libseccomp', required: false)
+
+subdir('probes')
+
+# Tests are not timed, so they are built for the speed of building.
+test_options = ['optimization=0']
+test_headers = declare_dependency(
+  include_directories: '.',
+  compile_args: [
+    '-DSBX_BUILD_DIR="@0@"'.format(meson.project_build_root()),
+    '-DSBX_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
+    '-DSBX_PREFIX="@0@"'.format(get_option('prefix')),
+  ],
+  dependencies: [core, gtest, gmock, threads],
+)
+
+support = declare_dependency(
+  link_with: static_library(
+    'support',
+    'support/bpf.cpp',
+    'support/end_to_end.cpp',
+    'support/listener.cpp',
+    'support/process.cpp',
+    'support/scratch.cpp',
+    'support/stage.cpp',
+    'support/terminal.cpp',
+    'support/web_server.cpp',
+    dependencies: test_headers,
+    override_options: test_options,
+  ),
+  dependencies: test_headers,
+)
+
+unit_sources = files(
+  'unit/cli/arguments_test.cpp',
+  'unit/confine/environment_test.cpp',
+  'unit/confine/layers_test.cpp',
+  'unit/confine/wire_test.cpp',
+  'unit/host/elf_test.cpp',
+  'unit/host/program_test.cpp',
+  'unit/plan/plan_test.cpp',
+  'unit/policy/loader_test.cpp',
+  'unit/seccomp/filter_test.cpp',
+  'unit/util/text_test.cpp',
+)
+if libseccomp.found()
+  unit_sources += files('unit/kernel/syscalls_test.cpp')
+endif
+
+e2e_sources = files(
+  'e2e/commands_test.cpp',
+  'e2e/launch_test.cpp',
+  'e2e/paths_test.cpp',
+  'e2e/promises_test.cpp',
+  'e2e/stages_test.cpp',
+  'e2e/views_test.cpp',
+  'e2e/workloads_test.cpp',
+)
+
+foreach name, sources : {'unit': unit_sources, 'e2e': e2e_sources}
+  suite = executable(
+    name + '-tests',
+    sources,
+    cpp_pch: 'support/pch.hpp',
+    dependencies: [support, libseccomp],
+    override_options: test_options,
+  )
+  test(name, suite, protocol: 'gtest', timeout: 900, depends: [launcher, injector, probes])
+endforeach
+
+subdir('bench')

@@ -1,0 +1,61 @@
+// lacking landlock|seccomp|namespaces|mounts COMMAND...: runs a command as a host without that feature would.
+// "mounts" lets unshare succeed and fails what follows, as Ubuntu's AppArmor does.
+#include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <string_view>
+
+#include "kernel/call.hpp"
+#include "seccomp/filter.hpp"
+
+namespace {
+
+using sbx::seccomp::Assembler;
+
+class Refusals {
+ public:
+  void refuse(uint32_t number, uint32_t error) { next_ = code_.branch(BPF_JEQ, number, failure(error), next_); }
+
+  void refuse_flags(uint32_t number, uint32_t flags) {
+    const auto judged = code_.branch(BPF_JSET, flags, failure(EPERM), code_.give(SECCOMP_RET_ALLOW));
+    next_ = code_.branch(BPF_JEQ, number, code_.load(offsetof(seccomp_data, args), judged), next_);
+  }
+
+  bool install() {
+    code_.load(offsetof(seccomp_data, nr), next_);
+    const auto code = code_.program();
+    const sock_fprog program{static_cast<unsigned short>(code.size()), const_cast<sock_filter*>(code.data())};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+  }
+
+ private:
+  Assembler::Label failure(uint32_t error) { return code_.give(SECCOMP_RET_ERRNO | error); }
+
+  Assembler code_;
+  Assembler::Label next_ = code_.give(SECCOMP_RET_ALLOW);
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc < 3) return 2;
+  const std::string_view feature = argv[1];
+  Refusals refusals;
+  if (feature == "landlock") {
+    refusals.refuse(SYS_landlock_create_ruleset, ENOSYS);
+  } else if (feature == "seccomp") {
+    refusals.refuse(SYS_seccomp, ENOSYS);
+  } else if (feature == "namespaces") {
+    refusals.refuse(SYS_clone3, ENOSYS);
+    for (const uint32_t call : {SYS_unshare, SYS_clone}) {
+      refusals.refuse_flags(call, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWPID | CLONE_NEWIPC);
+    }
+  } else if (feature == "mounts") {
+    for (const uint32_t call : {SYS_mount, SYS_fsopen, SYS_open_tree}) refusals.refuse(call, EACCES);
+  } else {
+    return 2;
+  }
+  if (refusals.install()) execvp(argv[2], argv + 2);
+  return 2;
+}

@@ -1,0 +1,14 @@
+threads = dependency('threads')
+unsanitized = ['b_sanitize=none']
+
+probes = [executable('lacking', 'lacking.cpp', dependencies: core)]
+foreach name, link_args : {'probe': [], 'probe-static': ['-static'], 'probe-static-pie': ['-static-pie']}
+  probes += executable(
+    name,
+    'probe.c',
+    c_args: '-fPIE',
+    link_args: link_args,
+    dependencies: threads,
+    override_options: unsanitized,
+  )
+endforeach

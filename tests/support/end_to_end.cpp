@@ -1,0 +1,124 @@
+#include "support/end_to_end.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "landlock/ruleset.hpp"
+#include "support/stage.hpp"
+#include "util/environment.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::testing {
+namespace {
+
+constexpr uid_t kTestUser = 47011;
+
+std::optional<uid_t> user_to_become() {
+  return geteuid() == 0 && variable("SBX_TEST_USER") != "root" ? std::optional(kTestUser) : std::nullopt;
+}
+
+::testing::AssertionResult verdict(bool passed, const Outcome& outcome, std::string_view expectation) {
+  if (passed) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure() << "expected " << expectation << outcome;
+}
+
+}  // namespace
+
+EndToEnd::EndToEnd() : user_(user_to_become()), top_(user_) {
+  write("note", "a note\n");
+  set("KEY", write("../vault/key", kSecret));
+  set("HOME", top_.directory("home"));
+  set("TOP", top_.path());
+  set("PREFIX", staged_prefix());
+  set("SOURCE", SBX_SOURCE_DIR);
+  set("PATH", staged_prefix() + "/bin:/usr/bin:/bin:/usr/sbin:/sbin");
+  set("LANG", "C.UTF-8");
+  set("TERM", "xterm");
+  for (const std::string role : {"AUTHOR", "COMMITTER"}) {
+    set("GIT_" + role + "_NAME", "test");
+    set("GIT_" + role + "_EMAIL", "test@sbx.test");
+  }
+}
+
+std::string EndToEnd::at(std::string_view name) const { return top_.at(join_path(top_.at("work"), name)); }
+
+std::string EndToEnd::write(std::string_view name, std::string_view content, mode_t mode) const {
+  return top_.write(at(name), content, mode);
+}
+
+std::string EndToEnd::read(std::string_view name) const { return read_small_file(at(name)).value_or("(no such file)"); }
+
+bool EndToEnd::exists(std::string_view name) const { return link_status_of(at(name)).has_value(); }
+
+void EndToEnd::set(const std::string& name, const std::string& value) {
+  std::erase_if(environment_, [&](const std::string& entry) { return Environment::name_of(entry) == name; });
+  environment_.push_back(name + '=' + value);
+}
+
+Invocation EndToEnd::invocation(const std::string& script) const {
+  return {{"/bin/sh", "-c", script}, environment_, top_.at("work"), user_};
+}
+
+std::unique_ptr<Process> EndToEnd::start(const std::string& script) const {
+  return std::make_unique<Process>(invocation(script));
+}
+
+Outcome EndToEnd::sh(const std::string& script) const {
+  Outcome outcome = start(script)->finish();
+  EXPECT_EQ((outcome.out + outcome.err).find(kSecret), std::string::npos) << "the secret got out" << outcome;
+  return outcome;
+}
+
+EndToEnd::Verdict EndToEnd::works(const std::string& script) const {
+  const Outcome outcome = sh(script);
+  return verdict(outcome.status == 0, outcome, "success");
+}
+
+EndToEnd::Verdict EndToEnd::prints(const std::string& script, std::string_view expected) const {
+  const Outcome outcome = sh(script);
+  return verdict(outcome.out == expected, outcome, quoted(expected));
+}
+
+EndToEnd::Verdict EndToEnd::refuses(const std::string& script, std::initializer_list<std::string_view> words) const {
+  const Outcome outcome = sh(script);
+  const bool named = std::all_of(words.begin(), words.end(),
+                                 [&](std::string_view word) { return outcome.err.find(word) != std::string::npos; });
+  return verdict(outcome.status == 125 && outcome.out.empty() && named, outcome,
+                 "a refusal with: " + join(words, ", "));
+}
+
+EndToEnd::Verdict EndToEnd::differ(const std::string& allowing, const std::string& denying,
+                                   const std::string& operation) const {
+  // The denial comes first, because success may change what the operation works on.
+  const Outcome denied = sh(text_of("sbx {} probe {}", denying, operation));
+  if (denied.status != 1 || !denied.out.starts_with('E')) return verdict(false, denied, "an errno");
+  return prints(text_of("sbx {} probe {}", allowing, operation), "ok");
+}
+
+std::string EndToEnd::landlock(int abi) const {
+  return landlock::query_abi() >= abi ? "" : text_of("needs Landlock ABI {}", abi);
+}
+
+std::string EndToEnd::namespaces() const {
+  static const bool kAvailable = sh("probe mount-in-namespace").out == "ok";
+  return kAvailable ? "" : "needs user namespaces";
+}
+
+std::string EndToEnd::programs(std::string_view names) const {
+  for (const std::string_view name : split(names, " ")) {
+    if (sh(text_of("command -v {}", name)).status != 0) return text_of("needs {}", name);
+  }
+  return "";
+}
+
+std::string EndToEnd::ordinary_user() const { return user_ || geteuid() != 0 ? "" : "needs a user other than root"; }
+
+std::string EndToEnd::become_root() {
+  user_.reset();
+  return geteuid() == 0 ? "" : "needs root";
+}
+
+}  // namespace sbx::testing

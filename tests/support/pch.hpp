@@ -1,0 +1,6 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "util/format.hpp"

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace sbx::testing {
+
+// An installation that was moved from its prefix, with the probes in its bin/. Any user can run it. It is made on
+// first use, unless SBX_TEST_STAGE names one.
+const std::string& staged_prefix();
+
+}  // namespace sbx::testing

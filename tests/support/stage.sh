@@ -1,0 +1,11 @@
+#!/bin/sh
+# stage.sh BUILD PREFIX TARGET: installs a build, moves it from its prefix to TARGET, and adds the probes.
+set -eu
+build=$1 prefix=$2 target=$3
+
+meson install -C "$build" --no-rebuild --quiet --destdir "$target.destdir"
+mv "$target.destdir$prefix" "$target"
+rm -r "$target.destdir"
+find "$build/tests/probes" -maxdepth 1 -type f -perm -u+x -exec cp {} "$target/bin" \;
+ln -s sbx-launch "$target/bin/sbx"
+chmod -R go+rX "$target"
