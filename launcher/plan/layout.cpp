@@ -23,11 +23,11 @@ void Layout::ensure_links(const std::vector<Symlink>& links) {
 // For each file system of the sandbox's own: its mount points, the nodes asked for, and the directories between.
 std::map<std::string_view, Layout::Nodes> Layout::contents_of_own_mounts() const {
   std::map<std::string_view, Nodes> contents;
-  const auto place = [&](std::string_view path, Node node) {
+  const auto place = [&](std::string_view path, const Node& node) {
     const auto& [root, mount] = enclosing(parent_of(path));
     if (!mount.is_own() || path == "/") return;
     Nodes& nodes = contents[root];
-    nodes.try_emplace(std::string(path), std::move(node));
+    nodes.try_emplace(std::string(path), node);
     while ((path = parent_of(path)) != root) nodes.try_emplace(std::string(path), Node{kPlainDirectory, {}});
   };
   for (const auto& [path, mount] : mounts_) place(path, {S_ISDIR(mount.mode) ? kPlainDirectory : S_IFREG, {}});

@@ -79,7 +79,8 @@ Value write_paths(const Policy& policy) {
   if (!policy.paths) return {};
   Value rules = Value::object();
   std::set<std::string_view> written;
-  for (auto rule = policy.paths->rbegin(); rule != policy.paths->rend(); ++rule) {
+  for (size_t index = policy.paths->size(); index-- > 0;) {
+    const PathRule* rule = &(*policy.paths)[index];
     if (!written.insert(rule->path).second) continue;
     const std::string_view mark = rule->optional || rule->create_if_missing ? "?" : "";
     rules.add(escape_path(rule->path), Value::string(permission_letters(rule->permissions).append(mark)));

@@ -64,7 +64,7 @@ int run(const Benchmark& benchmark) {
   return waitpid(pid, &status, 0) == pid && status == 0 ? 0 : 1;
 }
 
-int run_all(std::vector<std::string_view> wanted) {
+int run_all(const std::vector<std::string_view>& wanted) {
   std::vector<std::string_view> known;
   for (const Benchmark& benchmark : kBenchmarks) known.push_back(benchmark.name);
   int status = 0;
