@@ -13,6 +13,7 @@ add_project_arguments(
   '-Wshadow',
   '-Wconversion',
   '-Wno-missing-field-initializers',
+  cpp.get_supported_arguments('-Wno-restrict'),  # GCC 12 sees overlaps in every string concatenation
   '-ffunction-sections',
   '-fdata-sections',
   language: 'cpp',

@@ -3,6 +3,11 @@ builtin_profiles = files(
   'readonly.json',
   'netclient.json',
   'worker.json',
+  'workspace.json',
+  'agent.json',
+  'claude.json',
+  'codex.json',
+  'untrusted.json',
 )
 
 # For reading and copying. The launcher uses the copies that it carries.

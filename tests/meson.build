@@ -45,19 +45,26 @@ unit_sources = files(
   'unit/host/program_test.cpp',
   'unit/plan/plan_test.cpp',
   'unit/policy/loader_test.cpp',
+  'unit/policy/values_test.cpp',
   'unit/seccomp/filter_test.cpp',
   'unit/util/text_test.cpp',
+  'unit/util/tree_test.cpp',
 )
 if libseccomp.found()
   unit_sources += files('unit/kernel/syscalls_test.cpp')
 endif
 
 e2e_sources = files(
+  'e2e/agents_test.cpp',
   'e2e/commands_test.cpp',
+  'e2e/hiding_test.cpp',
   'e2e/launch_test.cpp',
+  'e2e/overlays_test.cpp',
   'e2e/paths_test.cpp',
+  'e2e/process_test.cpp',
   'e2e/promises_test.cpp',
   'e2e/stages_test.cpp',
+  'e2e/supervisor_test.cpp',
   'e2e/views_test.cpp',
   'e2e/workloads_test.cpp',
 )

@@ -4,6 +4,7 @@
 
 #include "confine/environment.hpp"
 #include "kernel/call.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::child {
 namespace {
@@ -11,13 +12,11 @@ namespace {
 // The loader remembers libraries by name. The doubled slash keeps this one from answering to a later
 // dlopen("/proc/self/fd/N") of the program's own.
 constexpr std::string_view kDescriptorPrefix = "/proc/self/fd//";
-constexpr size_t kRoomForDescriptor = 32;
+constexpr size_t kRoomForNumber = 32;
 
-std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
-  std::vector<const char*> pointers;
-  pointers.reserve(strings.size() + 4);
-  for (const std::string& text : strings) pointers.push_back(text.c_str());
-  return pointers;
+bool names_this_process(std::string_view entry) {
+  return (take_prefix(entry, "LISTEN_PID=") || take_prefix(entry, "WATCHDOG_PID=")) &&
+         parse_number(entry, INT_MAX) == kernel::call(SYS_getpid);
 }
 
 bool is_preload_entry(const char* entry) { return Environment::name_of(entry) == kPreloadVariable; }
@@ -25,26 +24,27 @@ bool is_preload_entry(const char* entry) { return Environment::name_of(entry) ==
 }  // namespace
 
 ExecImage::ExecImage(const Plan& plan)
-    : plan_(plan),
-      arguments_(pointers_to(plan.program.arguments)),
-      environment_(pointers_to(plan.environment.entries())) {
-  arguments_.push_back(nullptr);
+    : plan_(plan), arguments_(c_strings(plan.program.arguments)), environment_(c_strings(plan.environment.entries())) {
+  environment_.pop_back();
+  for (char*& entry : environment_) {
+    if (names_this_process(entry)) entry = pid_variables_.emplace_back(entry).append(kRoomForNumber, '\0').data();
+  }
   if (const StageTwo& stage = plan.stage_two; stage.needed()) {
     const auto users = plan.environment.get(kPreloadVariable);
     preloads_.append(kPreloadVariable).append(1, '=');
     if (!stage.first_preload.empty()) preloads_.append(stage.first_preload).append(1, ':');
     if (users) preloads_.append(*users).append(1, ':');
     own_preload_at_ = preloads_.size();
-    preloads_.append(stage.library.size() + kRoomForDescriptor, '\0');
+    preloads_.append(stage.library.size() + kRoomForNumber, '\0');
     policy_.reset(new char[wire::kMaxLengthWithoutGrants]);  // NOLINT(modernize-make-unique): that would zero it
 
     const auto position =
         std::find_if(environment_.begin(), environment_.end(), is_preload_entry) - environment_.begin();
     std::erase_if(environment_, is_preload_entry);
-    environment_.insert(environment_.begin() + position, preloads_.c_str());
+    environment_.insert(environment_.begin() + position, preloads_.data());
     environment_.push_back(policy_.get());
     // Stage 2 has to remove exactly two entries (see scrub_environment), and the user's LD_PRELOAD stays.
-    if (users) environment_.push_back("SBX_POLICY=");
+    if (users) environment_.push_back(const_cast<char*>("SBX_POLICY="));
   }
   environment_.push_back(nullptr);
 }
@@ -59,6 +59,13 @@ Status ExecImage::hand_off(const wire::Handoff& handoff) {
   TextWriter policy({policy_.get(), wire::kMaxLengthWithoutGrants});
   wire::encode(plan_.confinement, handoff, {}, policy.put(wire::kVariable).put('='));
   return library.overflowed() || policy.overflowed() ? Status{"export the policy", nullptr, E2BIG} : Status{};
+}
+
+void ExecImage::fill_in_own_pid() {
+  for (std::string& entry : pid_variables_) {
+    TextWriter(std::span<char>{entry}.subspan(entry.find('=') + 1))
+        .put_number(static_cast<uint64_t>(kernel::call(SYS_getpid)));
+  }
 }
 
 Status ExecImage::exec(uint64_t pass) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,16 +19,20 @@ class ExecImage {
 
   Status hand_off(const wire::Handoff& handoff);
 
+  // Variables in which a process manager names the launcher have to name the program.
+  void fill_in_own_pid();
+
   // Returns only on failure.
   Status exec(uint64_t pass) const;
 
  private:
   const Plan& plan_;
-  std::vector<const char*> arguments_;
-  std::vector<const char*> environment_;
+  std::vector<char*> arguments_;
+  std::vector<char*> environment_;
   std::string preloads_;
   size_t own_preload_at_ = 0;
   std::unique_ptr<char[]> policy_;
+  std::list<std::string> pid_variables_;  // with room for any pid
 };
 
 }  // namespace sbx::child

@@ -1,6 +1,9 @@
 #include "child/launch.hpp"
 
+#include <linux/prctl.h>
 #include <sys/mman.h>
+
+#include <csignal>
 
 #include "child/descriptors.hpp"
 #include "child/mounts.hpp"
@@ -24,6 +27,11 @@ Status add_rules(const Plan& plan, Rulesets& rulesets) {
     SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, true}));
   }
   return {};
+}
+
+Status die_with(pid_t parent) {
+  SBX_TRY(check(call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL), "tie the program to its keeper"));
+  return call(SYS_getppid) == parent ? Status{} : Status{"start the program: its keeper is gone"};
 }
 
 Status copy_injector_to_memory(int& fd) {
@@ -56,7 +64,7 @@ Status Launch::prepare_stage_two(Fd ruleset) {
   return image_.hand_off(handoff);
 }
 
-Status Launch::apply_landlock_and_privileges() {
+Status Launch::apply_landlock_and_privileges(pid_t parent) {
   SBX_TRY(close_all_but(plan_.kept_fds));
   if (plan_.directory) SBX_TRY(check(call(SYS_chdir, plan_.directory->c_str()), "change to", plan_.directory->c_str()));
 
@@ -64,16 +72,22 @@ Status Launch::apply_landlock_and_privileges() {
   SBX_TRY(add_rules(plan_, rulesets));
   SBX_TRY(prepare_stage_two(rulesets.take_second()));
   SBX_TRY(privileges_.drop());
+  if (parent != 0) SBX_TRY(die_with(parent));  // a change of ids would undo it
   SBX_TRY(forbid_new_privileges());
   SBX_TRY(rulesets.enforce_first());
+  // The loader would only warn, and run the program without stage 2.
+  if (const char* library = plan_.stage_two.library.c_str(); *library != '\0')
+    SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
+  SBX_TRY(set_limits(plan_));
+  image_.fill_in_own_pid();
 
   // A short read is impossible at this size; a pass of zero would only make exec fail.
   if (plan_.program.exec_path.empty()) return {};
   return check(call(SYS_getrandom, &pass_, sizeof pass_, 0), "get random bytes");
 }
 
-Failure Launch::confine() {
-  if (const Failure failure{Phase::build_sandbox, apply_landlock_and_privileges()}) return failure;
+Failure Launch::confine(pid_t parent) {
+  if (const Failure failure{Phase::build_sandbox, apply_landlock_and_privileges(parent)}) return failure;
   if (!plan_.use_seccomp) return {};
   seccomp::FilterSpec filter = filter_for(plan_.confinement, plan_.layers);
   filter.pass = pass_;

@@ -35,14 +35,15 @@ class Launch {
 
   // To be called in the plan's namespaces.
   Failure build_views();
-  Failure confine();
+  // With a `parent`, the program dies when that process does.
+  Failure confine(pid_t parent = 0);
   Failure exec() const { return {Failure::Phase::exec, image_.exec(pass_)}; }
 
   // The one way to say that exec failed, if the policy lacks stdio.
   void write_past_filter(int fd, std::string_view text) const;
 
  private:
-  Status apply_landlock_and_privileges();
+  Status apply_landlock_and_privileges(pid_t parent);
   Status prepare_stage_two(Fd ruleset);
 
   const Plan& plan_;

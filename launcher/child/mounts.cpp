@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/text.hpp"
 #include "kernel/fd.hpp"
 
 namespace sbx::child {
@@ -12,9 +13,53 @@ namespace {
 using namespace mount_step;
 using kernel::call;
 
-long make_read_only(int directory, const char* path, int flags) {
-  const mount_attr attributes{.attr_set = MOUNT_ATTR_RDONLY};
+long add_attributes(int directory, const char* path, int flags, uint64_t added) {
+  const mount_attr attributes{.attr_set = added};
   return call(SYS_mount_setattr, directory, path, flags, &attributes, sizeof attributes);
+}
+
+// A file system in the making. The first failure sticks.
+class Context {
+ public:
+  explicit Context(const char* type) : fd_(call(SYS_fsopen, type, FSOPEN_CLOEXEC)), result_(fd_.get()) {}
+
+  void set(const char* key, const char* value = "") {
+    const bool is_flag = *value == '\0';
+    configure(is_flag ? FSCONFIG_SET_FLAG : FSCONFIG_SET_STRING, key, is_flag ? nullptr : value);
+  }
+
+  long mount(uint64_t attributes) {
+    configure(FSCONFIG_CMD_CREATE, nullptr, nullptr);
+    return result_ < 0 ? result_ : call(SYS_fsmount, fd_.get(), FSMOUNT_CLOEXEC, attributes);
+  }
+
+ private:
+  void configure(int command, const char* key, const char* value) {
+    if (result_ >= 0) result_ = call(SYS_fsconfig, fd_.get(), command, key, value, 0);
+  }
+
+  Fd fd_;
+  long result_;
+};
+
+long copy_file(const char* path, int into) {
+  const Fd original = open_resolved(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  struct stat status {};
+  long result = original.valid() ? call(SYS_fstat, original.get(), &status) : original.get();
+  for (long left = status.st_size; result >= 0 && left > 0; left -= result) {
+    if ((result = call(SYS_sendfile, into, original.get(), nullptr, left)) == 0) break;
+  }
+  const timespec times[] = {status.st_atim, status.st_mtim};
+  return result < 0 ? result : call(SYS_utimensat, into, nullptr, times, 0);
+}
+
+long make_node(int root, const char* path, const Node& node) {
+  if (S_ISDIR(node.mode)) return call(SYS_mkdirat, root, path, node.mode & ALLPERMS);
+  if (S_ISLNK(node.mode)) return call(SYS_symlinkat, node.content.c_str(), root, path);
+  if (node.content.empty() && node.copy_of.empty()) return call(SYS_mknodat, root, path, node.mode, 0);
+  const Fd file = open_at(root, path, O_WRONLY | O_CREAT | O_EXCL, node.mode & ACCESSPERMS);
+  if (!file.valid()) return file.get();
+  return node.copy_of.empty() ? write_all(file.get(), node.content) : copy_file(node.copy_of.c_str(), file.get());
 }
 
 class Replay {
@@ -22,59 +67,87 @@ class Replay {
   explicit Replay(std::span<int> slots) : slots_(slots) {}
 
   Status operator()(const CloneTree& step) {
-    const Fd source = open_resolved(AT_FDCWD, step.source.c_str(), O_PATH);
-    SBX_TRY(check(source.get(), "open", step.source.c_str()));
+    const char* const path = step.source.c_str();
+    const Fd source = open_resolved(AT_FDCWD, path, O_PATH);
+    SBX_TRY(check(source.get(), "open", path));
     const long tree = call(SYS_open_tree, source.get(), "", OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
-    SBX_TRY(fill(step.slot, tree, "bind", step.source.c_str()));
-    if (!step.read_only) return {};
-    return check(make_read_only(slots_[step.slot], "", AT_EMPTY_PATH | AT_RECURSIVE), "make a read-only mount of",
-                 step.source.c_str());
+    SBX_TRY(fill(step.slot, tree, "bind", path));
+    if (step.attributes == 0) return {};
+    return check(add_attributes(slots_[step.slot], "", AT_EMPTY_PATH | AT_RECURSIVE, step.attributes),
+                 "make a read-only mount of", path);
   }
 
   Status operator()(const NewFilesystem& step) {
-    constexpr const char* kAction = "mount a new";
-    const char* const type = step.type.c_str();
-    const Fd context(call(SYS_fsopen, type, FSOPEN_CLOEXEC));
-    SBX_TRY(check(context.get(), kAction, type));
-    for (const auto& [key, value] : step.options) {
-      SBX_TRY(check(call(SYS_fsconfig, context.get(), value.empty() ? FSCONFIG_SET_FLAG : FSCONFIG_SET_STRING,
-                         key.c_str(), value.empty() ? nullptr : value.c_str(), 0),
-                    kAction, type));
-    }
-    SBX_TRY(check(call(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0), kAction, type));
-    return fill(step.slot, call(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, step.attributes), kAction, type);
+    Context context(step.type.c_str());
+    for (const auto& [key, value] : step.options) context.set(key.c_str(), value.c_str());
+    return fill(step.slot, context.mount(step.attributes), kMountNew, step.type.c_str());
   }
 
   Status operator()(const MakeNode& step) const {
     const int root = slots_[step.slot];
     const char* const path = step.path.c_str();
-    const long result = S_ISDIR(step.mode)   ? call(SYS_mkdirat, root, path, step.mode & ALLPERMS)
-                        : S_ISLNK(step.mode) ? call(SYS_symlinkat, step.content.c_str(), root, path)
-                                             : call(SYS_mknodat, root, path, step.mode, 0);
+    long result = make_node(root, path, step.node);
+    if (const auto& owner = step.node.owner; owner && result >= 0) {
+      result = call(SYS_fchownat, root, path, owner->uid, owner->gid, AT_SYMLINK_NOFOLLOW);
+    }
     return check(result, "create, in a private view,", path);
   }
 
+  Status operator()(const OpenDirectory& step) {
+    return fill(step.slot, open_resolved(AT_FDCWD, step.path.c_str(), O_PATH | O_DIRECTORY).release(), "open",
+                step.path.c_str());
+  }
+
+  Status operator()(const NewOverlay& step) {
+    Context context("overlay");
+    set_layers(context, "lowerdir", step.lowers);
+    set_layers(context, "upperdir", {&step.upper, 1});
+    set_layers(context, "workdir", {&step.work, 1});
+    context.set("userxattr");
+    if (step.skips_sync) context.set("volatile");
+    return fill(step.slot, context.mount(MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV), kMountOverlay, step.target.c_str());
+  }
+
   Status operator()(const MakeReadOnly& step) const {
-    return check(make_read_only(slots_[step.slot], "", AT_EMPTY_PATH), "make a private view read-only");
+    return check(add_attributes(slots_[step.slot], "", AT_EMPTY_PATH, MOUNT_ATTR_RDONLY),
+                 "make a private view read-only");
   }
 
   Status operator()(const MakeHostReadOnly& /*step*/) const {
-    return check(make_read_only(AT_FDCWD, "/", AT_RECURSIVE), "make the root read-only");
+    return check(add_attributes(AT_FDCWD, "/", AT_RECURSIVE, MOUNT_ATTR_RDONLY), "make the root read-only");
   }
 
-  Status operator()(const Attach& step) const {
-    const Fd mount(slots_[step.slot]);
-    const Fd target = open_resolved(AT_FDCWD, step.target.c_str(), O_PATH);
-    SBX_TRY(check(target.get(), "open the mount point", step.target.c_str()));
-    return check(
-        call(SYS_move_mount, mount.get(), "", target.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
-        "mount on", step.target.c_str());
+  Status operator()(const Attach& step) const { return attach(step.slot, step.target.c_str()); }
+
+  // The old root stays underneath, where no path leads: ".." from a mount on the root ends on the topmost mount.
+  // pivot_root would be no safer, waits for the kernel's readers, and fails in an initramfs.
+  Status operator()(const EnterRoot& step) const {
+    SBX_TRY(attach(step.slot, "/"));
+    SBX_TRY(check(call(SYS_fchdir, slots_[step.slot]), "enter the private root"));
+    return check(call(SYS_chroot, "."), "enter the private root");
   }
 
  private:
   Status fill(Slot slot, long result, const char* action, const char* subject) {
     slots_[slot] = static_cast<int>(result);
     return check(result, action, subject);
+  }
+
+  Status attach(Slot slot, const char* path) const {
+    constexpr int kFlags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
+    const Fd target = open_resolved(AT_FDCWD, path, O_PATH);
+    SBX_TRY(check(target.get(), "open the mount point", path));
+    return check(call(SYS_move_mount, slots_[slot], "", target.get(), "", kFlags), "mount on", path);
+  }
+
+  void set_layers(Context& context, const char* key, std::span<const Layer> layers) const {
+    char buffer[256];
+    TextWriter value(buffer);
+    for (const Layer& layer : layers) {
+      value.put(&layer == layers.data() ? "" : ":").put("/proc/self/fd/");
+      value.put_number(static_cast<uint64_t>(slots_[layer.slot])).put('/').put(layer.beneath);
+    }
+    context.set(key, buffer);
   }
 
   std::span<int> slots_;
@@ -84,7 +157,7 @@ class Replay {
 
 Status build_mounts(const MountPlan& plan, std::span<int> slots) {
   if (plan.steps.empty()) return {};
-  // Every mount holds a descriptor until it is attached, and modes are meant exactly.
+  // Every mount holds a descriptor, and modes are meant exactly.
   rlimit usual{};
   SBX_TRY(check(call(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &usual), "read the descriptor limit"));
   const rlimit raised{usual.rlim_max, usual.rlim_max};
@@ -94,6 +167,7 @@ Status build_mounts(const MountPlan& plan, std::span<int> slots) {
   Replay replay(slots);
   for (const Any& step : plan.steps) SBX_TRY(std::visit(replay, step));
 
+  for (const int fd : slots) call(SYS_close, fd);
   call(SYS_umask, usual_mask);
   return check(call(SYS_prlimit64, 0, RLIMIT_NOFILE, &usual, nullptr), "restore the descriptor limit");
 }

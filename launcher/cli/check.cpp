@@ -14,7 +14,7 @@ void check_file(const std::string& file) {
     return message.starts_with(file) ? message : file + ": " + message;
   };
   try {
-    make_plan(policy, inspect_host(), {}, {});
+    make_plan(policy, inspect_host());
   } catch (const Error& error) {
     throw Error(named(error.what()));
   }

@@ -26,6 +26,11 @@ constexpr Command kCommands[] = {
 
 std::span<const Command> commands() { return kCommands; }
 
+std::span<char>& own_arguments() {
+  static std::span<char> memory;
+  return memory;
+}
+
 void reject_operands(const Arguments& arguments) {
   if (arguments.operands().empty()) return;
   fail("unexpected argument {}; to run a program of this command's name, put the options first",
@@ -44,7 +49,9 @@ void print_help() {
   for_each_promise(kAllPromises, [&](Promise promise) {
     help += text_of("  {:<10} {}\n", promise_name(promise), promise_summary(promise));
   });
-  help += "\nThe exit status is the program's, or: 125 sbx failed or refused, 126 not executable, 127 not found.\n";
+  help +=
+      "\nThe exit status is the program's, or: 124 timeout, 125 sbx failed or refused, 126 not executable, 127 not "
+      "found.\n";
   print_raw(help);
 }
 

@@ -26,6 +26,9 @@ int check_command(const Arguments& arguments);
 
 void print_help();
 
+// The memory that the kernel shows as this process's command line.
+std::span<char>& own_arguments();
+
 // For commands that take none.
 void reject_operands(const Arguments& arguments);
 

@@ -25,7 +25,7 @@ Policy policy_to_describe(const Arguments& arguments) {
 int describe_command(const Arguments& arguments) {
   const Policy policy = policy_to_describe(arguments);
   const Host host = arguments.has("--json") ? inspect_host() : probe_host();
-  const Plan plan = make_plan(policy, host, {}, {});
+  const Plan plan = make_plan(policy, host);
   for (const std::string& warning : plan.warnings) print_warning(warning);
   if (arguments.has("--json")) {
     print_raw(json::write(to_json(policy)));

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -45,6 +46,7 @@ int dispatch(std::span<char* const> words) {
 }  // namespace sbx::cli
 
 int main(int argc, char** argv) {
+  if (argc > 0) sbx::cli::own_arguments() = {argv[0], argv[argc - 1] + std::strlen(argv[argc - 1])};
   try {
     sbx::cli::obey_inherited_policy();
     return sbx::cli::dispatch({argv + std::min(argc, 1), argv + argc});

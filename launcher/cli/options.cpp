@@ -2,7 +2,9 @@
 
 #include "policy/loader.hpp"
 #include "policy/words.hpp"
+#include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::cli {
 namespace {
@@ -28,6 +30,38 @@ void add_path_rule(const FlagUse& use) {
 void drop_path_rules(const FlagUse& use) {
   use.policy.paths.reset();
   use.policy.system = false;
+}
+
+void add_hide(const FlagUse& use, std::string_view text, bool optional) {
+  HideRule rule = parse_hide_rule(text);
+  rule.path = use.expander.from_flag(rule.path);
+  rule.optional = rule.optional || optional;
+  rule.origin = use.origin;
+  use.policy.add_hide(std::move(rule));
+}
+
+void add_mask(const FlagUse& use) {
+  const auto home = home_directory();
+  if (!home) fail("HOME is not set to an absolute path");
+  if (use.value.empty()) fail("a name is empty");
+  const bool is_relative = !use.value.starts_with('/') && !use.value.starts_with("~/");
+  add_hide(use, is_relative ? replace_all(*home, "*", "\\*").append("/").append(use.value) : use.value, true);
+}
+
+std::pair<std::string, std::string> split_assignment(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos) fail("expected NAME=VALUE, not {}", quoted(text));
+  return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+void set_variable(const FlagUse& use) {
+  const auto [name, value] = split_assignment(use.value);
+  use.policy.env.assign(name, value);
+}
+
+void add_limit(const FlagUse& use) {
+  const auto [name, value] = split_assignment(use.value);
+  set_limit(use.policy.limits, name, value);
 }
 
 constexpr Option kOptions[] = {
@@ -56,17 +90,55 @@ constexpr Option kOptions[] = {
     {"", "--system-ro", "", "grant the system's programs, libraries and /etc", switch_on<&Policy::system>},
     {"", "--no-paths", "", "drop all path rules given so far", drop_path_rules},
 
+    {"Hiding", "--hide", "PATH", "make it unreachable; * and ** are patterns; ? if it may be missing",
+     [](const FlagUse& use) { add_hide(use, use.value, false); }, Pass::denials},
+    {"", "--mask", "NAME", "hide ~/NAME, if it exists", add_mask, Pass::denials},
+
     {"Private views", "--readonly-root", "", "make every mount read-only, except what is granted w or c",
      switch_on<&Policy::readonly_root>},
     {"", "-d", "DIR", "keep DIR really writable under any view",
      [](const FlagUse& use) { use.policy.writable.push_back(use.path()); }},
     {"", "--private-tmp", "", "own /tmp, /var/tmp and $TMPDIR", switch_on<&Policy::private_tmp>},
+    {"", "--private-root", "", "only what is granted exists", switch_on<&Policy::private_root>},
+    {"", "--private-dev", "", "a minimal /dev with its own ptys and /dev/shm", switch_on<&Policy::private_dev>},
+    {"", "--pid-ns", "", "own processes, IPC and /proc; nothing outlives the launcher",
+     switch_on<&Policy::pid_namespace>},
+    {"", "--overlay-home", "", "a copy-on-write home, which is kept",
+     [](const FlagUse& use) { use.policy.home = HomeMode::overlay; }},
+    {"", "--empty-home", "", "an empty home, which is thrown away",
+     [](const FlagUse& use) { use.policy.home = HomeMode::empty; }},
+    {"", "--cow", "DIR", "copy-on-write over DIR; the changes are kept aside",
+     [](const FlagUse& use) {
+       use.policy.overlays.push_back({use.path(), Retention::keep});
+     }},
+    {"", "--scratch", "DIR", "copy-on-write over DIR; the changes are thrown away",
+     [](const FlagUse& use) {
+       use.policy.overlays.push_back({use.path(), Retention::discard});
+     }},
+    {"", "--project", "DIR", "really writable, but for git's hooks and settings",
+     [](const FlagUse& use) { use.policy.projects.push_back(use.path()); }},
 
     {"Network", "--no-network", "", "only a loopback of its own",
      [](const FlagUse& use) { use.policy.network = NetworkMode::none; }},
 
+    {"Environment", "--clear-env", "", "pass on only what --keep-env names",
+     [](const FlagUse& use) { use.policy.env.clear = true; }},
+    {"", "--keep-env", "PATTERN", "pass these variables on",
+     [](const FlagUse& use) { use.policy.env.add_patterns({std::string(use.value)}, {}); }},
+    {"", "--unset-env", "PATTERN", "remove these variables",
+     [](const FlagUse& use) { use.policy.env.add_patterns({}, {std::string(use.value)}); }},
+    {"", "--env", "NAME=VALUE", "set a variable", set_variable},
+
     {"The process", "--cwd", "PATH", "start the program there",
      [](const FlagUse& use) { use.policy.cwd = use.path(); }},
+    {"", "--uid", "USER", "run as this user (root only)", [](const FlagUse& use) { use.policy.uid = use.value; }},
+    {"", "--gid", "GROUP", "run with this group alone (root only)",
+     [](const FlagUse& use) { use.policy.gid = use.value; }},
+    {"", "--cap", "NAME", "keep this capability",
+     [](const FlagUse& use) { use.policy.capabilities |= parse_capability(use.value); }},
+    {"", "--timeout", "SECONDS", "end the sandbox then, with status 124",
+     [](const FlagUse& use) { set_limit(use.policy.limits, "timeout", use.value); }},
+    {"", "--limit", "NAME=VALUE", "cpu_seconds, address_space, processes, open_files or file_size", add_limit},
     {"", "--keep-fd", "N", "leave this descriptor open",
      [](const FlagUse& use) { use.policy.keep_fds.insert(parse_descriptor(use.value)); }},
     {"", "--best-effort", "", "warn of a rule that this host cannot enforce, instead of refusing",

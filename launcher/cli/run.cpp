@@ -1,8 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "spawn/failure.hpp"
-#include "spawn/in_place.hpp"
-#include "spawn/prepare.hpp"
+#include "supervise/session.hpp"
+#include "util/error.hpp"
 
 namespace sbx::cli {
 
@@ -12,19 +11,8 @@ int run_command(const Arguments& arguments) {
   }
   const Policy policy = arguments.policy();
   if (arguments.operands().empty()) fail("no command was given; put it after the options");
-
-  Host host = inspect_host();
-  for (bool first_attempt = true;; first_attempt = false) {
-    const Plan plan = prepare_plan(policy, host, arguments.operands());
-    if (first_attempt) {
-      for (const std::string& warning : plan.warnings) print_warning(warning);
-    }
-    create_granted_directories(plan);
-    const child::Failure failure = exec_in_place(plan);
-    if (failure.phase != child::Failure::Phase::create_namespaces) throw error_for(failure);
-    // Nothing has changed yet, and a plan without namespaces may do, or can name the rules that need them.
-    host.no_namespaces = lack_of_namespaces(failure);
-  }
+  supervise::run_session(policy,
+                         {{arguments.operands(), Environment::of_this_process()}, print_warning, own_arguments()});
 }
 
 }  // namespace sbx::cli

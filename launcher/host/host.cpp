@@ -2,7 +2,9 @@
 
 #include <linux/capability.h>
 #include <linux/seccomp.h>
+#include <sys/utsname.h>
 
+#include "base/text.hpp"
 #include "landlock/ruleset.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -21,6 +23,14 @@ Lack lack_of_landlock(int error) {
           "use Linux 5.13 or later, outside any container that filters Landlock's system calls"};
 }
 
+std::pair<int, int> kernel_version() {
+  utsname names{};
+  uname(&names);
+  std::string_view rest = names.release;
+  const auto next = [&] { return static_cast<int>(parse_number(take_field(rest, ".-+"), INT32_MAX).value_or(0)); };
+  return {next(), next()};
+}
+
 uint64_t effective_capabilities() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   __user_cap_data_struct sets[2]{};
@@ -32,6 +42,7 @@ uint64_t effective_capabilities() {
 
 Host inspect_host() {
   Host host;
+  host.kernel = kernel_version();
   const int abi = landlock::query_abi();
   if (abi > 0) {
     host.landlock_abi = abi;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 namespace sbx {
 
@@ -16,6 +17,7 @@ struct Lack {
 };
 
 struct Host {
+  std::pair<int, int> kernel;  // its version
   int landlock_abi = 0;
   std::optional<Lack> no_landlock;
   // These two cost something to find out, so a launch assumes that they work until it has reason to doubt.

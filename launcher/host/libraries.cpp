@@ -45,10 +45,11 @@ bool in_system_directory(std::string_view path) {
 
 class Walk {
  public:
-  Walk(const Program& program, const Environment& environment, const Lookup& lookup)
+  Walk(const Program& program, const Environment& environment, const Lookup& lookup, bool with_system)
       : program_(program),
         environment_(environment),
         lookup_(lookup),
+        with_system_(with_system),
         musl_(base_name(program.elf->interpreter).starts_with("ld-musl-")) {}
 
   LoaderFiles run() && {
@@ -158,7 +159,7 @@ class Walk {
     if (!elf) return false;
     if (taken_.insert(resolver_.resolve(path).path).second) objects_.push_back({path, std::move(*elf), &needer});
     // A name in a system directory can be a symlink that leads out of it, as with Debian's alternatives.
-    if (!in_system_directory(path) || !in_system_directory(resolver_.resolve(path).path))
+    if (with_system_ || !in_system_directory(path) || !in_system_directory(resolver_.resolve(path).path))
       found_.libraries.push_back(path);
     return true;
   }
@@ -181,7 +182,7 @@ class Walk {
     }
     if (take_from(redirections(needer), name, needer)) return;
     // The system's C library needs nothing else. Most small programs end here, without the cache being read.
-    if (name == "libc.so.6" && in_system_directory(program_.elf->interpreter)) return;
+    if (!with_system_ && name == "libc.so.6" && in_system_directory(program_.elf->interpreter)) return;
 
     if (!musl_ && !cache_) cache_ = read_small_file(kLoaderCache).value_or("");
     bool cached = false;
@@ -194,6 +195,7 @@ class Walk {
   const Program& program_;
   const Environment& environment_;
   const Lookup& lookup_;
+  const bool with_system_;
   const bool musl_;
   Resolver resolver_;
   Paths library_path_;
@@ -207,8 +209,9 @@ class Walk {
 
 }  // namespace
 
-LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup) {
-  return Walk(program, environment, lookup).run();
+LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup,
+                              bool with_system) {
+  return Walk(program, environment, lookup, with_system).run();
 }
 
 }  // namespace sbx

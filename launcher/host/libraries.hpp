@@ -19,7 +19,8 @@ struct LoaderFiles {
 };
 
 // Follows DT_NEEDED from a dynamic program as its loader would. A library that cannot be found is left for the loader
-// to report.
-LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup);
+// to report. Those in the system's directories are listed only `with_system`.
+LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup,
+                              bool with_system);
 
 }  // namespace sbx

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+
 #include "confine/builtin_grants.hpp"
 #include "policy/words.hpp"
 #include "util/format.hpp"
@@ -36,7 +38,8 @@ Section describe_paths(const Host& host, const Plan& plan) {
     section.lines.push_back(text_of("{:<4} {}  ({})", permission_letters(permissions), path, source));
   };
   for (const PathGrant& grant : plan.grants) {
-    if (limited || grant.grantor == Grantor::promise) add(grant.permissions, grant.path, grant.origin.label);
+    if (!limited && grant.grantor != Grantor::promise) continue;
+    add(grant.permissions, grant.path, grant.origin.label + (grant.grantor == Grantor::listing ? ", names only" : ""));
   }
   for (const BuiltinGrant& grant : builtin_grants()) {
     const bool matters =
@@ -48,21 +51,31 @@ Section describe_paths(const Host& host, const Plan& plan) {
   return section;
 }
 
-Section describe_views(const Policy& policy, const Plan& plan) {
+std::string describe_mount(const Mount& mount) {
+  const std::string_view access = mount.read_only ? "read-only" : "writable";
+  switch (mount.kind) {
+    case Mount::Kind::host: return text_of("the host's{}{}, {}", mount.source.empty() ? "" : " ", mount.source, access);
+    case Mount::Kind::scratch: return text_of("private, {}", access);
+    case Mount::Kind::blank: return "covered";
+    case Mount::Kind::overlay: return mount.upper.empty() ? "copy-on-write, thrown away" : "copy-on-write, kept";
+    case Mount::Kind::processes: return "its own processes";
+    case Mount::Kind::terminals: return "its own terminals";
+  }
+  return {};
+}
+
+Section describe_views(const Plan& plan) {
   Section section{"Views (mount namespace)"};
   if ((plan.namespaces.flags & CLONE_NEWNS) == 0) return section;
-  if (policy.readonly_root) section.lines.emplace_back("every mount is read-only, but for those below");
-  std::vector<std::string> kinds(plan.mounts.slot_count);
-  for (const mount_step::Any& step : plan.mounts.steps) {
-    if (const auto* tree = std::get_if<mount_step::CloneTree>(&step)) {
-      kinds[tree->slot] = tree->read_only ? "the host's, read-only" : "the host's, writable";
-    } else if (const auto* made = std::get_if<mount_step::NewFilesystem>(&step)) {
-      kinds[made->slot] = "private " + made->type;
-    } else if (const auto* sealed = std::get_if<mount_step::MakeReadOnly>(&step)) {
-      kinds[sealed->slot] += ", read-only";
-    } else if (const auto* attach = std::get_if<mount_step::Attach>(&step)) {
-      section.lines.push_back(text_of("{}  ({})", attach->target, kinds[attach->slot]));
-    }
+  for (const auto& [path, mount] : plan.layout.mounts)
+    section.lines.push_back(text_of("{}  ({})", path, describe_mount(mount)));
+  return section;
+}
+
+Section describe_hidden(const Plan& plan) {
+  Section section{"Hidden"};
+  for (const HiddenPath& hidden : plan.hidden) {
+    if (hidden.exists()) section.lines.push_back(text_of("{}  ({})", hidden.path, hidden.origin.label));
   }
   return section;
 }
@@ -76,12 +89,26 @@ Section describe_network(const Plan& plan) {
   return {"Network", {"the host's, as far as the promises go"}};
 }
 
-Section describe_process(const Policy& policy) {
-  Section section{"Process", {"no capabilities, and no new privileges"}};
+Section describe_process(const Policy& policy, const Plan& plan) {
+  Section section{plan.is_supervised() ? "Process (supervised)" : "Process (keeps the launcher's pid)"};
+  auto& lines = section.lines;
+  const auto add_list = [&](std::string_view title, const auto& words) {
+    if (!words.empty()) lines.push_back(text_of("{}: {}", title, join(words, " ")));
+  };
+  if (plan.confinement.own_pids) lines.emplace_back("pid and IPC namespaces of its own");
+  if (plan.account) lines.push_back(text_of("uid {}, gid {}, no other groups", plan.account->uid, plan.account->gid));
+  lines.emplace_back(plan.capabilities == 0 ? "no capabilities, and no new privileges" : "no new privileges");
+  add_list("capabilities", capability_names(plan.capabilities));
   std::string kept = "0 1 2";
   for (const int fd : policy.keep_fds) kept += text_of(" {}", fd);
-  section.lines.push_back(text_of("open descriptors: {}, socket activation's, and those named as /dev/fd/N", kept));
-  if (policy.cwd) section.lines.push_back("working directory: " + policy.cwd->path);
+  lines.push_back(text_of("open descriptors: {}, socket activation's, and those named as /dev/fd/N", kept));
+  if (policy.cwd) lines.push_back("working directory: " + policy.cwd->path);
+  for (const auto& [limit, value] : policy.limits)
+    lines.push_back(text_of("{}: {}", kLimitNames[static_cast<size_t>(limit)], limit_text(limit, value)));
+  if (policy.env.clear) lines.emplace_back("the environment is cleared");
+  add_list("variables kept", policy.env.keep);
+  add_list("variables removed", policy.env.unset);
+  for (const auto& [name, value] : policy.env.set) lines.push_back(text_of("variable set: {}={}", name, value));
   return section;
 }
 
@@ -114,7 +141,7 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
   Section section{"Not covered"};
   auto& lines = section.lines;
   const Confinement& confinement = plan.confinement;
-  if (confinement.path_rules) {
+  if (confinement.path_rules && !policy.private_root) {
     lines.emplace_back(policy.readonly_root ? "path rules do not stop stat"
                                             : "path rules stop neither stat nor changes of mode, times and xattrs; "
                                               "readonly_root stops the changes");
@@ -125,9 +152,19 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
                            ? "socket files, the host's resolver among them, are a matter for path rules"
                            : "socket files other than the host's resolver are a matter for path rules");
   }
-  if (policy.readonly_root) lines.emplace_back("files behind inherited descriptors are not on the read-only mounts");
-  if (confinement.file_promises.has(Promise::tty)) lines.emplace_back("tty reaches all of this user's terminals");
-  if (plan.layers.handled.empty())
+  const auto& mounts = plan.layout.mounts;
+  if (std::any_of(mounts.begin(), mounts.end(), [](const auto& entry) { return S_ISREG(entry.second.mode); })) {
+    lines.emplace_back("a mount over a single file is lost if the host replaces that file during the run");
+  }
+  if (!plan.hidden.empty() && plan.mounts.steps.empty()) {
+    lines.emplace_back(
+        "hidden without a mount, names may still be listed, and files made beside them later are unreadable");
+  }
+  if (mounts.at("/").read_only)
+    lines.emplace_back("files behind inherited descriptors are not on the read-only mounts");
+  if (confinement.file_promises.has(Promise::tty) && !policy.private_dev)
+    lines.emplace_back("tty reaches all of this user's terminals");
+  if (plan.layers.handled.empty() && !confinement.own_pids)
     lines.emplace_back("without a Landlock layer, this user's other processes can be traced");
   lines.emplace_back("code that runs before main can keep the loader allowance: reading and mapping libraries");
   return section;
@@ -139,9 +176,10 @@ std::vector<Section> describe(const Policy& policy, const Host& host, const Plan
   Section applied{"Hardening (Landlock)"};
   Section lacking{"Hardening that this kernel lacks"};
   describe_hardening(plan, applied, lacking);
-  std::vector<Section> sections{describe_shortfalls(plan),    describe_calls(policy), describe_paths(host, plan),
-                                describe_views(policy, plan), describe_network(plan), describe_process(policy),
-                                std::move(applied),           std::move(lacking),     describe_gaps(policy, plan)};
+  std::vector<Section> sections{describe_shortfalls(plan),      describe_calls(policy), describe_paths(host, plan),
+                                describe_hidden(plan),          describe_views(plan),   describe_network(plan),
+                                describe_process(policy, plan), std::move(applied),     std::move(lacking),
+                                describe_gaps(policy, plan)};
   std::erase_if(sections, [](const Section& section) { return section.lines.empty(); });
   return sections;
 }

@@ -1,65 +1,185 @@
+// Translates a layout to steps.
 #include "plan/layout.hpp"
 
 #include <linux/mount.h>
-#include <sys/stat.h>
 
+#include "util/files.hpp"
 #include "util/format.hpp"
 
 namespace sbx {
 namespace {
 
 using namespace mount_step;
+using Kind = Mount::Kind;
 
 constexpr mode_t kPlainDirectory = S_IFDIR | 0755;
+constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+
+uint64_t read_only_if(bool wanted) { return wanted ? MOUNT_ATTR_RDONLY : 0; }
+
+class Translation {
+ public:
+  explicit Translation(const Layout& layout) : layout_(layout) {}
+
+  // Everything is prepared before anything is covered or made read-only, as a copy inherits both.
+  MountPlan run() && {
+    distribute_nodes();
+    for (const auto& [path, mount] : layout_.mounts) {
+      if (path != "/") {
+        prepare(path, mount);
+      } else if (mount.is_own()) {
+        attachments_.emplace_back(EnterRoot{make_own(path, mount)});
+      } else if (mount.read_only) {
+        attachments_.emplace_back(MakeHostReadOnly{});
+      }
+    }
+    // Older kernels take layers only from attached mounts. The overlay that goes there will cover this one.
+    if (staging_) add(Attach{*staging_, overlays_.front().target});
+    // One upper directory can lie in another, and the kernel objects only if the outer one came first.
+    plan_.steps.insert(plan_.steps.end(), overlays_.rbegin(), overlays_.rend());
+    plan_.steps.insert(plan_.steps.end(), attachments_.begin(), attachments_.end());
+    return std::move(plan_);
+  }
+
+ private:
+  template <typename Step>
+  void add(Step step) {
+    plan_.steps.emplace_back(std::move(step));
+  }
+
+  bool is_whited_out(std::string_view path, std::string_view root) const {
+    const auto found = find_enclosing(layout_.whiteouts, path);
+    return found != layout_.whiteouts.end() && is_beneath(*found, root);
+  }
+
+  // In an overlay, a directory of ours lies over the host's and lends it its mode.
+  Node directory_on_the_way(std::string_view path, const Mount& mount) const {
+    const auto original = mount.kind == Kind::overlay ? link_status_of(std::string(path)) : std::nullopt;
+    return original && S_ISDIR(original->st_mode) ? layout_.node_like(*original) : Node{kPlainDirectory};
+  }
+
+  void place(std::map<std::string_view, Layout::Nodes>& into, std::string_view path, const Node& node) const {
+    const auto& [root, mount] = layout_.enclosing(parent_of(path));
+    Layout::Nodes& nodes = into[root];
+    nodes.try_emplace(std::string(path), node);
+    while ((path = parent_of(path)) != root && !nodes.contains(path))
+      nodes.emplace(path, directory_on_the_way(path, mount));
+  }
+
+  void distribute_nodes() {
+    const auto place_if_absent = [&](std::string_view path, const Node& node) {
+      const auto& [root, mount] = layout_.enclosing(parent_of(path));
+      const bool absent = mount.kind == Kind::overlay ? !mount.shows_host || is_whited_out(path, root) : mount.is_own();
+      if (absent && path != "/") place(contents_, path, node);
+    };
+    for (const auto& [path, mount] : layout_.mounts)
+      place_if_absent(path, {S_ISDIR(mount.mode) ? kPlainDirectory : S_IFREG});
+    for (const auto& [path, node] : layout_.nodes) place_if_absent(path, node);
+    for (const std::string& path : layout_.whiteouts) place(masks_, path, {S_IFCHR});
+  }
+
+  void make_nodes(Slot slot, const std::string& prefix, std::string_view root, Layout::Nodes& nodes) {
+    for (auto& [path, node] : nodes) {
+      if (!node.owner) node.owner = layout_.owner;
+      add(MakeNode{slot, prefix + std::string(relative_to(path, root)), std::move(node)});
+    }
+  }
+
+  Slot clone(const std::string& source, uint64_t attributes) {
+    const Slot slot = plan_.new_slot();
+    add(CloneTree{slot, source, attributes});
+    return slot;
+  }
+
+  Slot make(const char* type, std::vector<std::pair<std::string, std::string>> options, uint64_t attributes) {
+    const Slot slot = plan_.new_slot();
+    add(NewFilesystem{slot, type, std::move(options), attributes});
+    return slot;
+  }
+
+  Slot make_own(const std::string& path, const Mount& mount) {
+    Layout::Nodes& nodes = contents_[path];
+    const mode_t mode = mount.kind != Kind::blank ? mount.mode & ALLPERMS : nodes.empty() ? 0 : 0555;
+    std::vector<std::pair<std::string, std::string>> options{{"mode", text_of("{:o}", mode)}};
+    if (const auto owner = layout_.owner) {
+      options.insert(options.end(), {{"uid", std::to_string(owner->uid)}, {"gid", std::to_string(owner->gid)}});
+    }
+    const Slot slot = make("tmpfs", std::move(options), kInert | read_only_if(mount.read_only && nodes.empty()));
+    make_nodes(slot, "", path, nodes);
+    if (mount.read_only && !nodes.empty()) add(MakeReadOnly{slot});
+    return slot;
+  }
+
+  Layer open(const std::string& path) {
+    const Slot slot = plan_.new_slot();
+    add(OpenDirectory{slot, path});
+    return {slot, ""};
+  }
+
+  // A directory in the one file system that holds all layers of sbx's making.
+  Layer stage(const Node& node) {
+    if (!staging_) staging_ = make("tmpfs", {{"mode", "700"}}, kInert);
+    Layer layer{*staging_, std::to_string(++staged_)};
+    add(MakeNode{layer.slot, layer.beneath, node});
+    return layer;
+  }
+
+  Slot make_overlay(const std::string& path, const Mount& mount) {
+    NewOverlay overlay{.slot = plan_.new_slot(), .target = path, .skips_sync = mount.is_home};
+    // A directory over a whiteout shows nothing from below, which is how a mount point gets into a hidden place.
+    for (Layout::Nodes* nodes : {&contents_[path], &masks_[path]}) {
+      if (nodes->empty() && (mount.shows_host || !overlay.lowers.empty())) continue;
+      const Layer& layer = overlay.lowers.emplace_back(stage({kPlainDirectory}));
+      make_nodes(layer.slot, layer.beneath + '/', path, *nodes);
+    }
+    if (mount.shows_host) overlay.lowers.push_back(open(path));
+    overlay.upper = mount.upper.empty() ? stage(directory_on_the_way(path, mount)) : open(mount.upper);
+    overlay.work = mount.upper.empty() ? stage({kPlainDirectory}) : open(mount.work);
+    return overlays_.emplace_back(std::move(overlay)).slot;
+  }
+
+  // A directory cannot be renamed while anything in the namespace is mounted on it. Mounting on a copy that is then
+  // covered has that effect without making renames across it fail with EXDEV.
+  void pin(const std::string& path, const Mount& mount) {
+    attachments_.emplace_back(Attach{clone(path, MOUNT_ATTR_RDONLY), path});
+    for (auto directory = mount.pinned.end(); directory != mount.pinned.begin();) {
+      --directory;
+      attachments_.emplace_back(Attach{clone(*directory, MOUNT_ATTR_RDONLY), *directory});
+    }
+  }
+
+  Slot make_mount(const std::string& path, const Mount& mount) {
+    switch (mount.kind) {
+      case Kind::host: return clone(mount.source.empty() ? path : mount.source, read_only_if(mount.read_only));
+      case Kind::scratch: return make_own(path, mount);
+      // Nobody can open a device on a nodev mount, and tools that walk trees pass over it.
+      case Kind::blank:
+        return S_ISDIR(mount.mode) ? make_own(path, mount) : clone("/dev/null", kInert | MOUNT_ATTR_RDONLY);
+      case Kind::overlay: return make_overlay(path, mount);
+      case Kind::processes: return make("proc", {}, kInert | MOUNT_ATTR_NOEXEC | read_only_if(mount.read_only));
+      case Kind::terminals:
+        return make("devpts", {{"ptmxmode", "666"}, {"mode", "620"}}, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+    }
+    __builtin_unreachable();
+  }
+
+  void prepare(const std::string& path, const Mount& mount) {
+    if (!mount.pinned.empty()) pin(path, mount);
+    attachments_.emplace_back(Attach{make_mount(path, mount), path});
+  }
+
+  const Layout& layout_;
+  std::map<std::string_view, Layout::Nodes> contents_;  // by mount
+  std::map<std::string_view, Layout::Nodes> masks_;
+  std::optional<Slot> staging_;
+  unsigned staged_ = 0;
+  std::vector<NewOverlay> overlays_;
+  std::vector<Any> attachments_;
+  MountPlan plan_;
+};
 
 }  // namespace
 
-void Layout::ensure_directory(const std::string& path) { nodes_.try_emplace(path, Node{kPlainDirectory, {}}); }
-
-void Layout::ensure_links(const std::vector<Symlink>& links) {
-  for (const Symlink& link : links) nodes_.try_emplace(link.path, Node{S_IFLNK, link.target});
-}
-
-// For each file system of the sandbox's own: its mount points, the nodes asked for, and the directories between.
-std::map<std::string_view, Layout::Nodes> Layout::contents_of_own_mounts() const {
-  std::map<std::string_view, Nodes> contents;
-  const auto place = [&](std::string_view path, const Node& node) {
-    const auto& [root, mount] = enclosing(parent_of(path));
-    if (!mount.is_own() || path == "/") return;
-    Nodes& nodes = contents[root];
-    nodes.try_emplace(std::string(path), node);
-    while ((path = parent_of(path)) != root) nodes.try_emplace(std::string(path), Node{kPlainDirectory, {}});
-  };
-  for (const auto& [path, mount] : mounts_) place(path, {S_ISDIR(mount.mode) ? kPlainDirectory : S_IFREG, {}});
-  for (const auto& [path, node] : nodes_) place(path, node);
-  return contents;
-}
-
-MountPlan Layout::steps() const {
-  MountPlan plan;
-  auto contents = contents_of_own_mounts();
-  std::vector<Attach> attachments;
-
-  // Everything is prepared before anything is covered or made read-only, as a copy inherits both.
-  for (const auto& [path, mount] : mounts_) {
-    if (path == "/") continue;
-    const Slot slot = plan.new_slot();
-    attachments.push_back({slot, path});
-    if (mount.kind == Mount::Kind::host) {
-      plan.steps.emplace_back(CloneTree{slot, path, mount.read_only});
-      continue;
-    }
-    plan.steps.emplace_back(NewFilesystem{
-        slot, "tmpfs", {{"mode", text_of("{:o}", mount.mode & ALLPERMS)}}, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV});
-    for (auto& [node_path, node] : contents[path]) {
-      plan.steps.emplace_back(
-          MakeNode{slot, std::string(relative_to(node_path, path)), node.mode, std::move(node.content)});
-    }
-    if (mount.read_only) plan.steps.emplace_back(MakeReadOnly{slot});
-  }
-  if (mounts_.begin()->second.read_only) plan.steps.emplace_back(MakeHostReadOnly{});
-  plan.steps.insert(plan.steps.end(), attachments.begin(), attachments.end());
-  return plan;
-}
+MountPlan steps_for(const Layout& layout) { return Translation(layout).run(); }
 
 }  // namespace sbx

@@ -1,7 +1,10 @@
-// The mounts of a sandbox by path, and their translation to steps.
+// The mounts of a sandbox, and the files that it has of its own, by path.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <map>
+#include <set>
 #include <string>
 
 #include "host/resolver.hpp"
@@ -12,44 +15,64 @@ namespace sbx {
 
 struct Mount {
   enum class Kind : uint8_t {
-    host,     // the host's own files at this path
-    scratch,  // a new, empty file system in memory
+    host,       // the host's own files
+    scratch,    // a new, empty file system in memory
+    blank,      // covers something hidden
+    overlay,    // copy-on-write
+    processes,  // a new /proc
+    terminals,  // a new /dev/pts
   };
 
   Kind kind = Kind::host;
   bool read_only = false;
-  mode_t mode = 0;  // with the type, which is also that of its mount point
+  mode_t mode = 0;     // with the type, which is also that of its mount point
+  std::string source;  // of a host mount, if it is not the same path
 
-  bool is_own() const { return kind == Kind::scratch; }
+  // For an overlay.
+  std::string upper;  // empty: in memory
+  std::string work;
+  bool is_home = false;
+  bool shows_host = true;  // if not, its only lower layer is the layout's nodes
+
+  // Directories beneath a host mount that must not be renamed.
+  std::set<std::string, PathOrder> pinned;
+
+  // Whether files can be made in it, and none of the host's show.
+  bool is_own() const { return kind == Kind::scratch || kind == Kind::blank; }
 };
 
-class Layout {
- public:
+struct Layout {
   using Mounts = std::map<std::string, Mount, PathOrder>;
+  using Nodes = std::map<std::string, mount_step::Node, PathOrder>;
 
-  explicit Layout(Mount root) { mounts_.emplace("/", root); }
+  Mounts mounts{{"/", {.mode = S_IFDIR | 0755}}};
+  Nodes nodes;  // made where the sandbox has a file system of its own, and ignored elsewhere
+  std::set<std::string, PathOrder> whiteouts;
+  std::optional<Account> owner;  // of its own files, if not the launcher
+  bool copies_owners = false;    // only root can give a copy the original's owner
 
-  void put(const std::string& path, Mount mount) { mounts_.insert_or_assign(path, mount); }
-  const Mounts::value_type& enclosing(std::string_view path) const { return *find_enclosing(mounts_, path); }
+  void put(const std::string& path, Mount mount) { mounts.insert_or_assign(path, std::move(mount)); }
+  const Mounts::value_type& enclosing(std::string_view path) const { return *find_enclosing(mounts, path); }
 
-  // These make a path exist where the sandbox has a file system of its own, and do nothing elsewhere.
-  void ensure_directory(const std::string& path);
-  void ensure_links(const std::vector<Symlink>& links);
+  void ensure_directory(const std::string& path) { nodes.try_emplace(path, mount_step::Node{S_IFDIR | 0755}); }
+  void ensure_link(const std::string& path, const std::string& target) {
+    nodes.try_emplace(path, mount_step::Node{S_IFLNK, target});
+  }
+  void ensure_links(const std::vector<Symlink>& links) {
+    for (const Symlink& link : links) ensure_link(link.path, link.target);
+  }
 
-  bool changes_anything() const { return mounts_.size() > 1 || mounts_.begin()->second.read_only; }
-  MountPlan steps() const;
+  // A node with the mode, and if it can be the owner, of a file of the host.
+  mount_step::Node node_like(const struct stat& original) const {
+    return {original.st_mode,
+            {},
+            {},
+            copies_owners ? std::optional(Account{original.st_uid, original.st_gid}) : std::nullopt};
+  }
 
- private:
-  struct Node {
-    mode_t mode;
-    std::string content;
-  };
-  using Nodes = std::map<std::string, Node, PathOrder>;
-
-  std::map<std::string_view, Nodes> contents_of_own_mounts() const;
-
-  Mounts mounts_;
-  Nodes nodes_;
+  bool changes_anything() const { return mounts.size() > 1 || mounts.begin()->second.read_only; }
 };
+
+MountPlan steps_for(const Layout& layout);
 
 }  // namespace sbx

@@ -1,13 +1,16 @@
-// The steps that build a view of the file system. A slot is a numbered place for a mount's descriptor.
+// The steps that build a view of the file system. A slot is a numbered place for a descriptor.
 #pragma once
 
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
+
+#include "host/accounts.hpp"
 
 namespace sbx::mount_step {
 
@@ -17,7 +20,7 @@ using Slot = uint32_t;
 struct CloneTree {
   Slot slot;
   std::string source;
-  bool read_only;
+  uint64_t attributes;  // MOUNT_ATTR_*, to add
 };
 
 struct NewFilesystem {
@@ -27,13 +30,39 @@ struct NewFilesystem {
   uint64_t attributes;
 };
 
+struct Node {
+  mode_t mode = 0;      // with the type; a character device is a whiteout
+  std::string content;  // of a file, or the target of a symlink
+  std::string copy_of;  // a file of the host to take the content from instead
+  std::optional<Account> owner;
+};
+
 // Makes a file in a new file system that is not attached yet. That is the only way in which a plan can make one, so
 // none can end up on the host.
 struct MakeNode {
   Slot slot;
-  std::string path;     // relative
-  mode_t mode;          // with the type
-  std::string content;  // of a file, or the target of a symlink
+  std::string path;  // relative
+  Node node;
+};
+
+struct OpenDirectory {
+  Slot slot;
+  std::string path;
+};
+
+// Layers are named through descriptors, so no character of a path means anything to the option parser.
+struct Layer {
+  Slot slot;
+  std::string beneath;  // a relative path of sbx's choosing
+};
+
+struct NewOverlay {
+  Slot slot;
+  std::string target;  // for messages
+  std::vector<Layer> lowers;
+  Layer upper;
+  Layer work;
+  bool skips_sync;
 };
 
 struct MakeReadOnly {
@@ -47,7 +76,13 @@ struct Attach {
   std::string target;
 };
 
-using Any = std::variant<CloneTree, NewFilesystem, MakeNode, MakeReadOnly, MakeHostReadOnly, Attach>;
+// Attaches a mount over the root, and makes it this process's root.
+struct EnterRoot {
+  Slot slot;
+};
+
+using Any = std::variant<CloneTree, NewFilesystem, MakeNode, OpenDirectory, NewOverlay, MakeReadOnly, MakeHostReadOnly,
+                         Attach, EnterRoot>;
 
 }  // namespace sbx::mount_step
 

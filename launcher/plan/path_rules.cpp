@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "plan/project.hpp"
 #include "util/error.hpp"
 
 namespace sbx {
@@ -18,13 +19,6 @@ constexpr const char* kSystemSettings[] = {"/etc",
                                            "/etc/ssl/cert.pem",
                                            "/etc/ssl/ca-bundle.pem",
                                            "/etc/ssl/certs/ca-certificates.crt"};
-
-void add_up(GrantsByPath& granted, PathGrant grant) {
-  const auto [slot, fresh] = granted.try_emplace(grant.path, grant);
-  if (fresh) return;
-  slot->second.permissions |= grant.permissions;
-  slot->second.links.insert(slot->second.links.end(), grant.links.begin(), grant.links.end());
-}
 
 void add_written(const PathRule& rule, Resolver& resolver, PathRules& rules) {
   PathGrant grant{resolver.resolve(rule.path), rule.permissions, Grantor::rule, true, rule.optional, rule.origin};
@@ -55,6 +49,29 @@ void add_system(Resolver& resolver, GrantsByPath& granted) {
 
 }  // namespace
 
+void add_up(GrantsByPath& granted, PathGrant grant) {
+  const auto [slot, fresh] = granted.try_emplace(grant.path, grant);
+  if (fresh) return;
+  slot->second.permissions |= grant.permissions;
+  slot->second.always_real |= grant.always_real;
+  slot->second.written |= grant.written;
+  slot->second.links.insert(slot->second.links.end(), grant.links.begin(), grant.links.end());
+}
+
+void withdraw_writing(const ResolvedPath& directory, PathRules& rules) {
+  for (auto next = rules.granted.lower_bound(directory.path);
+       next != rules.granted.end() && is_within(next->first, directory.path); ++next) {
+    if (!next->second.always_real) next->second.permissions -= kModifying;
+  }
+  add_up(rules.granted, {directory, kReadExecute, Grantor::rule, false, false, {"overlays"}});
+}
+
+bool require_directory(const PathEntry& entry, const ResolvedPath& resolved) {
+  if (!require_unless_optional(entry, resolved)) return false;
+  if (!resolved.is_directory()) fail("{}: {} is not a directory", entry.origin.label, entry.path);
+  return true;
+}
+
 bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolved) {
   if (resolved.exists()) return true;
   if (entry.optional && (resolved.is_missing() || resolved.error == EACCES)) return false;
@@ -64,12 +81,14 @@ bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolve
 
 PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver) {
   PathRules rules;
+  for (const PathEntry& project : policy.projects) add_project(project, resolver, rules);
   if (policy.paths) {
     for (const PathRule& rule : *policy.paths) add_written(rule, resolver, rules);
   }
   if (policy.system) add_system(resolver, rules.granted);
   for (const PathEntry& entry : policy.writable) {
-    PathGrant grant{resolver.resolve(entry.path), kAllPermissions, Grantor::rule, true, entry.optional, entry.origin};
+    PathGrant grant{
+        resolver.resolve(entry.path), kAllPermissions, Grantor::rule, true, entry.optional, entry.origin, true};
     if (require_unless_optional(entry, grant)) add_up(rules.granted, std::move(grant));
   }
   if (const auto directory = temporary_directory(); directory && file_promises.has(Promise::tmppath)) {

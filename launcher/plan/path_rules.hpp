@@ -17,9 +17,18 @@ struct PathRules {
   std::vector<PathGrant> skipped;      // optional, and missing
   std::vector<PathGrant> overridden;   // replaced by a later rule for the same path
   std::vector<std::string> to_create;  // --rw
+  std::map<std::string, HiddenPath, PathOrder> hidden;
+  std::vector<PathGrant> guarded;  // what projects keep read-only, unless another rule speaks of it
+  std::vector<std::string> watched;
 };
 
 PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver);
+
+// Merges the permissions if the path has a grant already.
+void add_up(GrantsByPath& granted, PathGrant grant);
+
+// Leaves the rules at and beneath a directory only for reading, and adds such a rule for it.
+void withdraw_writing(const ResolvedPath& directory, PathRules& rules);
 
 // The nearest rule above `path` that lets it be changed, if any.
 const PathGrant* writable_ancestor(const GrantsByPath& granted, std::string_view path);
@@ -29,5 +38,6 @@ Permissions permissions_at(const GrantsByPath& granted, std::string_view path);
 
 // Throws unless it names something, or is optional and names nothing. Returns whether it exists.
 bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolved);
+bool require_directory(const PathEntry& entry, const ResolvedPath& resolved);
 
 }  // namespace sbx

@@ -7,13 +7,21 @@
 #include "confine/wire.hpp"
 #include "plan/advice.hpp"
 #include "plan/descriptors.hpp"
-#include "plan/path_rules.hpp"
+#include "plan/hiding.hpp"
+#include "plan/overlays.hpp"
+#include "plan/private_views.hpp"
+#include "plan/process.hpp"
+#include "plan/project.hpp"
 #include "plan/stages.hpp"
 #include "plan/views.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 
 namespace sbx {
 namespace {
+
+// Through these, look-ups would reach the host's resolver, and so the network.
+constexpr const char* kResolverSocketDirectories[] = {"/run/nscd", "/var/run/nscd", "/run/systemd/resolve"};
 
 Confinement confinement_of(const Policy& policy, const Host& host) {
   Confinement confinement;
@@ -25,12 +33,14 @@ Confinement confinement_of(const Policy& policy, const Host& host) {
   confinement.denied_calls = policy.denied_calls;
   confinement.penalty = policy.penalty;
   confinement.path_rules = policy.has_path_rules();
+  confinement.own_pids = policy.pid_namespace && !host.no_namespaces;
   confinement.best_effort = policy.best_effort;
 
   // Denying one promise leaves all the others, which must not open files that the rest of the policy closes.
   confinement.file_promises = policy.named_promises;
-  if (!confinement.path_rules)
+  if (!confinement.path_rules) {
     confinement.file_promises |= policy.promises.value_or(Promises()) - Promises{Promise::tmppath, Promise::ipc};
+  }
   if (confinement.path_rules && confinement.permits(Promise::exec)) confinement.file_promises |= Promise::exec;
 
   if (policy.network == NetworkMode::none) {
@@ -39,85 +49,155 @@ Confinement confinement_of(const Policy& policy, const Host& host) {
   return confinement;
 }
 
-std::optional<std::string> resolve_directory(const std::optional<PathEntry>& cwd, Resolver& resolver) {
-  if (!cwd) return std::nullopt;
-  const ResolvedPath directory = resolver.resolve(cwd->path);
-  if (!require_unless_optional(*cwd, directory)) return std::nullopt;
-  if (!directory.is_directory()) fail("{}: {} is not a directory", cwd->origin.label, cwd->path);
-  return directory.path;
+bool can_mount_unaided(const Host& host) {
+  return host.has_capability(CAP_SYS_ADMIN) && host.has_capability(CAP_SYS_CHROOT);
 }
 
-void refuse_narrowing(const PathRules& rules) {
-  const auto refuse_if_nested = [&](const PathGrant& grant) {
-    const PathGrant* outer =
-        grant.written && !grant.modifies() ? writable_ancestor(rules.granted, grant.path) : nullptr;
-    if (outer == nullptr) return;
-    fail("{}: {} is read-only beneath the writable {}, which cannot be enforced", grant.origin.label, grant.path,
-         outer->path);
-  };
-  for (const auto& [path, grant] : rules.granted) refuse_if_nested(grant);
-}
-
-void plan_namespaces(const Host& host, Plan& plan) {
-  Namespaces& namespaces = plan.namespaces;
-  if (!plan.mounts.steps.empty()) namespaces.flags |= CLONE_NEWNS;
-  if (plan.confinement.network == NetworkFence::own_namespace) namespaces.flags |= CLONE_NEWNET;
-  const bool privileged = host.has_capability(CAP_SYS_ADMIN) &&
-                          ((namespaces.flags & CLONE_NEWNET) == 0 || host.has_capability(CAP_NET_ADMIN));
-  if (namespaces.flags == 0 || privileged) return;
-  namespaces.flags |= CLONE_NEWUSER;
-  namespaces.uid_map = text_of("{0} {0} 1", host.uid);
-  namespaces.gid_map = text_of("{0} {0} 1", host.gid);
-}
-
-void note_missing_layers(const Policy& policy, const Host& host, bool for_loader, Plan& plan) {
-  if (host.no_seccomp) plan.shortfalls.push_back({"enforce the promises and the base guard", *host.no_seccomp});
-  if (const char* rule = rule_that_needs_landlock(plan.confinement, for_loader); rule != nullptr && host.no_landlock) {
-    plan.shortfalls.push_back({rule, *host.no_landlock});
+// A user namespace maps only the user who makes it.
+Host with_switch_of_user_in_mind(const Policy& policy, Host host) {
+  if ((policy.uid || policy.gid) && host.has_capability(CAP_SETUID) && !can_mount_unaided(host) &&
+      !host.no_namespaces) {
+    host.no_namespaces = Lack{"with a change of ids, namespaces need CAP_SYS_ADMIN", "start sbx-launch as that user"};
   }
-  if (!host.no_namespaces) return;
-  for (const std::string& key : rules_that_need_mounts(policy)) {
-    plan.shortfalls.push_back({"enforce " + key, *host.no_namespaces});
-  }
+  return host;
 }
+
+class Planner {
+ public:
+  Planner(const Policy& policy, const Host& host, const Target& target)
+      : policy_(policy), host_(with_switch_of_user_in_mind(policy, host)), target_(target) {}
+
+  Plan run() && {
+    plan_.confinement = confinement_of(policy_, host_);
+    plan_.use_seccomp = !host_.no_seccomp;
+    plan_identity(policy_, host_, plan_);
+    resolve_paths();
+    find_what_runs();
+    plan_.layers = divide(plan_.confinement, host_.landlock_abi, for_loader());
+    note_missing_layers();
+
+    host_.no_namespaces ? do_without_mounts() : begin_layout();
+    if (!target_.command.empty()) plan_program_grants(lookup_, rules_, plan_);
+    if (for_loader()) plan_stage_two(host_, rules_, resolver_, plan_);
+    if (!host_.no_namespaces) finish_layout();
+
+    plan_namespaces();
+    plan_capabilities(policy_, host_, plan_);
+    plan_limits(policy_, host_, plan_);
+    collect_grants();
+    return std::move(plan_);
+  }
+
+ private:
+  bool for_loader() const { return !target_.command.empty() && (!plan_.program.elf || plan_.program.is_dynamic()); }
+
+  void resolve_paths() {
+    rules_ = resolve_path_rules(policy_, plan_.confinement.file_promises, resolver_);
+    plan_.warnings = futile_write_grants(policy_, rules_.granted, true);
+    resolve_hidden_paths(policy_, resolver_, rules_, plan_);
+    add_project_guards(policy_, resolver_, rules_);
+    plan_.watched = rules_.watched;
+    if (!policy_.cwd) return;
+    const ResolvedPath directory = resolver_.resolve(policy_.cwd->path);
+    if (require_directory(*policy_.cwd, directory)) plan_.directory = directory.path;
+  }
+
+  void find_what_runs() {
+    Environment& environment = plan_.environment = target_.environment;
+    plan_.kept_fds = descriptors_to_keep(policy_, target_.command, environment);
+    policy_.env.apply_to(environment);
+    environment.unset(wire::kVariable);
+    if (plan_.directory && environment.get("PWD")) environment.set("PWD", *plan_.directory);
+
+    const auto search_path = environment.get("PATH") ? environment.get("PATH") : target_.environment.get("PATH");
+    lookup_ = {std::optional<std::string>(search_path), plan_.directory};
+    if (!target_.command.empty()) plan_.program = find_program(target_.command, lookup_);
+    plan_.confinement.reads_script = !plan_.program.scripts.empty();
+  }
+
+  void note_missing_layers() {
+    if (host_.no_seccomp) plan_.shortfalls.push_back({"enforce the promises and the base guard", *host_.no_seccomp});
+    const char* const rule = rule_that_needs_landlock(plan_.confinement, for_loader());
+    if (rule != nullptr && host_.no_landlock) plan_.shortfalls.push_back({rule, *host_.no_landlock});
+  }
+
+  void do_without_mounts() {
+    const Lack& lack = *host_.no_namespaces;
+    for (const std::string& key : keys_that_need_mounts(policy_)) plan_.shortfalls.push_back({"enforce " + key, lack});
+    for (const PathGrant* rule : narrowing_rules(rules_, plan_)) {
+      plan_.shortfalls.push_back({text_of("keep {} read-only beneath a writable directory", rule->path), lack});
+    }
+    // What would have been a copy to write on can still be read, and its original stays safe.
+    for (const OverlayTarget& directory : overlay_targets(policy_, resolver_)) {
+      if (directory.is_home) {
+        add_up(rules_.granted, {directory, kReadExecute, Grantor::rule, false, false, directory.origin});
+      } else {
+        withdraw_writing(directory, rules_);
+      }
+    }
+    hide_by_landlock(lack, rules_, plan_);
+  }
+
+  void begin_layout() {
+    plan_.layout.owner = plan_.account;
+    plan_.layout.copies_owners = !needs_user_namespace() && host_.has_capability(CAP_CHOWN);
+    add_private_views(policy_, target_, rules_, resolver_, plan_);
+if (!policy_.projects.empty() && policy_.home == HomeMode::empty && plan_.layout.mounts.at("/").is_own()) lend_git_identity(rules_, plan_);
+    if (plan_.confinement.network == NetworkFence::own_namespace) {
+      for (const char* path : kResolverSocketDirectories) hide_implicitly(path, "network", resolver_, rules_);
+    }
+    plan_.holds_overlays = !target_.kept_overlays.empty();
+    if (plan_.holds_overlays) hide_implicitly(state_directory().value(), "kept overlays", resolver_, rules_);
+  }
+
+  void finish_layout() {
+    arrange_paths(rules_, resolver_, plan_);
+    if (!plan_.layout.changes_anything()) return;
+    // The old working directory may now be covered, and would still reach what is underneath.
+    if (!plan_.directory) plan_.directory = working_directory();
+    plan_.layout.ensure_directory(*plan_.directory);
+    plan_.mounts = steps_for(plan_.layout);
+  }
+
+  bool counts_processes() const { return policy_.limits.contains(Limit::processes) && can_count_processes(host_); }
+
+  bool needs_user_namespace() const {
+    const bool own_network = plan_.confinement.network == NetworkFence::own_namespace;
+    return counts_processes() || !can_mount_unaided(host_) || (own_network && !host_.has_capability(CAP_NET_ADMIN));
+  }
+
+  void plan_namespaces() {
+    Namespaces& namespaces = plan_.namespaces;
+    if (!plan_.mounts.steps.empty()) namespaces.flags |= CLONE_NEWNS;
+    if (plan_.confinement.own_pids) namespaces.flags |= CLONE_NEWPID | CLONE_NEWIPC;
+    if (plan_.confinement.network == NetworkFence::own_namespace) namespaces.flags |= CLONE_NEWNET;
+    if ((namespaces.flags == 0 && !counts_processes()) || !needs_user_namespace()) return;
+    namespaces.flags |= CLONE_NEWUSER;
+    namespaces.uid_map = text_of("{0} {0} 1", host_.uid);
+    namespaces.gid_map = text_of("{0} {0} 1", host_.gid);
+  }
+
+  void collect_grants() {
+    plan_.directories_to_create = std::move(rules_.to_create);
+    plan_.grants.reserve(plan_.grants.size() + rules_.granted.size() + rules_.promised.size());
+    for (auto& [path, grant] : rules_.granted) plan_.grants.push_back(std::move(grant));
+    for (PathGrant& grant : rules_.promised) plan_.grants.push_back(std::move(grant));
+    for (auto& [path, hidden] : rules_.hidden) plan_.hidden.push_back(std::move(hidden));
+  }
+
+  const Policy& policy_;
+  const Host host_;
+  const Target& target_;
+  Resolver resolver_;
+  PathRules rules_;
+  Lookup lookup_;
+  Plan plan_;
+};
 
 }  // namespace
 
-Plan make_plan(const Policy& policy, const Host& host, std::vector<std::string> command, Environment environment) {
-  Plan plan;
-  Resolver resolver;
-  plan.confinement = confinement_of(policy, host);
-  plan.use_seccomp = !host.no_seccomp;
-  plan.drop_bounding_set = host.has_capability(CAP_SETPCAP);
-  PathRules rules = resolve_path_rules(policy, plan.confinement.file_promises, resolver);
-  refuse_narrowing(rules);
-  plan.warnings = futile_write_grants(policy, rules.granted, true);
-  plan.directory = resolve_directory(policy.cwd, resolver);
-  plan.kept_fds = descriptors_to_keep(policy, command, environment);
-
-  const Lookup lookup{std::optional<std::string>(environment.get("PATH")), plan.directory};
-  plan.environment = std::move(environment);
-  plan.environment.unset(wire::kVariable);
-  if (plan.directory && plan.environment.get("PWD")) plan.environment.set("PWD", *plan.directory);
-
-  const bool has_command = !command.empty();
-  if (has_command) plan.program = find_program(std::move(command), lookup);
-  const bool for_loader = has_command && (!plan.program.elf || plan.program.is_dynamic());
-  plan.confinement.reads_script = !plan.program.scripts.empty();
-  plan.layers = divide(plan.confinement, host.landlock_abi, for_loader);
-  note_missing_layers(policy, host, for_loader, plan);
-
-  const bool has_views = !host.no_namespaces && !rules_that_need_mounts(policy).empty();
-  if (has_command) plan_program_grants(lookup, has_views, plan);
-  if (for_loader) plan_stage_two(host, rules, resolver, plan);
-  if (!host.no_namespaces) plan_views(policy, rules, resolver, plan);
-  plan_namespaces(host, plan);
-
-  plan.directories_to_create = std::move(rules.to_create);
-  plan.grants.reserve(plan.grants.size() + rules.granted.size() + rules.promised.size());
-  for (auto& [path, grant] : rules.granted) plan.grants.push_back(std::move(grant));
-  for (PathGrant& grant : rules.promised) plan.grants.push_back(std::move(grant));
-  return plan;
+Plan make_plan(const Policy& policy, const Host& host, const Target& target) {
+  return Planner(policy, host, target).run();
 }
 
 void settle_shortfalls(Plan& plan) {

@@ -1,6 +1,7 @@
 // What this host will do for a policy and a program. Plain data: making one changes nothing.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +11,7 @@
 #include "host/host.hpp"
 #include "host/program.hpp"
 #include "host/resolver.hpp"
-#include "plan/mount_steps.hpp"
+#include "plan/layout.hpp"
 #include "policy/policy.hpp"
 #include "util/environment.hpp"
 
@@ -22,8 +23,14 @@ struct PathGrant : ResolvedPath {
   bool written = false;  // the user wrote this very path; only such a rule narrows
   bool optional = false;
   Origin origin;
+  bool always_real = false;  // `writable`: no overlay takes its writes
+  bool is_project = false;
 
   bool modifies() const { return permissions.has_any(kModifying); }
+};
+
+struct HiddenPath : ResolvedPath {
+  Origin origin;
 };
 
 struct LoaderGrant {
@@ -53,30 +60,65 @@ struct Namespaces {
   std::string gid_map;
 };
 
+struct ResourceLimit {
+  int resource;
+  uint64_t value;
+};
+
+// A directory in sbx's own state, to be made like one of the host's.
+struct StateDirectory {
+  std::string path;
+  struct stat original;
+};
+
+// What is to be run.
+struct Target {
+  struct KeptOverlay {
+    std::string upper;
+    std::string work;
+  };
+
+  std::vector<std::string> command;  // if it is empty, the plan is for the policy alone
+  Environment environment;
+  std::map<std::string, KeptOverlay> kept_overlays;  // by the directory that they cover; the caller holds their locks
+};
+
 struct Plan {
   Confinement confinement;
   Layers layers;  // of stage 1
   bool use_seccomp = true;
   std::vector<PathGrant> grants;
+  std::vector<HiddenPath> hidden;
   std::vector<LoaderGrant> program_grants;
   StageTwo stage_two;
 
   std::vector<std::string> directories_to_create;
+  std::vector<StateDirectory> state_directories;
   Namespaces namespaces;
-  MountPlan mounts;
+  Layout layout;
+  MountPlan mounts;                      // the steps that build the layout
   std::optional<std::string> directory;  // to change to
   std::vector<int> kept_fds;             // sorted, all above 2
+  std::optional<Account> account;        // to switch to
+  uint64_t capabilities = 0;
   bool drop_bounding_set = false;
+  std::vector<ResourceLimit> limits;
+
+  std::optional<uint64_t> timeout_ms;
+  bool holds_overlays = false;
+  std::vector<std::string> watched;  // files that should not appear during the run
 
   Program program;  // empty in a plan that was made without a command
   Environment environment;
 
   std::vector<Shortfall> shortfalls;
   std::vector<std::string> warnings;
+
+  bool is_supervised() const { return confinement.own_pids || timeout_ms || holds_overlays || !watched.empty(); }
 };
 
-// Mistakes in the policy throw. With an empty command, it plans for the policy alone.
-Plan make_plan(const Policy& policy, const Host& host, std::vector<std::string> command, Environment environment);
+// Mistakes in the policy throw.
+Plan make_plan(const Policy& policy, const Host& host, const Target& target = {});
 
 // Throws for the first shortfall, unless the policy is best effort: then each becomes a warning.
 void settle_shortfalls(Plan& plan);

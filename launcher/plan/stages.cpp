@@ -16,6 +16,12 @@ namespace {
 
 bool landlock_judges_reads(const Plan& plan) { return (plan.layers.handled.fs & landlock::kReadFile) != 0; }
 
+// Whether the host's directory will be there without the loader asking for it.
+bool shows_host_path(std::string_view path, const PathRules& rules, const Plan& plan) {
+  if (find_enclosing(rules.hidden, path) != rules.hidden.end()) return false;
+  return !plan.layout.enclosing(path).second.is_own() || !permissions_at(rules.granted, path).empty();
+}
+
 bool policy_covers_allowance(const PathRules& rules, Resolver& resolver, const Plan& plan) {
   if (!plan.confinement.path_rules || (plan.layers.withheld & landlock::kReadFile) != 0) return false;
   // Settles most policies without looking up a path.
@@ -45,11 +51,16 @@ std::optional<Lack> obstacle_to_preloading(const Host& host, const Program& prog
   return std::nullopt;
 }
 
-std::optional<Lack> locate_injector(StageTwo& stage) {
+std::optional<Lack> locate_injector(const PathRules& rules, Plan& plan, StageTwo& stage) {
   rlimit file_size{};
   const bool fits_in_memory_file =
       getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= embedded_injector().size();
-  if (fits_in_memory_file && can_name_descriptors()) return std::nullopt;
+  if (fits_in_memory_file && shows_host_path("/proc", rules, plan) && can_name_descriptors()) return std::nullopt;
+  if (fits_in_memory_file && plan.layout.mounts.at("/").is_own()) {
+    stage.library = join_path("/.sbx", kInjectorName);
+    plan.layout.nodes.try_emplace(stage.library, mount_step::Node{S_IFREG | 0555, std::string(embedded_injector())});
+    return std::nullopt;
+  }
   if (auto installed = find_installed_injector()) {
     stage.library = std::move(*installed);
     return std::nullopt;
@@ -70,8 +81,8 @@ std::string sanitizer_runtime(const Plan& plan) {
 
 }  // namespace
 
-void plan_program_grants(const Lookup& lookup, bool for_views, Plan& plan) {
-  if (!for_views && !landlock_judges_reads(plan)) return;
+void plan_program_grants(const Lookup& lookup, const PathRules& rules, Plan& plan) {
+  if (!plan.layout.changes_anything() && rules.hidden.empty() && !landlock_judges_reads(plan)) return;
   const Program& program = plan.program;
   std::vector<LoaderGrant>& grants = plan.program_grants;
   for (const std::string& script : program.scripts) {
@@ -84,7 +95,8 @@ void plan_program_grants(const Lookup& lookup, bool for_views, Plan& plan) {
   for (const char* directory : kSystemLibraryDirectories) grants.push_back({directory, kRead});
   if (!program.elf) return;
   grants.push_back({program.elf->interpreter, kReadExecute});
-  LoaderFiles files = find_loader_files(program, plan.environment, lookup);
+  const bool system_is_absent = !shows_host_path("/usr/lib", rules, plan);
+  LoaderFiles files = find_loader_files(program, plan.environment, lookup, system_is_absent);
   for (std::string& path : files.configuration) grants.push_back({std::move(path), kRead});
   for (std::string& path : files.libraries) grants.push_back({std::move(path), kRead});
 }
@@ -98,7 +110,7 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
   if (!stage.needed()) return;
 
   std::optional<Lack> lack = obstacle_to_preloading(host, plan.program);
-  if (!lack) lack = locate_injector(stage);
+  if (!lack) lack = locate_injector(rules, plan, stage);
   if (lack) {
     plan.shortfalls.push_back(
         {text_of("take the loader allowance away from {}", plan.program.binary), std::move(*lack)});

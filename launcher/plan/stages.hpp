@@ -7,7 +7,7 @@
 namespace sbx {
 
 // Lists the files that the plan's program needs in order to start.
-void plan_program_grants(const Lookup& lookup, bool for_views, Plan& plan);
+void plan_program_grants(const Lookup& lookup, const PathRules& rules, Plan& plan);
 
 void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan);
 

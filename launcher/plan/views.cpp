@@ -1,123 +1,210 @@
 #include "plan/views.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
-#include "plan/layout.hpp"
+#include "confine/builtin_grants.hpp"
+#include "plan/hiding.hpp"
+#include "plan/overlays.hpp"
+#include "policy/words.hpp"
 #include "util/files.hpp"
+#include "util/format.hpp"
 
 namespace sbx {
 namespace {
 
-// Through these, look-ups would reach the host's resolver, and so the network.
-constexpr const char* kResolverSocketDirectories[] = {"/run/nscd", "/var/run/nscd", "/run/systemd/resolve"};
+using Kind = Mount::Kind;
 
-class ViewPlanner {
+// Devices, sockets and FIFOs can be written on a read-only mount too.
+bool needs_writable_mount(const PathGrant& grant) {
+  return grant.modifies() && (grant.is_directory() || S_ISREG(grant.mode));
+}
+
+// The outermost directory above `path` that a rule or a promise lets the program change.
+std::optional<std::string> outermost_writable(std::string_view path, const PathRules& rules, const Plan& plan) {
+  std::optional<std::string> outermost;
+  const auto consider = [&](std::string_view directory, Permissions permissions) {
+    if (!permissions.has_any(kModifying) || !is_beneath(path, directory)) return;
+    if (!outermost || directory.size() < outermost->size()) outermost = directory;
+  };
+  for (const PathGrant* above = nullptr; (above = writable_ancestor(rules.granted, above ? above->path : path));) {
+    consider(above->path, above->permissions);
+  }
+  for (const PathGrant& grant : rules.promised) consider(grant.path, grant.permissions);
+  for (const BuiltinGrant& grant : builtin_grants()) {
+    if (grant.permissions.has(Permission::create) && plan.confinement.file_promises.has(grant.promise)) {
+      consider(grant.path, grant.permissions);
+    }
+  }
+  return outermost;
+}
+
+class Arranger {
  public:
-  ViewPlanner(const Policy& policy, const PathRules& rules, Resolver& resolver, Plan& plan)
-      : policy_(policy),
-        rules_(rules),
-        resolver_(resolver),
-        plan_(plan),
-        layout_({Mount::Kind::host, policy.readonly_root && !root_is_writable(), S_IFDIR}) {}
+  Arranger(const PathRules& rules, Resolver& resolver, Plan& plan)
+      : rules_(rules), resolver_(resolver), plan_(plan), layout_(plan.layout) {}
 
   void run() {
-    if (policy_.private_tmp) add_private_tmp();
-    if (policy_.network == NetworkMode::none) cover_resolver_sockets();
-    if (!layout_.changes_anything()) return;
+    for (const PathGrant* rule : narrowing_rules(rules_, plan_)) narrowing_.insert(rule->path);
+    if (!layout_.changes_anything() && narrowing_.empty() && rules_.hidden.empty()) return;
 
-    keep_promised_directories_writable();
-    for (const auto& [path, grant] : rules_.granted) carry_in(grant);
+    carry_in_grants();
     for (const LoaderGrant& file : plan_.program_grants) carry_in_for_loader(file.path);
-
-    // The old working directory may now be covered, and would still reach what is underneath.
-    if (!plan_.directory) plan_.directory = working_directory();
-    layout_.ensure_directory(*plan_.directory);
-    plan_.mounts = layout_.steps();
+    split_overlays_at_mounts(rules_, layout_, plan_);
+    for (const auto& [path, hidden] : rules_.hidden) cover(hidden);
+    for (const std::string& path : protected_) pin_the_way_to(path);
+    if (has_private_root() && !layout_.copies_owners) adopt_ssh_settings();
   }
 
  private:
-  bool root_is_writable() const { return permissions_at(rules_.granted, "/").has_any(kModifying); }
+  bool has_private_root() const { return layout_.mounts.at("/").is_own(); }
 
-  std::vector<ResolvedPath> temporary_directories(std::initializer_list<const char*> fixed) {
-    std::vector<ResolvedPath> directories;
-    for (const char* path : fixed) directories.push_back(resolver_.resolve(path));
-    if (const auto own = temporary_directory()) directories.push_back(resolver_.resolve(*own));
-    std::erase_if(directories, [](const ResolvedPath& found) { return !found.is_directory() || found.path == "/"; });
-    return directories;
+  // Whether the host's file at this path would be missing without a mount of its own.
+  bool is_absent(std::string_view path) const {
+    const auto& [root, around] = layout_.enclosing(path);
+    return around.is_own() || is_hidden_within(path, root);
   }
 
-  bool stays_writable(const std::string& path) {
-    return std::any_of(policy_.writable.begin(), policy_.writable.end(),
-                       [&](const PathEntry& entry) { return resolver_.resolve(entry.path).path == path; });
+  bool is_hidden_within(std::string_view path, std::string_view root) const {
+    const auto hidden = find_enclosing(rules_.hidden, path);
+    return hidden != rules_.hidden.end() && is_beneath(hidden->first, root);
   }
 
-  void add_private_tmp() {
-    for (const ResolvedPath& directory : temporary_directories({"/tmp", "/var/tmp"})) {
-      if (stays_writable(directory.path)) continue;
-      layout_.ensure_links(directory.links);
-      layout_.put(directory.path, {Mount::Kind::scratch, false, S_IFDIR | 01777});
-      plan_.grants.push_back({directory, kAllPermissions, Grantor::view, false, false, {"private_tmp"}});
-    }
-  }
-
-  void cover_resolver_sockets() {
-    for (const char* path : kResolverSocketDirectories) {
-      if (const ResolvedPath directory = resolver_.resolve(path); directory.is_directory()) {
-        layout_.put(directory.path, {Mount::Kind::scratch, true, S_IFDIR | 0755});
+  // Outer paths have to come first, so the promises' files are merged into the rules' order.
+  void carry_in_grants() {
+    GrantsByPath promised;
+    for (const PathGrant& grant : rules_.promised) add_up(promised, grant);
+    for (const BuiltinGrant& row : builtin_grants()) {
+      const bool matters = has_private_root() || row.permissions.has(Permission::create);
+      if (!matters || !plan_.confinement.file_promises.has(row.promise) || layout_.mounts.contains(row.path)) continue;
+      if (const PathGrant grant{resolver_.resolve(row.path), row.permissions, Grantor::promise}; grant.exists()) {
+        add_up(promised, grant);
       }
     }
-  }
-
-  void keep_promised_directories_writable() {
-    const Promises promises = plan_.confinement.file_promises;
-    auto directories = promises.has(Promise::tmppath) ? temporary_directories({"/tmp"}) : std::vector<ResolvedPath>();
-    if (promises.has(Promise::ipc)) directories.push_back(resolver_.resolve("/dev/shm"));
-    for (const ResolvedPath& directory : directories) {
-      if (!directory.exists()) continue;
-      const Mount& around = layout_.enclosing(directory.path).second;
-      if (around.kind == Mount::Kind::host && around.read_only) layout_.put(directory.path, {.mode = directory.mode});
+    auto next = promised.begin();
+    for (const auto& [path, grant] : rules_.granted) {
+      for (; next != promised.end() && PathOrder()(next->first, path); ++next) carry_in(next->second);
+      carry_in(grant);
     }
+    for (; next != promised.end(); ++next) carry_in(next->second);
   }
 
   void carry_in(const PathGrant& grant) {
     layout_.ensure_links(grant.links);
-    if (grant.per_process) return;
     const auto& [root, around] = layout_.enclosing(grant.path);
-    if (around.is_own() && root == grant.path) return;  // the view is what was granted
-    // Devices, sockets and FIFOs can be written on a read-only mount too.
-    const bool needs_writable_mount = grant.modifies() && (grant.is_directory() || S_ISREG(grant.mode));
-    if (around.is_own() ? grant.written || !around.read_only : around.read_only && needs_writable_mount) {
-      layout_.put(grant.path, {Mount::Kind::host, !needs_writable_mount, grant.mode});
+    if (grant.per_process || around.kind == Kind::processes || around.kind == Kind::terminals) return;
+    if (!grant.written && (is_hidden_within(grant.path, root) || layout_.nodes.contains(grant.path))) return;
+    if (root == grant.path && around.kind != Kind::host) return;  // the view is what was granted
+    if (!wants_mount(grant, around)) return;
+    if (around.kind != Kind::host && grant.written && (!around.read_only || around.kind == Kind::overlay))
+      note_widening(grant, root);
+    layout_.put(grant.path, {Kind::host, !needs_writable_mount(grant), grant.mode});
+    if (narrowing_.contains(grant.path)) protected_.push_back(grant.path);
+  }
+
+  bool wants_mount(const PathGrant& grant, const Mount& around) const {
+    if (is_absent(grant.path)) return true;
+    if (around.kind == Kind::overlay) {
+      if (!grant.modifies()) return grant.written;
+      return grant.written && (around.is_home || grant.always_real || !needs_writable_mount(grant));
     }
+    return around.read_only ? needs_writable_mount(grant) : narrowing_.contains(grant.path);
+  }
+
+  // Landlock's rule for the view reaches what is mounted in it, and a mount can only take all writing away.
+  void note_widening(const PathGrant& grant, const std::string& view) {
+    const Permissions whole = grant.is_directory() ? kReadWriteCreate : kReadWrite;
+    if (!needs_writable_mount(grant) || grant.permissions.has(whole)) return;
+    plan_.warnings.push_back(text_of("{}: {} gets {}, not just {}, as the rights of the private {} add up with its own",
+                                     grant.origin.label, grant.path, permission_letters(whole),
+                                     permission_letters(grant.permissions), view));
   }
 
   void carry_in_for_loader(const std::string& path) {
     const ResolvedPath file = resolver_.resolve(path);
-    if (!file.exists() || file.per_process) return;
+    if (!file.exists() || file.per_process || (file.is_directory() && is_absent(file.path))) return;
     layout_.ensure_links(file.links);
-    if (layout_.enclosing(file.path).second.is_own()) layout_.put(file.path, {Mount::Kind::host, true, file.mode});
+    if (is_absent(file.path)) layout_.put(file.path, {Kind::host, true, file.mode});
   }
 
-  const Policy& policy_;
+  void cover(const HiddenPath& hidden) {
+    const auto& [root, around] = layout_.enclosing(hidden.path);
+    if (around.is_own() || around.kind == Kind::terminals || is_hidden_within(parent_of(hidden.path), root)) return;
+    if (root == hidden.path && around.kind == Kind::host) return;  // the program's own file
+    if (around.kind == Kind::overlay && root != hidden.path) {
+      if (!hidden.exists() && !resolver_.resolve(parent_of(hidden.path)).is_directory()) return;
+      // A whiteout also holds if the host makes or replaces the file later.
+      if (!hidden.exists() || !holds_copy_of(hidden.path, root, around))
+        return static_cast<void>(layout_.whiteouts.insert(hidden.path));
+    } else if (!hidden.exists() || (root == "/" && !can_be_reached(hidden))) {
+      return;
+    }
+    layout_.put(hidden.path, {Kind::blank, true, hidden.mode});
+    protected_.push_back(hidden.path);
+  }
+
+  bool can_be_reached(const HiddenPath& hidden) const {
+    const bool sockets_unheld = (plan_.layers.handled.fs & landlock::kResolveUnix) == 0;
+    return is_exposed(hidden, rules_, plan_) || (sockets_unheld && plan_.confinement.permits(Promise::unix_sockets));
+  }
+
+  // Or the program could move the protected path aside, and put its own in that place.
+  void pin_the_way_to(const std::string& path) {
+    const auto& [root, around] = layout_.enclosing(parent_of(path));
+    if (around.kind != Kind::host || around.read_only || !plan_.confinement.permits(Promise::cpath)) return;
+    std::string top = plan_.confinement.path_rules ? outermost_writable(path, rules_, plan_).value_or(path) : "/";
+    if (is_within(root, top)) top = root;
+    if (top == "/") {
+      top = path.substr(0, path.find('/', 1));  // the root cannot be covered, but a mount point is pinned too
+      if (top != path) layout_.mounts.try_emplace(top, Mount{.mode = S_IFDIR});
+    }
+    for (std::string_view between = parent_of(path); is_beneath(between, top); between = parent_of(between)) {
+      layout_.mounts.try_emplace(top, Mount{.mode = S_IFDIR}).first->second.pinned.emplace(between);
+    }
+  }
+
+  // In a user namespace root's files belong to nobody, and ssh then refuses to include them.
+  void adopt_ssh_settings() {
+    const std::string directory = "/etc/ssh/ssh_config.d";
+    if (is_absent(directory) || resolver_.resolve(directory).path != directory) return;
+    for (const std::string& name : list_directory(directory).value_or(std::vector<std::string>())) {
+      const ResolvedPath file = resolver_.resolve(join_path(directory, name));
+      if (!S_ISREG(file.mode) || (file.mode & S_IROTH) == 0 || is_hidden_within(file.path, "/")) continue;
+      layout_.put(directory, {Kind::scratch, true, S_IFDIR | 0755});
+      layout_.nodes.insert_or_assign(join_path(directory, name), mount_step::Node{S_IFREG | 0644, {}, file.path});
+    }
+  }
+
   const PathRules& rules_;
   Resolver& resolver_;
   Plan& plan_;
-  Layout layout_;
+  Layout& layout_;
+  std::set<std::string_view> narrowing_;
+  std::vector<std::string> protected_;
 };
 
 }  // namespace
 
-std::vector<std::string> rules_that_need_mounts(const Policy& policy) {
+std::vector<std::string> keys_that_need_mounts(const Policy& policy) {
   std::vector<std::string> keys;
   if (policy.readonly_root) keys.emplace_back("readonly_root");
+  if (policy.private_root) keys.emplace_back("private_root");
   if (policy.private_tmp) keys.emplace_back("private_tmp");
+  if (policy.private_dev) keys.emplace_back("private_dev");
+  if (policy.pid_namespace) keys.emplace_back("pid_namespace");
+  if (policy.home != HomeMode::host) keys.emplace_back("home");
+  for (const OverlayRule& rule : policy.overlays) keys.push_back("the overlay on " + rule.path);
   return keys;
 }
 
-void plan_views(const Policy& policy, const PathRules& rules, Resolver& resolver, Plan& plan) {
-  ViewPlanner(policy, rules, resolver, plan).run();
+std::vector<const PathGrant*> narrowing_rules(const PathRules& rules, const Plan& plan) {
+  std::vector<const PathGrant*> narrowing;
+  for (const auto& [path, grant] : rules.granted) {
+    if (grant.written && !grant.modifies() && !grant.per_process && outermost_writable(path, rules, plan))
+      narrowing.push_back(&grant);
+  }
+  return narrowing;
 }
+
+void arrange_paths(const PathRules& rules, Resolver& resolver, Plan& plan) { Arranger(rules, resolver, plan).run(); }
 
 }  // namespace sbx

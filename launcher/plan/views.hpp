@@ -6,10 +6,13 @@
 
 namespace sbx {
 
-// The keys of the policy that take a mount namespace, for messages.
-std::vector<std::string> rules_that_need_mounts(const Policy& policy);
+// The keys of the policy that take a mount namespace whatever the paths are, for messages.
+std::vector<std::string> keys_that_need_mounts(const Policy& policy);
 
-// Fills in the plan's mounts, and the grants for its private directories.
-void plan_views(const Policy& policy, const PathRules& rules, Resolver& resolver, Plan& plan);
+// The rules that make part of a writable tree read-only.
+std::vector<const PathGrant*> narrowing_rules(const PathRules& rules, const Plan& plan);
+
+// Completes a layout that has its private views: carries in what is granted, and covers what is hidden or read-only.
+void arrange_paths(const PathRules& rules, Resolver& resolver, Plan& plan);
 
 }  // namespace sbx

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "policy/key_kinds.hpp"
 #include "policy/words.hpp"
 #include "util/strings.hpp"
 
 namespace sbx {
 namespace {
 
-using json::Value;
+using namespace key_kinds;
 
 Value write_nothing(const Policy& /*policy*/) { return {}; }
 
@@ -61,7 +62,7 @@ Value write_syscalls(const Policy& policy) {
   Value lists = Value::object();
   if (!policy.allowed_calls.empty()) lists.add("allow", Value::strings(syscall_names(policy.allowed_calls)));
   if (!policy.denied_calls.empty()) lists.add("deny", Value::strings(syscall_names(policy.denied_calls)));
-  return lists.children.empty() ? Value() : lists;
+  return unless_empty(std::move(lists));
 }
 
 void read_paths(Reader& reader, const Value& value, Policy& policy) {
@@ -71,7 +72,7 @@ void read_paths(Reader& reader, const Value& value, Policy& policy) {
     if (auto path = reader.expander().from_file(member.key, optional)) {
       policy.add_rule({{std::move(*path), optional, reader.origin()}, permissions});
     }
-    if (policy.paths->size() > kMaxRules) fail("more than the limit of {} rules", kMaxRules);
+    limit_rules(policy.paths->size());
   }
 }
 
@@ -89,49 +90,85 @@ Value write_paths(const Policy& policy) {
   return rules;
 }
 
-Value write_entry(const PathEntry& entry) {
-  // A slash keeps a ? that is part of the name from being read as the mark.
-  return Value::string(escape_path(entry.path) + (entry.optional ? "?" : entry.path.ends_with('?') ? "/" : ""));
+void read_hide(Reader& reader, const Value& value, Policy& policy) {
+  for (const Value& item : Reader::items(value)) {
+    HideRule rule = parse_hide_rule(reader.string(item));
+    auto path = reader.expander().from_file(rule.path, rule.optional);
+    if (!path) continue;
+    rule.path = std::move(*path);
+    rule.origin = reader.origin();
+    policy.add_hide(std::move(rule));
+    limit_rules(policy.hide.size());
+  }
 }
 
-template <std::vector<PathEntry> Policy::*kMember>
-constexpr Key path_list(std::string_view name) {
-  return {name,
-          [](Reader& reader, const Value& value, Policy& policy) {
-            for (const Value& item : Reader::items(value)) {
-              if (auto entry = reader.path_entry(item)) (policy.*kMember).push_back(std::move(*entry));
-              if ((policy.*kMember).size() > kMaxRules) fail("more than the limit of {} rules", kMaxRules);
-            }
-          },
-          [](const Policy& policy) {
-            Value list = Value::array();
-            for (const PathEntry& entry : policy.*kMember) list.children.push_back(write_entry(entry));
-            return list.children.empty() ? Value() : list;
-          }};
+Value write_hide(const Policy& policy) {
+  Value list = Value::array();
+  for (const auto& [key, rule] : policy.hide) {
+    std::string text = replace_all(escape_path(rule.path), "*", "\\*");
+    if (!rule.pattern.empty()) text += (text.ends_with('/') ? "" : "/") + rule.pattern;
+    list.children.push_back(Value::string((rule.spares ? "!" : "") + with_mark(text, rule.optional && !rule.spares)));
+  }
+  return unless_empty(std::move(list));
 }
 
-template <std::optional<PathEntry> Policy::*kMember>
-constexpr Key single_path(std::string_view name) {
-  return {name, [](Reader& reader, const Value& value, Policy& policy) { policy.*kMember = reader.path_entry(value); },
-          [](const Policy& policy) { return policy.*kMember ? write_entry(*(policy.*kMember)) : Value(); }};
+void read_overlays(Reader& reader, const Value& value, Policy& policy) {
+  for (const Value& member : reader.members(value)) {
+    const Retention retention = kRetentions.parse(reader.string(member));
+    if (auto entry = reader.path_entry(member.key)) policy.overlays.push_back({std::move(*entry), retention});
+    limit_rules(policy.overlays.size());
+  }
 }
 
-template <bool Policy::*kMember>
-constexpr Key on_off(std::string_view name) {
-  return {name, [](Reader& reader, const Value& value, Policy& policy) { policy.*kMember = reader.boolean(value); },
-          [](const Policy& policy) { return policy.*kMember ? Value::boolean(true) : Value(); }};
+Value write_overlays(const Policy& policy) {
+  std::map<std::string, Retention> latest;
+  for (const OverlayRule& rule : policy.overlays) latest[write_entry(rule).text] = rule.retention;
+  Value rules = Value::object();
+  for (const auto& [path, retention] : latest) rules.add(path, Value::string(kRetentions.name(retention)));
+  return unless_empty(std::move(rules));
 }
 
-// The first of the choices is the default.
-template <auto kMember, const auto& kChoice>
-constexpr Key one_of(std::string_view name) {
-  return {
-      name,
-      [](Reader& reader, const Value& value, Policy& policy) { policy.*kMember = kChoice.parse(reader.string(value)); },
-      [](const Policy& policy) {
-        const std::string_view word = kChoice.name(policy.*kMember);
-        return word == kChoice.names[0] ? Value() : Value::string(word);
-      }};
+void read_env(Reader& reader, const Value& value, Policy& policy) {
+  constexpr std::string_view kKeys[] = {"clear", "keep", "unset", "set"};
+  reader.members(value, kKeys);
+  const auto patterns = [&](std::string_view key) {
+    return value.find(key) != nullptr ? reader.strings(*value.find(key)) : std::vector<std::string>();
+  };
+  if (const Value* clear = value.find("clear")) policy.env.clear = reader.boolean(*clear);
+  policy.env.add_patterns(patterns("keep"), patterns("unset"));
+  if (const Value* set = value.find("set")) {
+    for (const Value& member : reader.members(*set)) policy.env.assign(member.key, reader.string(member));
+  }
+}
+
+Value write_env(const Policy& policy) {
+  Value set = Value::object();
+  for (const auto& [name, text] : policy.env.set) set.add(name, Value::string(text));
+  Value env = Value::object();
+  if (policy.env.clear) env.add("clear", Value::boolean(true));
+  env.add("keep", unless_empty(Value::strings(policy.env.keep)))
+      .add("unset", unless_empty(Value::strings(policy.env.unset)));
+  env.add("set", unless_empty(std::move(set)));
+  return unless_empty(std::move(env));
+}
+
+void read_capabilities(Reader& reader, const Value& value, Policy& policy) {
+  for (const Value& item : Reader::items(value)) {
+    for (const std::string_view name : split_words(reader.string(item))) policy.capabilities |= parse_capability(name);
+  }
+}
+
+void read_limits(Reader& reader, const Value& value, Policy& policy) {
+  for (const Value& member : reader.members(value, kLimitNames))
+    set_limit(policy.limits, member.key, reader.scalar(member));
+}
+
+Value write_limits(const Policy& policy) {
+  Value limits = Value::object();
+  for (const auto& [limit, amount] : policy.limits) {
+    limits.add(kLimitNames[static_cast<size_t>(limit)], {Value::Type::number, 0, {}, limit_text(limit, amount), {}});
+  }
+  return unless_empty(std::move(limits));
 }
 
 void read_network(Reader& reader, const Value& value, Policy& policy) {
@@ -153,7 +190,7 @@ void read_kept_descriptors(Reader& reader, const Value& value, Policy& policy) {
 Value write_kept_descriptors(const Policy& policy) {
   Value list = Value::array();
   for (const int fd : policy.keep_fds) list.children.push_back(Value::number(static_cast<uint64_t>(fd)));
-  return list.children.empty() ? Value() : list;
+  return unless_empty(std::move(list));
 }
 
 constexpr Key kKeys[] = {
@@ -173,11 +210,24 @@ constexpr Key kKeys[] = {
     one_of<&Policy::penalty, kPenalties>("penalty"),
     on_off<&Policy::system>("system"),
     {"paths", read_paths, write_paths},
+    path_list<&Policy::projects>("project"),
+    {"hide", read_hide, write_hide},
     on_off<&Policy::readonly_root>("readonly_root"),
     path_list<&Policy::writable>("writable"),
     on_off<&Policy::private_tmp>("private_tmp"),
+    on_off<&Policy::private_root>("private_root"),
+    on_off<&Policy::private_dev>("private_dev"),
+    on_off<&Policy::pid_namespace>("pid_namespace"),
+    one_of<&Policy::home, kHomeModes>("home"),
+    {"overlays", read_overlays, write_overlays},
     {"network", read_network, write_network},
     single_path<&Policy::cwd>("cwd"),
+    {"env", read_env, write_env},
+    name_or_number<&Policy::uid>("uid"),
+    name_or_number<&Policy::gid>("gid"),
+    {"capabilities", read_capabilities,
+     [](const Policy& policy) { return unless_empty(Value::strings(capability_names(policy.capabilities))); }},
+    {"limits", read_limits, write_limits},
     {"keep_fds", read_kept_descriptors, write_kept_descriptors},
     on_off<&Policy::best_effort>("best_effort"),
 };

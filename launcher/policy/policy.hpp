@@ -1,12 +1,15 @@
 // What was asked for: all files and flags merged. Paths are absolute, but nothing has been looked up yet.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "confine/confinement.hpp"
+#include "policy/limits.hpp"
+#include "policy/variables.hpp"
 
 namespace sbx {
 
@@ -30,6 +33,19 @@ struct PathRule : PathEntry {
   bool create_if_missing = false;
 };
 
+struct HideRule : PathEntry {
+  std::string pattern;  // the rest of the path, from its first name with a wildcard
+  bool spares = false;  // an exception to the patterns
+};
+
+enum class Retention : uint8_t { keep, discard };
+
+struct OverlayRule : PathEntry {
+  Retention retention = Retention::keep;
+};
+
+enum class HomeMode : uint8_t { host, overlay, empty };
+
 enum class NetworkMode : uint8_t { host, none };
 
 struct Policy {
@@ -43,14 +59,27 @@ struct Policy {
 
   std::optional<std::vector<PathRule>> paths;
   bool system = false;
+  std::vector<PathEntry> projects;
+  std::map<std::string, HideRule> hide;  // by path and pattern
 
   bool readonly_root = false;
+  bool private_root = false;
   bool private_tmp = false;
+  bool private_dev = false;
+  bool pid_namespace = false;
+  HomeMode home = HomeMode::host;
+  std::vector<OverlayRule> overlays;
   std::vector<PathEntry> writable;
 
   NetworkMode network = NetworkMode::host;
+
+  VariableRules env;
   std::optional<PathEntry> cwd;
+  std::optional<std::string> uid;
+  std::optional<std::string> gid;
+  uint64_t capabilities = 0;
   std::set<int> keep_fds;
+  Limits limits;
   bool best_effort = false;
 
   bool has_path_rules() const { return paths || system; }
@@ -65,7 +94,16 @@ struct Policy {
     named_promises -= denied;
   }
 
-  void add_rule(PathRule rule) { (paths ? *paths : paths.emplace()).push_back(std::move(rule)); }
+  // A later entry for the same path wins, also over one that hid it.
+  void add_rule(PathRule rule) {
+    hide.erase(rule.path);
+    (paths ? *paths : paths.emplace()).push_back(std::move(rule));
+  }
+
+  void add_hide(HideRule rule) {
+    std::string key = rule.pattern.empty() ? rule.path : rule.path + '\0' + rule.pattern;
+    hide.insert_or_assign(std::move(key), std::move(rule));
+  }
 };
 
 }  // namespace sbx

@@ -33,6 +33,16 @@ const std::string& Reader::number(const Value& value) {
   return value.text;
 }
 
+const std::string& Reader::scalar(const Value& value) {
+  return value.type == Type::string ? string(value) : number(value);
+}
+
+std::vector<std::string> Reader::strings(const Value& list) {
+  std::vector<std::string> texts;
+  for (const Value& item : items(list)) texts.push_back(string(item));
+  return texts;
+}
+
 std::span<const json::Value> Reader::members(const Value& object) {
   expect(object, Type::object);
   return object.children;
@@ -52,8 +62,7 @@ std::span<const json::Value> Reader::items(const Value& value) {
   return value.type == Type::array ? std::span(value.children) : std::span(&value, 1);
 }
 
-std::optional<PathEntry> Reader::path_entry(const Value& value) {
-  std::string_view text = string(value);
+std::optional<PathEntry> Reader::path_entry(std::string_view text) {
   const bool optional = text.ends_with('?');
   if (optional) text.remove_suffix(1);
   auto path = expander_.from_file(text, optional);

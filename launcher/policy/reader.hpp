@@ -33,6 +33,8 @@ class Reader {
   bool boolean(const Value& value);
   const std::string& string(const Value& value);
   const std::string& number(const Value& value);  // as it was spelt
+  const std::string& scalar(const Value& value);  // a string or a number
+  std::vector<std::string> strings(const Value& list);
   std::span<const Value> members(const Value& object);
   std::span<const Value> members(const Value& object, std::span<const std::string_view> known_keys);
 
@@ -40,7 +42,8 @@ class Reader {
   static std::span<const Value> items(const Value& value);
 
   // A path, with a final ? if it may be missing. There is no result if a variable in such a path is.
-  std::optional<PathEntry> path_entry(const Value& value);
+  std::optional<PathEntry> path_entry(const Value& value) { return path_entry(string(value)); }
+  std::optional<PathEntry> path_entry(std::string_view text);
 
   void note_position(const Value& value) { line_ = value.line; }
   Origin origin() const { return {name_ + ':' + std::to_string(line_)}; }

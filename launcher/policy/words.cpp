@@ -1,7 +1,10 @@
 #include "policy/words.hpp"
 
+#include <sys/capability.h>
+
 #include <algorithm>
 #include <climits>
+#include <memory>
 
 #include "util/error.hpp"
 #include "util/strings.hpp"
@@ -65,6 +68,41 @@ std::string permission_letters(Permissions permissions) {
     if (permissions.has(static_cast<Permission>(i))) letters += kPermissionLetters[i];
   }
   return letters;
+}
+
+std::vector<std::string> capability_names(uint64_t capabilities) {
+  std::vector<std::string> names;
+  for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) {
+    if ((capabilities >> capability & 1) == 0) continue;
+    const std::unique_ptr<char, int (*)(void*)> name(cap_to_name(capability), cap_free);
+    names.push_back(replace_all(name ? name.get() : "", "cap_", ""));
+  }
+  return names;
+}
+
+uint64_t parse_capability(std::string_view name) {
+  const std::vector<std::string> known = capability_names(~uint64_t{0});
+  if (lower_case(name).starts_with("cap_")) name.remove_prefix(4);
+  return uint64_t{1} << index_of_word("capability", name, std::vector<std::string_view>(known.begin(), known.end()));
+}
+
+HideRule parse_hide_rule(std::string_view text) {
+  HideRule rule;
+  rule.spares = take_prefix(text, "!");
+  if ((rule.optional = text.ends_with('?'))) text.remove_suffix(1);
+  size_t star = text.find('*');
+  while (star != std::string_view::npos && star > 0 && text[star - 1] == '\\') star = text.find('*', star + 1);
+  if (star != std::string_view::npos) {
+    const size_t start = text.rfind('/', star) + 1;
+    rule.pattern = text.substr(start);
+    text = start == 0 ? "." : text.substr(0, start);
+  }
+  if (rule.pattern.find("${") != std::string::npos || rule.pattern.find("\\*") != std::string::npos) {
+    fail("{}: a variable or a \\* cannot follow a wildcard", quoted(rule.pattern));
+  }
+  rule.optional = rule.optional || rule.spares;
+  rule.path = replace_all(text, "\\*", "*");
+  return rule;
 }
 
 int parse_descriptor(std::string_view digits) {

@@ -29,6 +29,13 @@ std::optional<PermissionWord> try_parse_permissions(std::string_view word);
 PermissionWord parse_permissions(std::string_view word);
 std::string permission_letters(Permissions permissions);
 
+// With or without "cap_". The result is a set of one.
+uint64_t parse_capability(std::string_view name);
+std::vector<std::string> capability_names(uint64_t capabilities);
+
+// A rule for `hide` whose path is still as it was written: [!]PATH[?], where \* is a star that is no wildcard.
+HideRule parse_hide_rule(std::string_view text);
+
 int parse_descriptor(std::string_view digits);
 
 // An enumeration and the names of its values, in their order.
@@ -49,6 +56,8 @@ Enum Choice<Enum, kCount>::parse(std::string_view word) const {
 }
 
 inline constexpr Choice<Penalty, 2> kPenalties{"penalty", {"eperm", "kill"}};
+inline constexpr Choice<HomeMode, 3> kHomeModes{"kind of home", {"host", "overlay", "empty"}};
+inline constexpr Choice<Retention, 2> kRetentions{"kind of overlay", {"keep", "discard"}};
 inline constexpr Choice<NetworkMode, 2> kNetworkModes{"network mode", {"host", "none"}};
 
 }  // namespace sbx

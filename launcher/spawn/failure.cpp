@@ -1,5 +1,7 @@
 #include "spawn/failure.hpp"
 
+#include "child/mounts.hpp"
+
 namespace sbx {
 
 using Phase = child::Failure::Phase;
@@ -21,6 +23,10 @@ Error error_for(const child::Failure& failure) {
   };
   if (failure.phase <= Phase::set_up_namespaces) return explain(lack_of_namespaces(failure));
   if (const auto lack = failure.phase == Phase::install_filter ? probe_seccomp() : std::nullopt) return explain(*lack);
+  if (failure.status.action == std::string_view(child::kMountOverlay)) {
+    return Error(message_of(failure.status) +
+                 "; overlays need Linux 5.11, and XDG_STATE_HOME on a local file system that is not itself an overlay");
+  }
   return Error(message_of(failure.status), exit_status_for(failure));
 }
 

@@ -5,18 +5,19 @@
 
 namespace sbx {
 
-Plan prepare_plan(const Policy& policy, Host& host, const std::vector<std::string>& command) {
+Plan prepare_plan(const Policy& policy, Host& host, const Target& target) {
   if (policy.best_effort) host.no_seccomp = probe_seccomp();
-  Plan plan = make_plan(policy, host, command, Environment::of_this_process());
+  Plan plan = make_plan(policy, host, target);
   if (plan.namespaces.flags != 0 && (policy.best_effort || apparmor_restricts_namespaces())) {
     host.no_namespaces = probe_namespaces(host);
-    if (host.no_namespaces) plan = make_plan(policy, host, command, Environment::of_this_process());
+    if (host.no_namespaces) plan = make_plan(policy, host, target);
   }
   settle_shortfalls(plan);
   return plan;
 }
 
-void create_granted_directories(const Plan& plan) {
+void create_directories(const Plan& plan) {
+  for (const auto& [path, original] : plan.state_directories) make_directory_like(path, original);
   for (const std::string& path : plan.directories_to_create) make_directories(path, ACCESSPERMS);
 }
 

@@ -53,7 +53,7 @@ class Tester {
   }
 
   int attempt(const Policy& policy, const Check& check, const std::vector<std::string>& command) const {
-    const Plan plan = make_plan(policy, host_, command, {});
+    const Plan plan = make_plan(policy, host_, {command});
     for (const Shortfall& shortfall : plan.shortfalls) {
       if (!command.empty() && !host_.no_landlock) fail("{}; {}", shortfall.lack.cause, shortfall.lack.remedy);
     }

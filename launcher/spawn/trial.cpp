@@ -57,7 +57,7 @@ std::optional<Lack> probe_namespaces(const Host& host) {
   policy.readonly_root = true;
   policy.network = NetworkMode::none;
   policy.cwd = PathEntry{"/"};
-  const Plan plan = make_plan(policy, hopeful, {}, {});
+  const Plan plan = make_plan(policy, hopeful);
   try {
     const TrialResult result = run_trial(plan, [] { return 0; });
     if (result.failure && result.failure.phase < Failure::Phase::install_filter)

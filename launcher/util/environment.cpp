@@ -40,6 +40,8 @@ std::optional<std::string> temporary_directory() { return absolute_variable("TMP
 
 std::optional<std::string> config_directory() { return xdg_directory("XDG_CONFIG_HOME", ".config"); }
 
+std::optional<std::string> state_directory() { return xdg_directory("XDG_STATE_HOME", ".local/state"); }
+
 Environment::Environment(const char* const* entries) {
   const char* const* end = entries;
   while (end != nullptr && *end != nullptr) ++end;

@@ -18,6 +18,7 @@ std::optional<std::string> temporary_directory();
 
 // sbx's own directory under an XDG base, such as $XDG_CONFIG_HOME or else ~/.config.
 std::optional<std::string> config_directory();
+std::optional<std::string> state_directory();
 
 // NAME=VALUE entries in their order.
 class Environment {
@@ -30,6 +31,11 @@ class Environment {
   std::optional<std::string_view> get(std::string_view name) const;
   void set(std::string_view name, std::string_view value);
   void unset(std::string_view name);
+
+  template <typename Predicate>
+  void unset_if(Predicate has_name) {
+    std::erase_if(entries_, [&](const std::string& entry) { return has_name(name_of(entry)); });
+  }
 
   const std::vector<std::string>& entries() const { return entries_; }
 

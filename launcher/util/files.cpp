@@ -1,13 +1,13 @@
 #include "util/files.hpp"
 
 #include <dirent.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
-#include <memory>
+#include <cstdio>
 
-#include "kernel/fd.hpp"
 #include "util/error.hpp"
 #include "util/path.hpp"
 
@@ -51,19 +51,37 @@ std::string read_link(const std::string& path) {
   return {target, static_cast<size_t>(length)};
 }
 
-std::optional<std::vector<std::string>> list_directory(const std::string& path) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
-  if (!directory) return std::nullopt;
-  std::vector<std::string> names;
-  for (;;) {
-    errno = 0;
-    const dirent* entry = readdir(directory.get());
-    if (entry == nullptr) break;
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
+std::optional<std::vector<DirectoryEntry>> list_entries_at(int directory, const char* path) {
+  const Fd opened = open_at(directory, path, O_RDONLY | O_DIRECTORY);
+  std::vector<DirectoryEntry> entries;
+  alignas(dirent64) char buffer[8192];
+  long length = opened.get();
+  while (length >= 0 && (length = kernel::call(SYS_getdents64, opened.get(), buffer, sizeof buffer)) > 0) {
+    for (const char* at = buffer; at < buffer + length;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(at);
+      at += entry->d_reclen;
+      const std::string_view name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      struct stat status {
+        .st_mode = static_cast<mode_t>(DTTOIF(entry->d_type))
+      };
+      if (entry->d_type == DT_UNKNOWN) fstatat(opened.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW);
+      entries.push_back({std::string(name), status.st_mode & S_IFMT});
+    }
   }
-  if (errno != 0) return std::nullopt;
-  std::sort(names.begin(), names.end());
+  if (length < 0) {
+    errno = static_cast<int>(-length);
+    return std::nullopt;
+  }
+  std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+  return entries;
+}
+
+std::optional<std::vector<std::string>> list_directory(const std::string& path) {
+  auto entries = list_entries(path);
+  if (!entries) return std::nullopt;
+  std::vector<std::string> names;
+  for (DirectoryEntry& entry : *entries) names.push_back(std::move(entry.name));
   return names;
 }
 
@@ -79,6 +97,37 @@ std::vector<std::string> make_directories(const std::string& path, mode_t mode) 
   made.push_back(path);
   return made;
 }
+
+void make_directory_like(const std::string& path, const struct stat& original) {
+  if (make_directories(path, S_IRWXU).empty()) return;
+  if (geteuid() == 0) require(chown(path.c_str(), original.st_uid, original.st_gid), "give away", path.c_str());
+  require(chmod(path.c_str(), (original.st_mode & ALLPERMS) | S_IRWXU), "set the mode of", path.c_str());
+}
+
+void replace_file(const std::string& path, std::string_view content, mode_t mode) {
+  const std::string draft = text_of("{}.{}.new", path, gettid());
+  unlink(draft.c_str());
+  const Fd file = open_path(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, mode);
+  long result = file.valid() ? write_all(file.get(), content) : file.get();
+  if (result >= 0) result = kernel::call(SYS_fsync, file.get());
+  if (result >= 0 && rename(draft.c_str(), path.c_str()) != 0) result = -errno;
+  if (result < 0) unlink(draft.c_str());
+  require(check(result, "write", path.c_str()));
+}
+
+std::pair<Fd, Fd> make_pipe() {
+  int ends[2];
+  require(pipe2(ends, O_CLOEXEC), "make a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::pair<Fd, Fd> make_socket_pair(int type) {
+  int ends[2];
+  require(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends), "make a socket pair");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::string path_of_descriptor(int fd) { return "/proc/self/fd/" + std::to_string(fd); }
 
 std::string working_directory() {
   char path[PATH_MAX];

@@ -5,7 +5,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "kernel/fd.hpp"
 
 namespace sbx {
 
@@ -21,11 +24,30 @@ std::optional<struct stat> link_status_of(const std::string& path);
 
 std::string read_link(const std::string& path);
 
-// Sorted, without "." and "..". Returns nothing, with errno set, if it cannot be listed.
+struct DirectoryEntry {
+  std::string name;
+  mode_t type;
+};
+
+// Sorted, without "." and "..". They return nothing, with errno set, if it cannot be listed.
+std::optional<std::vector<DirectoryEntry>> list_entries_at(int directory, const char* path);
+inline auto list_entries(const std::string& path) { return list_entries_at(AT_FDCWD, path.c_str()); }
 std::optional<std::vector<std::string>> list_directory(const std::string& path);
 
 // Like mkdir -p. Returns the directories that it made.
 std::vector<std::string> make_directories(const std::string& path, mode_t mode);
+
+// Unless it exists. It gets the original's mode and, if root makes it, its owner.
+void make_directory_like(const std::string& path, const struct stat& original);
+
+// Whatever happens meanwhile, the file is afterwards the old one or the new one, whole.
+void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
+
+// The reading end comes first.
+std::pair<Fd, Fd> make_pipe();
+std::pair<Fd, Fd> make_socket_pair(int type);
+
+std::string path_of_descriptor(int fd);
 
 std::string working_directory();
 

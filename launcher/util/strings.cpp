@@ -80,6 +80,26 @@ bool is_plain_word(std::string_view text) {
          lower_case(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
 }
 
+bool matches(std::string_view pattern, std::string_view text) {
+  if (pattern.find('*') == std::string_view::npos) return pattern == text;
+  if (!take_prefix(text, take_field(pattern, "*"))) return false;
+  while (pattern.find('*') != std::string_view::npos) {
+    const std::string_view part = take_field(pattern, "*");
+    const size_t at = text.find(part);
+    if (at == std::string_view::npos) return false;
+    text.remove_prefix(at + part.size());
+  }
+  return text.ends_with(pattern);
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 size_t utf8_length(std::string_view text) {
   const auto byte = [&](size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
   const unsigned lead = byte(0);

@@ -29,6 +29,12 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 // Letters, digits, '-', '_' and '.', not starting with '.' or '-': safe as a file name.
 bool is_plain_word(std::string_view text);
 
+// `*` stands for any text.
+bool matches(std::string_view pattern, std::string_view text);
+
+// For exec: pointers into the strings, and a null.
+std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
 // The length of the valid UTF-8 sequence at the start of `text`, or 0.
 size_t utf8_length(std::string_view text);
 

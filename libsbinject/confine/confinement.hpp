@@ -51,6 +51,7 @@ inline constexpr Permissions kModifying = {Permission::write, Permission::create
 enum class Grantor : uint8_t {
   rule,     // written in the policy: bounded by the promises
   view,     // a private directory: like a rule, but reaches no socket of the host
+  listing,  // like a rule, but only for listing directories
   promise,  // part of a promise, or always granted: holds even without rpath, wpath or cpath
   loader,   // the loader allowance: stage 1 only, and no listing of directories
 };

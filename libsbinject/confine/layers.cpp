@@ -98,6 +98,7 @@ uint64_t rights_of(Permissions permissions, Grantor grantor, uint64_t withheld) 
   switch (grantor) {
     case Grantor::rule: return rights & ~withheld;
     case Grantor::view: return rights & ~withheld & ~kResolveUnix;
+    case Grantor::listing: return rights & ~withheld & kReadDir;
     case Grantor::promise: return rights & ~kResolveUnix;
     case Grantor::loader: return rights & (kReadFile | kExecute);
   }

@@ -25,12 +25,20 @@ void launches(const testing::Scratch& top) {
   race("Launching /bin/true", 400, contestants);
 }
 
-void namespaces(const testing::Scratch& /*top*/) {
+void namespaces(const testing::Scratch& top) {
   if (!is_installed("bwrap")) return;
+  for (const char* name : {".ssh/id", ".aws/credentials", ".config/gh/hosts.yml", ".bashrc", "code/a", "notes/a"}) {
+    top.write(std::string("home/") + name, "");
+  }
+  top.write("work/.git/hooks/a", "");
+  top.write("work/.git/config", "");
   race("Launching /bin/true in namespaces", 200,
-       {{"bubblewrap",
-         command("bwrap --unshare-user --unshare-net --ro-bind / / --tmpfs /tmp --tmpfs /var/tmp /bin/true")},
-        {"sbx, the same namespaces", command("sbx --readonly-root --private-tmp --no-network /bin/true")}});
+       {{"bubblewrap", command("bwrap --unshare-user --unshare-pid --unshare-ipc --unshare-net --ro-bind / / --proc "
+                               "/proc --dev /dev --tmpfs /tmp --tmpfs /var/tmp /bin/true")},
+        {"sbx, the same namespaces",
+         command("sbx --readonly-root --private-tmp --private-dev --pid-ns --no-network /bin/true")},
+        {"sbx --profile untrusted", command("sbx --profile untrusted /bin/true")},
+        {"sbx --profile claude", command("sbx --profile claude /bin/true")}});
 }
 
 void system_calls(const testing::Scratch& /*top*/) {

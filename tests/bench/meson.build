@@ -1,7 +1,7 @@
-executable(
-  'bench',
+bench_sources = files(
   'launches.cpp',
   'main.cpp',
   'race.cpp',
-  dependencies: support,
 )
+
+executable('bench', bench_sources, dependencies: support)

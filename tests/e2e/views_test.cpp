@@ -1,6 +1,7 @@
 // What mount and network namespaces show the program.
 #include "support/end_to_end.hpp"
 #include "support/listener.hpp"
+#include "support/terminal.hpp"
 
 namespace sbx::testing {
 namespace {
@@ -37,6 +38,32 @@ TEST_F(Views, AReadOnlyRootStopsWhatPathRulesCannot) {
   EXPECT_DIFFER("--readonly-root -v rw:note", "--readonly-root -v r:note", "write note");
   EXPECT_PRINTS("sbx --readonly-root sh -c 'echo a >/dev/null && echo b'", "b");
   EXPECT_TRUE(exists("new"));
+}
+
+TEST_F(Views, APrivateRootHoldsOnlyWhatIsGrantedOrNeeded) {
+  EXPECT_DIFFER("-v .", "--private-root -v .", "stat $KEY");
+  EXPECT_DIFFER("--private-root --system-ro", "--private-root", "stat /etc/passwd");
+  EXPECT_DIFFER("--private-root --rw .", "--private-root -v .", "chmod note");
+  EXPECT_DIFFER("--readonly-root", "--private-root", "stat /../../$KEY");
+  EXPECT_PRINTS("sbx --private-root probe write /dev/null; sbx --private-root probe mkdir /new", "ok\nEROFS");
+}
+
+TEST_F(Views, StageTwoRunsWithoutProc) {
+  EXPECT_PRINTS("sbx --private-root -p 'stdio rpath' probe jit; sbx --hide /proc -p 'stdio rpath' probe jit",
+                "EACCES\nEACCES");
+}
+
+TEST_F(Views, APrivateDevIsSmallAndUsable) {
+  EXPECT_PRINTS("sbx --private-dev --system-ro ls /dev /dev/pts /dev/shm | xargs",
+                "/dev: fd full null ptmx pts random shm stderr stdin stdout tty urandom zero /dev/pts: ptmx /dev/shm:");
+  EXPECT_DIFFER("--private-dev -v .", "-v .", "terminal");
+  EXPECT_PRINTS("sbx --private-dev -v . probe create /dev/shm/sbx-test; sbx --private-dev ls /dev/shm", "ok");
+  EXPECT_TRUE(Terminal(invocation("sbx --private-dev tty")).shows("/dev/console"));
+}
+
+TEST_F(Views, AGrantThatAViewWidensDrawsAWarning) {
+  set("TMPDIR", top_.path());
+  EXPECT_NE(sh("sbx --private-tmp -v rw:. probe idle").err.find("gets rwc, not just rw"), std::string::npos);
 }
 
 TEST_F(Views, IdsStayTheSameAndNoCapabilityComesWithTheNamespace) {

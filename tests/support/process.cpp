@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "util/error.hpp"
+#include "util/files.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::testing {
@@ -17,20 +18,11 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-std::pair<Fd, Fd> make_pipe(std::optional<uid_t> owner) {
-  int ends[2];
-  require(pipe2(ends, O_CLOEXEC), "make a pipe");
+std::pair<Fd, Fd> pipe_for(std::optional<uid_t> owner) {
+  auto ends = make_pipe();
   // Or the child could not reopen it as /dev/stdout.
-  if (owner) require(fchown(ends[1], *owner, *owner), "give a pipe away");
-  return {Fd(ends[0]), Fd(ends[1])};
+  if (owner) require(fchown(ends.second.get(), *owner, *owner), "give a pipe away");
+  return ends;
 }
 
 bool prepare_child(const Invocation& invocation, int out, int err) {
@@ -64,10 +56,10 @@ std::ostream& operator<<(std::ostream& stream, const Outcome& outcome) {
 }
 
 Process::Process(const Invocation& invocation) : command_(join(invocation.arguments, " ")) {
-  auto [out, child_out] = make_pipe(invocation.user);
-  auto [err, child_err] = make_pipe(invocation.user);
-  const auto arguments = pointers_to(invocation.arguments);
-  const auto environment = pointers_to(invocation.environment);
+  auto [out, child_out] = pipe_for(invocation.user);
+  auto [err, child_err] = pipe_for(invocation.user);
+  const auto arguments = c_strings(invocation.arguments);
+  const auto environment = c_strings(invocation.environment);
   pid_ = require(fork(), "fork");
   if (pid_ == 0) {
     if (prepare_child(invocation, child_out.get(), child_err.get())) {

@@ -12,7 +12,7 @@ namespace {
 class Planning : public ::testing::Test {
  protected:
   Plan plan(std::string_view policy, const std::string& probe = "probe") {
-    return make_plan(policy_from(policy), host_, {SBX_BUILD_DIR "/tests/probes/" + probe}, {});
+    return make_plan(policy_from(policy), host_, {{SBX_BUILD_DIR "/tests/probes/" + probe}});
   }
 
   Host host_{.landlock_abi = landlock::kNewestAbi, .uid = 1000, .gid = 1000};
@@ -30,7 +30,7 @@ TEST_F(Planning, StageTwoRunsOnlyWhereItChangesSomething) {
 TEST_F(Planning, ALaunchGetsOnlyTheNamespacesThatItUses) {
   EXPECT_EQ(plan(R"({"system": true})").namespaces.flags, 0);
   EXPECT_EQ(plan(R"({"private_tmp": true})").namespaces.flags, CLONE_NEWUSER | CLONE_NEWNS);
-  host_.capabilities = uint64_t{1} << CAP_SYS_ADMIN;
+  host_.capabilities = uint64_t{1} << CAP_SYS_ADMIN | uint64_t{1} << CAP_SYS_CHROOT;
   EXPECT_EQ(plan(R"({"private_tmp": true})").namespaces.flags, CLONE_NEWNS);
 }
 

@@ -1,0 +1,138 @@
+#include "plan/overlays.hpp"
+
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "host/mount_table.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+
+namespace sbx {
+namespace {
+
+using Kind = Mount::Kind;
+
+constexpr off_t kLargestCopy = off_t{4} << 20;
+
+// Others, such as FUSE and FAT, may refuse to be a lower layer.
+bool can_be_lower_layer(std::string_view type) {
+  constexpr std::string_view kTypes[] = {"ext2", "ext3",  "ext4", "xfs",  "btrfs", "bcachefs", "zfs",
+                                         "f2fs", "tmpfs", "nfs",  "nfs4", "erofs", "squashfs", "overlay"};
+  return std::find(std::begin(kTypes), std::end(kTypes), type) != std::end(kTypes);
+}
+
+bool has_attribute(const std::string& path, const char* name) { return lgetxattr(path.c_str(), name, nullptr, 0) >= 0; }
+
+class Splitter {
+ public:
+  Splitter(const PathRules& rules, Layout& layout, Plan& plan) : rules_(rules), layout_(layout), plan_(plan) {}
+
+  void split_if_needed(const std::string& directory) {
+    const auto next = table_.upper_bound(directory);
+    if (next == table_.end() || !is_beneath(next->first, directory)) return;
+    const auto names = list_directory(directory);
+    if (!names) require(-1, "list", directory.c_str());
+    Mount& overlay = layout_.mounts.at(directory);
+    overlay.shows_host = false;
+    for (const std::string& name : *names) add_entry(join_path(directory, name), overlay);
+  }
+
+ private:
+  void add_entry(const std::string& path, const Mount& parent) {
+    const auto status = link_status_of(path);
+    if (!status || layout_.mounts.contains(path) || rules_.hidden.contains(path)) return;
+    const std::string upper = parent.upper.empty() ? "" : join_path(parent.upper, base_name(path));
+    const auto changed = upper.empty() ? std::nullopt : link_status_of(upper);
+    const bool replaced = changed && (!S_ISDIR(changed->st_mode) || has_attribute(upper, "user.overlay.opaque"));
+    mount_step::Node node = layout_.node_like(*status);
+    if (S_ISLNK(node.mode)) {
+      node.content = read_link(path);
+    } else if (S_ISREG(node.mode) && status->st_size <= kLargestCopy && access(path.c_str(), R_OK) == 0) {
+      node.copy_of = path;
+    } else if (S_ISDIR(node.mode) && !replaced && can_overlay(path)) {
+      return add_overlay(path, *status, upper, parent);
+    } else {
+      if (!replaced && (S_ISDIR(node.mode) || S_ISREG(node.mode))) layout_.put(path, {Kind::host, true, node.mode});
+      return;
+    }
+    layout_.nodes.insert_or_assign(path, std::move(node));
+  }
+
+  bool can_overlay(const std::string& directory) const {
+    const auto mounted = table_.find(directory);
+    return (mounted == table_.end() || can_be_lower_layer(mounted->second)) &&
+           access(directory.c_str(), R_OK | X_OK) == 0;
+  }
+
+  // Its changes go where they would without the split, so they outlast a mount that comes and goes.
+  void add_overlay(const std::string& path, const struct stat& status, const std::string& upper, const Mount& parent) {
+    Mount overlay{.kind = Kind::overlay, .mode = status.st_mode, .upper = upper, .is_home = parent.is_home};
+    if (!upper.empty()) {
+      overlay.work = text_of("{}/{}", parent.work, ++parts_);
+      plan_.state_directories.push_back({overlay.upper, status});
+      plan_.state_directories.push_back({overlay.work, status});
+    }
+    layout_.put(path, std::move(overlay));
+    split_if_needed(path);
+  }
+
+  const PathRules& rules_;
+  Layout& layout_;
+  Plan& plan_;
+  const MountTable table_ = read_mount_table();
+  unsigned parts_ = 0;
+};
+
+bool holds_copies(const std::string& path) {
+  const auto status = link_status_of(path);
+  if (!status) return errno != ENOENT && errno != ENOTDIR;
+  if (!S_ISDIR(status->st_mode)) {
+    return S_ISREG(status->st_mode) && (has_attribute(path, "user.overlay.origin") || errno != ENODATA);
+  }
+  const auto names = list_directory(path);
+  return !names || std::any_of(names->begin(), names->end(),
+                               [&](const auto& name) { return holds_copies(join_path(path, name)); });
+}
+
+}  // namespace
+
+ResolvedPath home_to_replace(Resolver& resolver) {
+  const auto home = home_directory();
+  if (!home) fail("home: HOME is not set to an absolute path");
+  ResolvedPath directory = resolver.resolve(*home);
+  if (!directory.is_directory() || directory.path == "/")
+    fail("home: {} is not a directory that can be replaced", *home);
+  return directory;
+}
+
+std::vector<OverlayTarget> overlay_targets(const Policy& policy, Resolver& resolver) {
+  std::vector<OverlayTarget> targets;
+  if (policy.home == HomeMode::overlay) targets.push_back({home_to_replace(resolver), Retention::keep, true, {"home"}});
+  for (const OverlayRule& rule : policy.overlays) {
+    const ResolvedPath directory = resolver.resolve(rule.path);
+    if (!require_directory(rule, directory)) continue;
+    if (directory.path == "/" || directory.per_process)
+      fail("{}: {} cannot be overlaid", rule.origin.label, directory.path);
+    std::erase_if(targets, [&](const OverlayTarget& earlier) { return earlier.path == directory.path; });
+    targets.push_back({directory, rule.retention, false, rule.origin});
+  }
+  return targets;
+}
+
+void split_overlays_at_mounts(const PathRules& rules, Layout& layout, Plan& plan) {
+  std::vector<std::string> overlays;
+  for (const auto& [path, mount] : layout.mounts) {
+    if (mount.kind == Kind::overlay) overlays.push_back(path);
+  }
+  if (overlays.empty()) return;
+  Splitter splitter(rules, layout, plan);
+  for (const std::string& path : overlays) splitter.split_if_needed(path);
+}
+
+bool holds_copy_of(const std::string& path, const std::string& root, const Mount& overlay) {
+  return !overlay.upper.empty() && holds_copies(join_path(overlay.upper, relative_to(path, root)));
+}
+
+}  // namespace sbx

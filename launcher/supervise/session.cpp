@@ -1,0 +1,76 @@
+#include "supervise/session.hpp"
+
+#include "overlay/store.hpp"
+#include "plan/overlays.hpp"
+#include "spawn/failure.hpp"
+#include "spawn/in_place.hpp"
+#include "spawn/prepare.hpp"
+#include "supervise/supervisor.hpp"
+#include "util/files.hpp"
+
+namespace sbx::supervise {
+namespace {
+
+class Runner {
+ public:
+  Runner(const Policy& policy, Session session) : policy_(policy), session_(std::move(session)) {}
+
+  [[noreturn]] void run() {
+    lease_overlays();
+    Host host = inspect_host();
+    for (;;) {
+      const Plan plan = prepare_plan(policy_, host, session_.target);
+      for (const std::string& warning : plan.warnings) warn_once(warning);
+      create_directories(plan);
+      const child::Failure failure = plan.is_supervised() ? supervise(plan) : exec_in_place(plan);
+      if (failure.phase != child::Failure::Phase::create_namespaces) throw error_for(failure);
+      // Nothing has changed yet, and a plan without namespaces may do, or can name the rules that need them.
+      host.no_namespaces = lack_of_namespaces(failure);
+    }
+  }
+
+ private:
+  void warn_once(const std::string& warning) {
+    if (warned_.insert(warning).second) session_.warn(warning);
+  }
+
+  void lease_overlays() {
+    Resolver resolver;
+    for (const OverlayTarget& directory : overlay_targets(policy_, resolver)) {
+      if (directory.retention != Retention::keep) continue;
+      occupy_standard_streams();
+      const overlay::Slot& slot = leases_.emplace_back(overlay::lease_slot(working_directory(), directory.path)).slot;
+      session_.target.kept_overlays[directory.path] = {slot.upper(), slot.work()};
+      if (slot.number == 1) continue;
+      warn_once(text_of("the overlay of {} is in use, so this launch takes slot {}, which has changes of its own",
+                        directory.path, slot.number));
+    }
+  }
+
+  child::Failure supervise(const Plan& plan) {
+    occupy_standard_streams();
+    std::vector<int> locks;
+    for (const overlay::Lease& lease : leases_) locks.push_back(lease.lock.get());
+    const Ending ending = run_supervised(plan, {locks, session_.title, session_.on_start});
+    if (ending.failure) return ending.failure;
+    for (const std::string& path : plan.watched) {
+      if (!link_status_of(path)) continue;
+      session_.warn(
+          text_of("{} appeared during the run. It makes git take hooks and settings from elsewhere; remove it before "
+                  "you run git there",
+                  path));
+    }
+    end_likewise(ending);
+  }
+
+  const Policy& policy_;
+  Session session_;
+  std::vector<overlay::Lease> leases_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace
+
+void run_session(const Policy& policy, Session session) { Runner(policy, std::move(session)).run(); }
+
+}  // namespace sbx::supervise

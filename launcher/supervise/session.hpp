@@ -1,0 +1,22 @@
+// From a policy and a command to a running program, in this process or under it.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "plan/plan.hpp"
+
+namespace sbx::supervise {
+
+struct Session {
+  Target target;
+  std::function<void(std::string_view)> warn;
+  std::span<char> title;  // see Supervision
+  std::function<void()> on_start;
+};
+
+// This process becomes the program, or ends as the program does. It throws if the program cannot be started.
+[[noreturn]] void run_session(const Policy& policy, Session session);
+
+}  // namespace sbx::supervise

@@ -1,0 +1,61 @@
+// Ids, capabilities, variables and limits.
+#include "support/end_to_end.hpp"
+
+namespace sbx::testing {
+namespace {
+
+using TheProcess = EndToEnd;
+
+TEST_F(TheProcess, RootCanSwitchIds) {
+  REQUIRE(become_root());
+  EXPECT_PRINTS("sbx --uid 47020 sh -c 'id -u; id -G'", "47020\n47020");
+  EXPECT_PRINTS("sbx --uid 47020 --gid 47021 --pid-ns sh -c 'id -u; id -G'", "47020\n47021");
+  EXPECT_PRINTS("sbx --uid nobody sh -c 'id -u; id -G'", sh("id -u nobody; id -g nobody").out);
+  EXPECT_PRINTS("sbx --uid 47020 -p 'stdio rpath' probe jit", "EACCES");
+  EXPECT_PRINTS("sbx --uid 47020 --empty-home probe create ~/f", "ok");
+  EXPECT_REFUSES("sbx --uid no-such-user echo ran", "no-such-user");
+  EXPECT_REFUSES("sbx --uid 4294967295 echo ran", "4294967295");
+}
+
+TEST_F(TheProcess, OthersCannot) {
+  REQUIRE(ordinary_user());
+  EXPECT_REFUSES("sbx --uid 47020 echo ran", "root");
+  EXPECT_REFUSES("sbx --cap net_bind_service echo ran", "net_bind_service");
+}
+
+TEST_F(TheProcess, KeepsJustTheNamedCapabilities) {
+  REQUIRE(become_root());
+  EXPECT_DIFFER("--no-network --uid 47020 --cap CAP_NET_BIND_SERVICE", "--no-network --uid 47020", "bind 80");
+  EXPECT_PRINTS("sbx --cap chown grep -c '^Cap.*0000000000000001' /proc/self/status", "5");
+  EXPECT_REFUSES("sbx --cap net_bind_servise true", "net_bind_service");
+}
+
+TEST_F(TheProcess, GetsTheChosenVariables) {
+  const std::string launch = "env -i A1=1 A2=2 B=3 $PREFIX/bin/sbx ";
+  EXPECT_PRINTS(launch + "--clear-env --keep-env 'A*' --unset-env A2 --env 'C=x=$y' env", "A1=1\nC=x=$y");
+  EXPECT_PRINTS(launch + "--unset-env 'A*' --keep-env A2 env", "A2=2\nB=3");
+  EXPECT_PRINTS("sbx --clear-env probe idle", "ok");
+  EXPECT_REFUSES("sbx --env SBX_POLICY=1:end echo ran", "SBX_POLICY");
+}
+
+TEST_F(TheProcess, CannotRaiseItsLimits) {
+  EXPECT_PRINTS(
+      "sbx --limit open_files=20 --limit cpu_seconds=7 --limit address_space=1G "
+      "sh -c 'ulimit -n 21; ulimit -Hn; ulimit -Ht; ulimit -Hv'",
+      "20\n7\n1048576");
+  EXPECT_PRINTS("sbx --limit file_size=1K -p 'stdio rpath' head -c 5000 /dev/zero >big; wc -c <big", "1024");
+  EXPECT_REFUSES("sbx --limit memory=1G true", "memory");
+  EXPECT_REFUSES("sbx --limit file_size=1X true", "1X");
+  EXPECT_REFUSES("sbx --timeout 0 true", "timeout");
+}
+
+TEST_F(TheProcess, TheProcessLimitCountsTheSandboxAlone) {
+  REQUIRE(ordinary_user() + namespaces());
+  EXPECT_DIFFER("--limit processes=2", "--limit processes=1", "fork");
+  EXPECT_DIFFER("--pid-ns --limit processes=2", "--pid-ns --limit processes=1", "fork");
+  REQUIRE(become_root());
+  EXPECT_REFUSES("sbx --limit processes=2 echo ran", "processes");
+}
+
+}  // namespace
+}  // namespace sbx::testing

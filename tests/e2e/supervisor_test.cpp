@@ -1,0 +1,196 @@
+// A supervised program looks, from outside and inside, like one that runs alone.
+#include <sys/wait.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "support/end_to_end.hpp"
+#include "support/terminal.hpp"
+#include "util/files.hpp"
+
+namespace sbx::testing {
+namespace {
+
+class Supervisor : public EndToEnd, public ::testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override {
+    REQUIRE(namespaces());
+    set("SBX", text_of("sbx {}", GetParam()));
+    // A name of this test's own, by which its processes can be found.
+    ASSERT_WORKS("printf '#!/bin/sh\\necho >up; sleep 100 & wait\\n' >../linger; chmod +x ../linger");
+  }
+
+  bool comes_up() const {
+    return eventually([this] { return exists("up"); });
+  }
+
+  // All that were started from this test's environment.
+  size_t survivors() const {
+    size_t count = 0;
+    for (const std::string& pid : list_directory("/proc").value()) {
+      std::error_code gone;
+      if (std::filesystem::read_symlink("/proc/" + pid + "/cwd", gone) == top_.at("work")) ++count;
+    }
+    return count;
+  }
+
+  Terminal shell() const {
+    Terminal terminal(invocation("PS1='ready> ' exec bash --norc --noediting -i"));
+    EXPECT_TRUE(terminal.shows("ready> "));
+    return terminal;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(With, Supervisor, ::testing::Values("--pid-ns", "--timeout 1000"),
+                         [](const auto& run) { return run.index == 0 ? "PidNamespace" : "Subreaper"; });
+
+TEST_P(Supervisor, EndsAsTheProgramEnded) {
+  EXPECT_EQ(sh("exec $SBX sh -c 'exit 37'").status, 37);
+  for (const int signal : {SIGTERM, SIGKILL, SIGSEGV, SIGRTMIN + 1}) {
+    EXPECT_EQ(sh(text_of("ulimit -c 0; exec $SBX sh -c 'kill -{} $$'", signal)).status, -signal);
+  }
+  EXPECT_EQ(sh("trap '' CHLD; exec $SBX sh -c 'exit 3'").status, 3);
+  EXPECT_EQ(sh("$SBX absent").status, 127);
+}
+
+TEST_P(Supervisor, AFailedExecIsReported) {
+  ASSERT_WORKS("cp $PREFIX/bin/probe busy");
+  const Outcome outcome = sh("$SBX ./busy idle 3>>busy");
+  EXPECT_EQ(outcome.status, 126);
+  EXPECT_NE(outcome.err.find("cannot execute ./busy"), std::string::npos) << outcome;
+}
+
+TEST_P(Supervisor, TheProgramInheritsSignalSettingsAndStreams) {
+  const std::string show = "grep -e SigIgn -e SigBlk /proc/self/status";
+  EXPECT_PRINTS("trap '' HUP; $SBX " + show, sh("trap '' HUP; " + show).out);
+  EXPECT_PRINTS("$SBX probe descriptor 0 <&-", "EBADF");
+  EXPECT_PRINTS("$SBX ls /proc/self/fd", "0\n1\n2\n3");
+}
+
+TEST_P(Supervisor, APipeThatTheProgramClosesIsClosed) {
+  EXPECT_PRINTS("mkfifo gate; $SBX sh -c 'exec >&-; read line <gate' | { cat; echo >gate; echo closed; }", "closed");
+}
+
+TEST_P(Supervisor, SocketActivationNamesTheProgram) {
+  EXPECT_WORKS("LISTEN_FDS=1 LISTEN_PID=$$ exec $SBX sh -c 'test $LISTEN_PID = $$ && cat <&3' 3<note");
+}
+
+TEST_P(Supervisor, EachSignalArrivesOnceHoweverItWasSent) {
+  REQUIRE(programs("python3"));
+  write("count.py",
+        "import signal as s\nboth = {s.SIGRTMIN, s.SIGRTMIN + 1}\ns.pthread_sigmask(s.SIG_BLOCK, both)\n"
+        "open('up', 'w')\ncount = 0\nwhile s.sigwait(both) == s.SIGRTMIN: count += 1\nprint(count)\n");
+  const auto launcher = start("exec $SBX python3 count.py");
+  ASSERT_TRUE(comes_up());
+  for (int round = 0; round < 50; ++round) {
+    launcher->signal(SIGRTMIN);
+    kill(-launcher->pid(), SIGRTMIN);
+  }
+  launcher->signal(SIGRTMIN + 1);
+  EXPECT_EQ(launcher->finish().out, "100");
+}
+
+TEST_P(Supervisor, AProgramThatLeftTheGroupStillGetsItsSignals) {
+  REQUIRE(programs("setsid"));
+  const auto launcher = start("exec $SBX setsid sh -c 'echo >up; exec sleep 100'");
+  ASSERT_TRUE(comes_up());
+  kill(-launcher->pid(), SIGTERM);
+  EXPECT_EQ(launcher->finish().status, -SIGTERM);
+}
+
+TEST_P(Supervisor, StopsAndContinuesWithTheProgram) {
+  const auto launcher = start("exec $SBX sh -c 'kill -STOP $$; echo on'");
+  siginfo_t change{};
+  ASSERT_EQ(waitid(P_PID, static_cast<id_t>(launcher->pid()), &change, WSTOPPED | WEXITED | WNOWAIT), 0);
+  EXPECT_EQ(change.si_code, CLD_STOPPED);
+  launcher->signal(SIGCONT);
+  EXPECT_EQ(launcher->finish().out, "on");
+}
+
+TEST_P(Supervisor, TerminalKeysAndResizingWork) {
+  REQUIRE(programs("bash stty"));
+  write("s",
+        "trap 'echo size $(stty size)' WINCH; trap 'echo interrupted; exit 5' INT; echo up\n"
+        "while :; do read line && echo \"got $line\"; done");
+  Terminal terminal = shell();
+  terminal.type("$SBX sh s\n");
+  ASSERT_TRUE(terminal.shows("up"));
+  terminal.resize(30, 100);
+  ASSERT_TRUE(terminal.shows("size 30 100"));
+  terminal.type("\x1a");
+  ASSERT_TRUE(terminal.shows("Stopped"));
+  terminal.type("fg\nmore\n");
+  ASSERT_TRUE(terminal.shows("got more"));
+  terminal.type("\x03");
+  ASSERT_TRUE(terminal.shows("ready> "));
+  terminal.type("echo status $?\n");
+  EXPECT_TRUE(terminal.shows("status 5"));
+}
+
+TEST_P(Supervisor, AShellInsideHasJobControlAndGivesTheTerminalBack) {
+  REQUIRE(programs("bash"));
+  Terminal terminal(invocation("PS1='inner> ' $SBX bash --norc --noediting -i; read line; echo \"outer $line\""));
+  ASSERT_TRUE(terminal.shows("inner> "));
+  terminal.type("sh -c 'echo $((6 * 7)); exec sleep 100'\n");
+  ASSERT_TRUE(terminal.shows("42"));
+  terminal.type("\x1a");
+  ASSERT_TRUE(terminal.shows("Stopped"));
+  terminal.type("kill -9 %1 $$\nreads\n");
+  EXPECT_TRUE(terminal.shows("outer reads"));
+}
+
+TEST_P(Supervisor, KillingTheLauncherEndsTheWholeTree) {
+  REQUIRE(programs("setsid"));
+  for (const bool stopped_first : {false, true}) {
+    const auto launcher = start("rm -f up; exec $SBX sh -c 'setsid ../linger & wait'");
+    ASSERT_TRUE(eventually([&] { return survivors() >= 4 && exists("up"); }));
+    if (stopped_first) kill(-launcher->pid(), SIGSTOP);
+    launcher->signal(SIGKILL);
+    EXPECT_TRUE(eventually([&] { return survivors() == 0; }));
+  }
+}
+
+TEST_P(Supervisor, ATimeoutEndsTheWholeTree) {
+  REQUIRE(programs("setsid"));
+  EXPECT_EQ(sh("$SBX --timeout 0.3 sh -c 'trap \"\" TERM; setsid ../linger & wait'").status, 124);
+  EXPECT_EQ(survivors(), 0U);
+}
+
+TEST_P(Supervisor, OutlivesTheThreadThatStartedIt) {
+  std::unique_ptr<Process> launcher;
+  std::thread([&] {
+    launcher = start("mkfifo gate; exec $SBX sh -c 'echo >up; read line <gate; echo alive'");
+    comes_up();
+  }).join();
+  ASSERT_WORKS("echo >gate");
+  EXPECT_EQ(launcher->finish().out, "alive");
+}
+
+TEST_P(Supervisor, IsIdleWhileTheProgramRuns) {
+  const auto launcher = start("exec $SBX ../linger");
+  const auto wake_ups = [&] { return sh(text_of("grep ctxt /proc/{}/status", launcher->pid())).out; };
+  ASSERT_TRUE(comes_up());
+  EXPECT_TRUE(eventually([&] {
+    const std::string before = wake_ups();
+    sh("sleep 0.2");
+    return !before.empty() && wake_ups() == before;
+  }));
+}
+
+using PidNamespace = EndToEnd;
+
+TEST_F(PidNamespace, ShowsOnlyItsOwnProcessesAndLeavesNone) {
+  REQUIRE(namespaces());
+  EXPECT_PRINTS("sbx --pid-ns --system-ro sh -c 'echo /proc/[0-9]*'", "/proc/1 /proc/2");
+  EXPECT_PRINTS("sbx --pid-ns probe signal $$", "ESRCH");
+  // The pipe would stay open as long as the sleeper lived.
+  EXPECT_PRINTS("sbx --pid-ns sh -c 'sleep 1000 & echo done' | cat", "done");
+}
+
+TEST_F(PidNamespace, TheKeeperIsOutOfReach) {
+  REQUIRE(namespaces());
+  EXPECT_PRINTS("sbx --pid-ns sh -c 'kill -9 1; probe trace 1; probe read /proc/1/environ'", "EPERM\nEACCES");
+}
+
+}  // namespace
+}  // namespace sbx::testing

@@ -1,0 +1,33 @@
+#include "util/tree.hpp"
+
+#include "host/mount_table.hpp"
+#include "support/unit.hpp"
+#include "util/files.hpp"
+
+namespace sbx::testing {
+namespace {
+
+TEST(RemoveTree, FollowsNoLinkAndMindsNoModeOrDepth) {
+  const Scratch top;
+  top.write("outside/file", "");
+  top.link("doomed/link", top.at("outside"));
+  top.write("doomed/closed/file", "");
+  chmod(top.at("doomed/closed").c_str(), 0);
+  Fd level = open_path(top.at("doomed").c_str(), O_PATH);
+  for (int depth = 0; depth < 2500; ++depth) {
+    ASSERT_EQ(mkdirat(level.get(), "d", 0700), 0);
+    level = open_at(level.get(), "d", O_PATH);
+  }
+  remove_tree(AT_FDCWD, top.at("doomed"));
+  EXPECT_THAT(list_directory(top.path()).value(), ElementsAre("outside"));
+  EXPECT_TRUE(status_of(top.at("outside/file")));
+}
+
+TEST(MountTable, UnescapesAndTakesTheTopmostMount) {
+  EXPECT_EQ(parse_mount_table(
+                "1 0 8:1 / /a\\040b\\134 rw shared:1 - ext4 /dev/a rw\n2 1 0:9 / /a\\040b\\134 rw - tmpfs x rw\n"),
+            (MountTable{{"/a b\\", "tmpfs"}}));
+}
+
+}  // namespace
+}  // namespace sbx::testing
