@@ -142,7 +142,8 @@ class Planner {
     plan_.layout.owner = plan_.account;
     plan_.layout.copies_owners = !needs_user_namespace() && host_.has_capability(CAP_CHOWN);
     add_private_views(policy_, target_, rules_, resolver_, plan_);
-if (!policy_.projects.empty() && policy_.home == HomeMode::empty && plan_.layout.mounts.at("/").is_own()) lend_git_identity(rules_, plan_);
+    if (!policy_.projects.empty() && policy_.home == HomeMode::empty && plan_.layout.mounts.at("/").is_own())
+      lend_git_identity(rules_, plan_);
     if (plan_.confinement.network == NetworkFence::own_namespace) {
       for (const char* path : kResolverSocketDirectories) hide_implicitly(path, "network", resolver_, rules_);
     }

@@ -76,7 +76,8 @@ std::string identity_lines(std::string_view settings) {
   for (std::string_view line : split(settings, "\n")) {
     if ((line = trim(line)).starts_with('[')) in_user_section = lower_case(line) == "[user]";
     const std::string key = lower_case(trim(line.substr(0, line.find('='))));
-    if (in_user_section && (key == "name" || key == "email") && !line.ends_with('\\')) lines.append(line).append(1, '\n');
+    if (in_user_section && (key == "name" || key == "email") && !line.ends_with('\\'))
+      lines.append(line).append(1, '\n');
   }
   return lines;
 }
@@ -94,10 +95,12 @@ void lend_git_identity(const PathRules& rules, Plan& plan) {
   std::string identity;
   for (const char* name : {".config/git/config", ".gitconfig"}) {
     const std::string file = Resolver().resolve(join_path(home_directory().value_or("/"), name)).path;
-    if (find_enclosing(rules.hidden, file) == rules.hidden.end()) identity += identity_lines(read_small_file(file).value_or(""));
+    if (find_enclosing(rules.hidden, file) == rules.hidden.end())
+      identity += identity_lines(read_small_file(file).value_or(""));
   }
   if (identity.empty() || plan.environment.get(kVariable)) return;
-  plan.layout.nodes.try_emplace(kSettings, mount_step::Node{S_IFREG | 0444, "[user]\n" + identity + "[include]\npath = /etc/gitconfig\n"});
+  plan.layout.nodes.try_emplace(
+      kSettings, mount_step::Node{S_IFREG | 0444, "[user]\n" + identity + "[include]\npath = /etc/gitconfig\n"});
   plan.grants.push_back({{kSettings}, kRead, Grantor::view, false, false, {"project"}});
   plan.environment.set(kVariable, kSettings);
 }

@@ -13,7 +13,7 @@ class Agents : public EndToEnd, public ::testing::WithParamInterface<std::string
   void SetUp() override {
     REQUIRE(namespaces() + landlock());
     set("SBX", "sbx --profile " + GetParam());
-write("../home/.gitconfig", "[user]\n\tname = test\n\temail = test@sbx.test\n");
+    write("../home/.gitconfig", "[user]\n\tname = test\n\temail = test@sbx.test\n");
   }
 
   bool is_untrusted() const { return GetParam() == "untrusted"; }
