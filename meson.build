@@ -23,4 +23,7 @@ add_project_link_arguments('-Wl,--gc-sections', language: 'cpp')
 subdir('libsbinject')
 subdir('policies')
 subdir('launcher')
-subdir('tests')
+if not meson.is_subproject()
+  subdir('docs/examples')
+  subdir('tests')
+endif

@@ -37,8 +37,10 @@ core_sources = files(
   'util/files.cpp',
   'util/format.cpp',
   'util/path.cpp',
+  'util/quoting.cpp',
   'util/strings.cpp',
   'util/tree.cpp',
+  'policy/flags.cpp',
   'policy/json.cpp',
   'policy/keys.cpp',
   'policy/limits.cpp',
@@ -60,8 +62,10 @@ core_sources = files(
   'host/program.cpp',
   'host/resolver.cpp',
   'plan/advice.cpp',
+  'plan/confinement.cpp',
   'plan/description.cpp',
   'plan/descriptors.cpp',
+  'plan/export.cpp',
   'plan/hiding.cpp',
   'plan/layout.cpp',
   'plan/overlays.cpp',
@@ -74,6 +78,7 @@ core_sources = files(
   'plan/views.cpp',
   'child/descriptors.cpp',
   'child/exec_image.cpp',
+  'child/fresh_start.cpp',
   'child/launch.cpp',
   'child/mounts.cpp',
   'child/namespaces.cpp',
@@ -97,7 +102,7 @@ cli_sources = files(
   'cli/check.cpp',
   'cli/commands.cpp',
   'cli/describe.cpp',
-  'cli/options.cpp',
+  'cli/env.cpp',
   'cli/output.cpp',
   'cli/profiles.cpp',
   'cli/run.cpp',
@@ -107,13 +112,13 @@ cli_sources = files(
 core_library = static_library(
   'sbx_core',
   core_sources,
-  cli_sources,
   confine_sources,
   embedded_sources,
   dependencies: [launcher_headers, json],
   gnu_symbol_visibility: 'inlineshidden',
 )
-core = declare_dependency(link_with: core_library, dependencies: launcher_headers)
+cli_library = static_library('sbx_cli', cli_sources, dependencies: launcher_headers)
+core = declare_dependency(link_with: [cli_library, core_library], dependencies: launcher_headers)
 
 # Loading libstdc++ alone would cost more than the rest of a launch. The sanitizers need a dynamic program.
 launcher = executable(
@@ -124,3 +129,5 @@ launcher = executable(
   link_args: get_option('b_sanitize') == 'none' ? '-static-pie' : [],
   install: true,
 )
+
+subdir('api')

@@ -3,6 +3,7 @@ builtin_profiles = files(
   'readonly.json',
   'netclient.json',
   'worker.json',
+  'service.json',
   'workspace.json',
   'agent.json',
   'claude.json',

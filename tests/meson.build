@@ -16,7 +16,7 @@ test_headers = declare_dependency(
     '-DSBX_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
     '-DSBX_PREFIX="@0@"'.format(get_option('prefix')),
   ],
-  dependencies: [core, gtest, gmock, threads],
+  dependencies: [core, sbx_dep, gtest, gmock, threads],
 )
 
 support = declare_dependency(
@@ -37,6 +37,8 @@ support = declare_dependency(
 )
 
 unit_sources = files(
+  'unit/api/enter_test.cpp',
+  'unit/api/spawn_test.cpp',
   'unit/cli/arguments_test.cpp',
   'unit/confine/environment_test.cpp',
   'unit/confine/layers_test.cpp',
@@ -57,12 +59,15 @@ endif
 e2e_sources = files(
   'e2e/agents_test.cpp',
   'e2e/commands_test.cpp',
+  'e2e/env_test.cpp',
   'e2e/hiding_test.cpp',
   'e2e/launch_test.cpp',
+  'e2e/libraries_test.cpp',
   'e2e/overlays_test.cpp',
   'e2e/paths_test.cpp',
   'e2e/process_test.cpp',
   'e2e/promises_test.cpp',
+  'e2e/services_test.cpp',
   'e2e/stages_test.cpp',
   'e2e/supervisor_test.cpp',
   'e2e/views_test.cpp',

@@ -23,14 +23,16 @@ bool is_preload_entry(const char* entry) { return Environment::name_of(entry) ==
 
 }  // namespace
 
-ExecImage::ExecImage(const Plan& plan)
-    : plan_(plan), arguments_(c_strings(plan.program.arguments)), environment_(c_strings(plan.environment.entries())) {
+ExecImage::ExecImage(const Plan& plan, const Invocation& invocation)
+    : plan_(plan),
+      arguments_(c_strings(invocation.arguments)),
+      environment_(c_strings(invocation.environment.entries())) {
   environment_.pop_back();
   for (char*& entry : environment_) {
     if (names_this_process(entry)) entry = pid_variables_.emplace_back(entry).append(kRoomForNumber, '\0').data();
   }
   if (const StageTwo& stage = plan.stage_two; stage.needed()) {
-    const auto users = plan.environment.get(kPreloadVariable);
+    const auto users = invocation.environment.get(kPreloadVariable);
     preloads_.append(kPreloadVariable).append(1, '=');
     if (!stage.first_preload.empty()) preloads_.append(stage.first_preload).append(1, ':');
     if (users) preloads_.append(*users).append(1, ':');

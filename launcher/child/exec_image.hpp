@@ -15,7 +15,7 @@ namespace sbx::child {
 // known, and filled in, only after.
 class ExecImage {
  public:
-  explicit ExecImage(const Plan& plan);
+  ExecImage(const Plan& plan, const Invocation& invocation);
 
   Status hand_off(const wire::Handoff& handoff);
 

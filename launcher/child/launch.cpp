@@ -17,9 +17,9 @@ namespace {
 using Phase = Failure::Phase;
 using kernel::call;
 
-Status add_rules(const Plan& plan, Rulesets& rulesets) {
+Status add_rules(const Plan& plan, const Invocation& invocation, Rulesets& rulesets) {
   SBX_TRY(rulesets.begin(plan.confinement, plan.layers, plan.stage_two.narrows_paths));
-  for (const int fd : plan.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
+  for (const int fd : invocation.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
   for (const PathGrant& grant : plan.grants) {
     SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, !grant.per_process}));
   }
@@ -43,7 +43,12 @@ Status copy_injector_to_memory(int& fd) {
 
 }  // namespace
 
-Launch::Launch(const Plan& plan) : plan_(plan), privileges_(plan), image_(plan), slots_(plan.mounts.slot_count) {}
+Launch::Launch(const Plan& plan, const Invocation& invocation)
+    : plan_(plan),
+      invocation_(invocation),
+      privileges_(plan),
+      image_(plan, invocation),
+      slots_(plan.mounts.slot_count) {}
 
 Failure Launch::unshare_namespaces() {
   if (plan_.namespaces.flags == 0) return {};
@@ -65,16 +70,16 @@ Status Launch::prepare_stage_two(Fd ruleset) {
 }
 
 Status Launch::apply_landlock_and_privileges(pid_t parent) {
-  SBX_TRY(close_all_but(plan_.kept_fds));
+  if (!plan_.program.exec_path.empty()) SBX_TRY(close_all_but(invocation_.kept_fds));
   if (plan_.directory) SBX_TRY(check(call(SYS_chdir, plan_.directory->c_str()), "change to", plan_.directory->c_str()));
 
   Rulesets rulesets;
-  SBX_TRY(add_rules(plan_, rulesets));
+  SBX_TRY(add_rules(plan_, invocation_, rulesets));
   SBX_TRY(prepare_stage_two(rulesets.take_second()));
-  SBX_TRY(privileges_.drop());
+  if (!plan_.keeps_privileges) SBX_TRY(privileges_.drop());
   if (parent != 0) SBX_TRY(die_with(parent));  // a change of ids would undo it
   SBX_TRY(forbid_new_privileges());
-  SBX_TRY(rulesets.enforce_first());
+  SBX_TRY(rulesets.enforce_first(plan_.all_threads));
   // The loader would only warn, and run the program without stage 2.
   if (const char* library = plan_.stage_two.library.c_str(); *library != '\0')
     SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
@@ -91,6 +96,7 @@ Failure Launch::confine(pid_t parent) {
   if (!plan_.use_seccomp) return {};
   seccomp::FilterSpec filter = filter_for(plan_.confinement, plan_.layers);
   filter.pass = pass_;
+  filter.all_threads = plan_.all_threads;
   return {Phase::install_filter, seccomp::install(filter)};
 }
 

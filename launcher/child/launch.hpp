@@ -29,13 +29,14 @@ struct [[nodiscard]] Failure {
 // a program with many threads.
 class Launch {
  public:
-  explicit Launch(const Plan& plan);
+  Launch(const Plan& plan, const Invocation& invocation);
+  explicit Launch(const Plan& plan) : Launch(plan, plan.invocation) {}
 
   Failure unshare_namespaces();
 
   // To be called in the plan's namespaces.
   Failure build_views();
-  // With a `parent`, the program dies when that process does.
+  // With a `parent`, the program dies when that process does. A plan without a program closes no descriptor.
   Failure confine(pid_t parent = 0);
   Failure exec() const { return {Failure::Phase::exec, image_.exec(pass_)}; }
 
@@ -47,6 +48,7 @@ class Launch {
   Status prepare_stage_two(Fd ruleset);
 
   const Plan& plan_;
+  const Invocation& invocation_;
   Privileges privileges_;
   ExecImage image_;
   std::vector<int> slots_;

@@ -11,8 +11,8 @@
 
 namespace sbx::child {
 
-// Runs `body` in a child that shares the caller's memory, and returns its pid, or a negated errno, once it has called
-// exec or `body` has returned. Nothing is copied, however large the caller is. All signals must be blocked.
+// Runs `body` in a child, and returns its pid, or a negated errno, once it has called exec or `body` has returned.
+// With CLONE_VM nothing is copied, however large the caller is. All signals must be blocked.
 template <typename Body>
 long clone_until_exec(int flags, int* pidfd, Body body) {
   // The caller is suspended meanwhile, so the child can live on its stack.
@@ -21,7 +21,7 @@ long clone_until_exec(int flags, int* pidfd, Body body) {
     (*static_cast<Body*>(erased))();
     kernel::exit_process(kExitRefused);
   };
-  const int pid = clone(enter, std::end(stack), flags | CLONE_VM | CLONE_VFORK | SIGCHLD, &body, pidfd);
+  const int pid = clone(enter, std::end(stack), flags | CLONE_VFORK | SIGCHLD, &body, pidfd);
   return pid < 0 ? -errno : pid;
 }
 

@@ -85,13 +85,7 @@ Policy Arguments::policy(Policy policy) const {
   PathExpander expander;
   for (const Pass pass : {Pass::bases, Pass::rules, Pass::denials}) {
     for (const auto& [option, value] : uses_) {
-      if (option->pass != pass) continue;
-      try {
-        option->apply({policy, value, {std::string(option->flag), true}, expander});
-      } catch (const Error& error) {
-        if (pass == Pass::bases) throw;  // it names its file
-        fail("{}: {}", option->flag, error.what());
-      }
+      if (option->pass == pass) apply_option(*option, value, policy, expander);
     }
   }
   return policy;

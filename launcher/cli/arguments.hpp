@@ -1,12 +1,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "cli/options.hpp"
+#include "policy/flags.hpp"
 
 namespace sbx::cli {
 
@@ -28,6 +29,9 @@ class Arguments {
   Arguments(std::span<char* const> words, const Syntax& syntax);
 
   bool has(std::string_view flag) const { return command_flags_.contains(flag); }
+  std::optional<std::string_view> value(std::string_view flag) const {
+    return has(flag) ? std::optional(command_flags_.at(flag)) : std::nullopt;
+  }
   const std::vector<std::string>& operands() const { return operands_; }
 
   // Whether any flag asks for confinement.

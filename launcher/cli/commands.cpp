@@ -9,6 +9,7 @@ namespace sbx::cli {
 namespace {
 
 constexpr CommandFlag kJson[] = {{"--json"}};
+constexpr CommandFlag kFormat[] = {{"--json"}, {"--format", true}};
 
 constexpr Command kCommands[] = {
     {"run", "[run] OPTIONS [--] COMMAND...", "run a program under a policy", {true, true, {}}, run_command},
@@ -17,6 +18,11 @@ constexpr Command kCommands[] = {
      "show a policy, and what enforces it here",
      {true, false, kJson},
      describe_command},
+    {"env",
+     "env OPTIONS [--json | --format sh|systemd|supervisord] [-- COMMAND...]",
+     "print the two variables that confine a program without the launcher",
+     {true, true, kFormat},
+     env_command},
     {"check", "check FILE...", "validate policy files", {}, check_command},
     {"profiles", "profiles", "list the profiles", {}, profiles_command},
     {"test", "test [--json]", "try each layer of the sandbox on this host", {false, false, kJson}, test_command},
@@ -31,6 +37,11 @@ std::span<char>& own_arguments() {
   return memory;
 }
 
+void require_policy(const Arguments& arguments) {
+  if (arguments.gives_policy()) return;
+  fail("no policy was given; use --policy FILE, --profile NAME or flags such as -p and -v (see --help)");
+}
+
 void reject_operands(const Arguments& arguments) {
   if (arguments.operands().empty()) return;
   fail("unexpected argument {}; to run a program of this command's name, put the options first",
@@ -39,7 +50,7 @@ void reject_operands(const Arguments& arguments) {
 
 void print_help() {
   std::string help = "Runs an unmodified program in a sandbox.\n\nUsage:\n";
-  for (const Command& command : kCommands) help += text_of("  sbx-launch {:<36} {}\n", command.usage, command.help);
+  for (const Command& command : kCommands) help += text_of("  sbx-launch {}\n      {}\n", command.usage, command.help);
   help += "  sbx-launch --help | --version\n";
   for (const Option& option : policy_options()) {
     if (!option.section.empty()) help += text_of("\n{}:\n", option.section);

@@ -23,11 +23,14 @@ int test_command(const Arguments& arguments);
 int profiles_command(const Arguments& arguments);
 int describe_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
+int env_command(const Arguments& arguments);
 
 void print_help();
 
 // The memory that the kernel shows as this process's command line.
 std::span<char>& own_arguments();
+
+void require_policy(const Arguments& arguments);
 
 // For commands that take none.
 void reject_operands(const Arguments& arguments);

@@ -27,17 +27,7 @@ int describe_command(const Arguments& arguments) {
   const Host host = arguments.has("--json") ? inspect_host() : probe_host();
   const Plan plan = make_plan(policy, host);
   for (const std::string& warning : plan.warnings) print_warning(warning);
-  if (arguments.has("--json")) {
-    print_raw(json::write(to_json(policy)));
-    return 0;
-  }
-  if (!policy.description.empty()) print_line(policy.description);
-  bool first = policy.description.empty();
-  for (const Section& section : describe(policy, host, plan)) {
-    if (!std::exchange(first, false)) print_line("");
-    print_line(section.title);
-    for (const std::string& line : section.lines) print_line("  " + line);
-  }
+  print_raw(arguments.has("--json") ? json::write(to_json(policy)) : describe(policy, host, plan));
   return 0;
 }
 

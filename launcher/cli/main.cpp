@@ -21,7 +21,7 @@ void obey_inherited_policy() {
   wire::Message message;
   require(wire::decode(text, message));
   wire::GrantReader grants(message.grants);
-  require(apply(message, grants, [](const Status& unenforced) { print_warning(message_of(unenforced)); }));
+  require(apply(message, grants, environ, [](const Status& unenforced) { print_warning(message_of(unenforced)); }));
   scrub_environment(environ, message.handoff);
 }
 

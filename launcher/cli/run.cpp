@@ -6,9 +6,7 @@
 namespace sbx::cli {
 
 int run_command(const Arguments& arguments) {
-  if (!arguments.gives_policy()) {
-    fail("no policy was given; use --policy FILE, --profile NAME or flags such as -p and -v (see --help)");
-  }
+  require_policy(arguments);
   const Policy policy = arguments.policy();
   if (arguments.operands().empty()) fail("no command was given; put it after the options");
   supervise::run_session(policy,

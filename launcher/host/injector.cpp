@@ -4,6 +4,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include "confine/environment.hpp"
 #include "host/resolver.hpp"
 #include "util/embedded.hpp"
@@ -22,8 +25,10 @@ std::string own_directory() {
 // The loader only warns about a preload that it cannot load, so nothing may be left to chance.
 bool is_loadable_injector(const std::string& path) {
   struct statvfs mount {};
-  return path.find_first_of(": $") == std::string::npos && read_small_file(path) == embedded_injector() &&
-         statvfs(path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) == 0;
+  const auto holds = [&](const char* text) { return path.find(text) != std::string::npos; };
+  const bool means_itself = !std::ranges::any_of(std::array{":", " ", "${", "$ORIGIN", "$LIB", "$PLATFORM"}, holds);
+  return means_itself && read_small_file(path) == embedded_injector() && statvfs(path.c_str(), &mount) == 0 &&
+         (mount.f_flag & ST_NOEXEC) == 0;
 }
 
 }  // namespace

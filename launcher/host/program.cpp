@@ -55,8 +55,9 @@ class Finder {
   }
 
   [[noreturn]] void give_up(const std::string& name, std::string_view reason, int exit_status) const {
-    if (program_.scripts.empty()) throw Error(text_of("{}: {}", name, reason), exit_status);
-    throw Error(text_of("{}: its interpreter {}: {}", program_.scripts.back(), name, reason), exit_status);
+    if (program_.scripts.empty()) throw Error(text_of("{}: {}", name, reason), Error::Cause::mistake, exit_status);
+    throw Error(text_of("{}: its interpreter {}: {}", program_.scripts.back(), name, reason), Error::Cause::mistake,
+                exit_status);
   }
 
   void require_executable(const std::string& path) const {

@@ -14,6 +14,11 @@ namespace {
 
 using namespace landlock;
 
+struct Section {
+  std::string title;
+  std::vector<std::string> lines;
+};
+
 Section describe_calls(const Policy& policy) {
   Section section{text_of("System calls (seccomp; a violation {})",
                           policy.penalty == Penalty::kill ? "kills the process" : "fails with EPERM")};
@@ -166,13 +171,14 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
     lines.emplace_back("tty reaches all of this user's terminals");
   if (plan.layers.handled.empty() && !confinement.own_pids)
     lines.emplace_back("without a Landlock layer, this user's other processes can be traced");
+  if (confinement.notifies) lines.emplace_back("if $NOTIFY_SOCKET is abstract, all abstract sockets are open");
   lines.emplace_back("code that runs before main can keep the loader allowance: reading and mapping libraries");
   return section;
 }
 
 }  // namespace
 
-std::vector<Section> describe(const Policy& policy, const Host& host, const Plan& plan) {
+std::string describe(const Policy& policy, const Host& host, const Plan& plan) {
   Section applied{"Hardening (Landlock)"};
   Section lacking{"Hardening that this kernel lacks"};
   describe_hardening(plan, applied, lacking);
@@ -180,8 +186,12 @@ std::vector<Section> describe(const Policy& policy, const Host& host, const Plan
                                 describe_hidden(plan),          describe_views(plan),   describe_network(plan),
                                 describe_process(policy, plan), std::move(applied),     std::move(lacking),
                                 describe_gaps(policy, plan)};
-  std::erase_if(sections, [](const Section& section) { return section.lines.empty(); });
-  return sections;
+  std::string text = policy.description.empty() ? "" : printable(policy.description) + '\n';
+  for (const auto& [title, lines] : sections) {
+    if (!lines.empty()) text += (text.empty() ? "" : "\n") + title + '\n';
+    for (const std::string& line : lines) text += "  " + printable(line) + '\n';
+  }
+  return text;
 }
 
 }  // namespace sbx

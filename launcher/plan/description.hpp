@@ -2,17 +2,12 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "plan/plan.hpp"
 
 namespace sbx {
 
-struct Section {
-  std::string title;
-  std::vector<std::string> lines;
-};
-
-std::vector<Section> describe(const Policy& policy, const Host& host, const Plan& plan);
+// Safe for a terminal.
+std::string describe(const Policy& policy, const Host& host, const Plan& plan);
 
 }  // namespace sbx

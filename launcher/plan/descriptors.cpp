@@ -12,7 +12,8 @@ namespace {
 
 constexpr int kFirstPassedFd = 3;
 
-bool is_open(int fd) { return fcntl(fd, F_GETFD) >= 0; }
+// sbx's own are close-on-exec, which an inherited one cannot be.
+bool is_inherited(int fd) { return fcntl(fd, F_GETFD) == 0; }
 
 // Anywhere in the argument, as in --config=/dev/fd/63. zsh writes /proc/self/fd/N.
 void add_named(std::string_view argument, std::set<int>& fds) {
@@ -28,7 +29,7 @@ void add_named(std::string_view argument, std::set<int>& fds) {
 void add_activated(const Environment& environment, std::set<int>& fds) {
   if (parse_number(environment.get("LISTEN_PID").value_or(""), INT_MAX) != getpid()) return;
   const auto count = static_cast<int>(parse_number(environment.get("LISTEN_FDS").value_or(""), INT_MAX).value_or(0));
-  for (int fd = kFirstPassedFd; fd - kFirstPassedFd < count && is_open(fd); ++fd) fds.insert(fd);
+  for (int fd = kFirstPassedFd; fd - kFirstPassedFd < count && is_inherited(fd); ++fd) fds.insert(fd);
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ std::vector<int> descriptors_to_keep(const Policy& policy, const std::vector<std
   for (const std::string& argument : command) add_named(argument, fds);
   add_activated(environment, fds);
   // A number that is free now could be taken by one of the launcher's own descriptors.
-  std::erase_if(fds, [](int fd) { return fd < kFirstPassedFd || !is_open(fd); });
+  std::erase_if(fds, [](int fd) { return fd < kFirstPassedFd || !is_inherited(fd); });
   return {fds.begin(), fds.end()};
 }
 

@@ -3,9 +3,13 @@
 #include <linux/capability.h>
 #include <sched.h>
 
+#include <algorithm>
+
+#include "confine/environment.hpp"
 #include "confine/shortfall.hpp"
 #include "confine/wire.hpp"
 #include "plan/advice.hpp"
+#include "plan/confinement.hpp"
 #include "plan/descriptors.hpp"
 #include "plan/hiding.hpp"
 #include "plan/overlays.hpp"
@@ -22,32 +26,6 @@ namespace {
 
 // Through these, look-ups would reach the host's resolver, and so the network.
 constexpr const char* kResolverSocketDirectories[] = {"/run/nscd", "/var/run/nscd", "/run/systemd/resolve"};
-
-Confinement confinement_of(const Policy& policy, const Host& host) {
-  Confinement confinement;
-  confinement.promises = policy.promises;
-  if (policy.promises && policy.promises->has(Promise::exec) && !policy.promises->has(Promise::rpath)) {
-    fail("the promise exec needs rpath: the kernel and the loader have to read what is executed");
-  }
-  confinement.allowed_calls = policy.allowed_calls;
-  confinement.denied_calls = policy.denied_calls;
-  confinement.penalty = policy.penalty;
-  confinement.path_rules = policy.has_path_rules();
-  confinement.own_pids = policy.pid_namespace && !host.no_namespaces;
-  confinement.best_effort = policy.best_effort;
-
-  // Denying one promise leaves all the others, which must not open files that the rest of the policy closes.
-  confinement.file_promises = policy.named_promises;
-  if (!confinement.path_rules) {
-    confinement.file_promises |= policy.promises.value_or(Promises()) - Promises{Promise::tmppath, Promise::ipc};
-  }
-  if (confinement.path_rules && confinement.permits(Promise::exec)) confinement.file_promises |= Promise::exec;
-
-  if (policy.network == NetworkMode::none) {
-    confinement.network = host.no_namespaces ? NetworkFence::filter : NetworkFence::own_namespace;
-  }
-  return confinement;
-}
 
 bool can_mount_unaided(const Host& host) {
   return host.has_capability(CAP_SYS_ADMIN) && host.has_capability(CAP_SYS_CHROOT);
@@ -68,11 +46,11 @@ class Planner {
       : policy_(policy), host_(with_switch_of_user_in_mind(policy, host)), target_(target) {}
 
   Plan run() && {
-    plan_.confinement = confinement_of(policy_, host_);
-    plan_.use_seccomp = !host_.no_seccomp;
+    choose_layers();
     plan_identity(policy_, host_, plan_);
     resolve_paths();
     find_what_runs();
+    grant_notify_socket();
     plan_.layers = divide(plan_.confinement, host_.landlock_abi, for_loader());
     note_missing_layers();
 
@@ -91,20 +69,43 @@ class Planner {
  private:
   bool for_loader() const { return !target_.command.empty() && (!plan_.program.elf || plan_.program.is_dynamic()); }
 
+  void choose_layers() {
+    Confinement& confinement = plan_.confinement = confinement_of(policy_);
+    confinement.own_pids = policy_.pid_namespace && !host_.no_namespaces;
+    if (policy_.network == NetworkMode::none)
+      confinement.network = host_.no_namespaces ? NetworkFence::filter : NetworkFence::own_namespace;
+    plan_.use_seccomp = !host_.no_seccomp;
+    plan_.landlock_abi = host_.landlock_abi;
+  }
+
+  void grant_notify_socket() {
+    const auto name = target_.command.empty()
+                          ? variable(std::string(kNotifyVariable))
+                          : std::optional<std::string>(plan_.invocation.environment.get(kNotifyVariable));
+    if (!policy_.notify_socket || !name) return;
+    plan_.confinement.abstract_sockets_open = name->starts_with('@');
+    if (!name->starts_with('/')) return;
+    const PathGrant grant{resolver_.resolve(*name), Permission::write, Grantor::rule, true, true, {"notify_socket"}};
+    if (S_ISSOCK(grant.mode) && !rules_.hidden.contains(grant.path)) add_up(rules_.granted, grant);
+  }
+
   void resolve_paths() {
     rules_ = resolve_path_rules(policy_, plan_.confinement.file_promises, resolver_);
     plan_.warnings = futile_write_grants(policy_, rules_.granted, true);
     resolve_hidden_paths(policy_, resolver_, rules_, plan_);
     add_project_guards(policy_, resolver_, rules_);
     plan_.watched = rules_.watched;
+    plan_.may_narrow_later = std::any_of(rules_.skipped.begin(), rules_.skipped.end(), [&](const PathGrant& rule) {
+      return narrows(rule, rules_, plan_.confinement);
+    });
     if (!policy_.cwd) return;
     const ResolvedPath directory = resolver_.resolve(policy_.cwd->path);
     if (require_directory(*policy_.cwd, directory)) plan_.directory = directory.path;
   }
 
   void find_what_runs() {
-    Environment& environment = plan_.environment = target_.environment;
-    plan_.kept_fds = descriptors_to_keep(policy_, target_.command, environment);
+    Environment& environment = plan_.invocation.environment = target_.environment;
+    plan_.invocation.kept_fds = descriptors_to_keep(policy_, target_.command, environment);
     policy_.env.apply_to(environment);
     environment.unset(wire::kVariable);
     if (plan_.directory && environment.get("PWD")) environment.set("PWD", *plan_.directory);
@@ -112,7 +113,8 @@ class Planner {
     const auto search_path = environment.get("PATH") ? environment.get("PATH") : target_.environment.get("PATH");
     lookup_ = {std::optional<std::string>(search_path), plan_.directory};
     if (!target_.command.empty()) plan_.program = find_program(target_.command, lookup_);
-    plan_.confinement.reads_script = !plan_.program.scripts.empty();
+    plan_.confinement.opens_without_rpath = !plan_.program.scripts.empty();
+    plan_.invocation.arguments = plan_.program.arguments;
   }
 
   void note_missing_layers() {
@@ -124,7 +126,7 @@ class Planner {
   void do_without_mounts() {
     const Lack& lack = *host_.no_namespaces;
     for (const std::string& key : keys_that_need_mounts(policy_)) plan_.shortfalls.push_back({"enforce " + key, lack});
-    for (const PathGrant* rule : narrowing_rules(rules_, plan_)) {
+    for (const PathGrant* rule : narrowing_rules(rules_, plan_.confinement)) {
       plan_.shortfalls.push_back({text_of("keep {} read-only beneath a writable directory", rule->path), lack});
     }
     // What would have been a copy to write on can still be read, and its original stays safe.
@@ -204,7 +206,9 @@ Plan make_plan(const Policy& policy, const Host& host, const Target& target) {
 void settle_shortfalls(Plan& plan) {
   for (const auto& [rule, lack] : plan.shortfalls) {
     if (!plan.confinement.best_effort) {
-      fail("cannot {}: {}; {}, or pass --best-effort to run without that", rule, lack.cause, lack.remedy);
+      throw Error(
+          text_of("cannot {}: {}; {}, or pass --best-effort to run without that", rule, lack.cause, lack.remedy),
+          Error::Cause::unenforceable);
     }
     plan.warnings.push_back(text_of("cannot {}: {}", rule, lack.cause));
   }

@@ -1,6 +1,7 @@
 // What this host will do for a policy and a program. Plain data: making one changes nothing.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -81,14 +82,24 @@ struct Target {
   std::vector<std::string> command;  // if it is empty, the plan is for the policy alone
   Environment environment;
   std::map<std::string, KeptOverlay> kept_overlays;  // by the directory that they cover; the caller holds their locks
+  std::array<int, 3> streams{0, 1, 2};               // the descriptors that will be its standard streams
+};
+
+// What can differ between runs of one plan.
+struct Invocation {
+  std::vector<std::string> arguments;
+  Environment environment;
+  std::vector<int> kept_fds;  // sorted, all above 2
 };
 
 struct Plan {
   Confinement confinement;
   Layers layers;  // of stage 1
   bool use_seccomp = true;
+  int landlock_abi = 0;
   std::vector<PathGrant> grants;
   std::vector<HiddenPath> hidden;
+  bool may_narrow_later = false;  // a read-only rule beneath a writable one names a path that is missing for now
   std::vector<LoaderGrant> program_grants;
   StageTwo stage_two;
 
@@ -98,7 +109,6 @@ struct Plan {
   Layout layout;
   MountPlan mounts;                      // the steps that build the layout
   std::optional<std::string> directory;  // to change to
-  std::vector<int> kept_fds;             // sorted, all above 2
   std::optional<Account> account;        // to switch to
   uint64_t capabilities = 0;
   bool drop_bounding_set = false;
@@ -109,7 +119,11 @@ struct Plan {
   std::vector<std::string> watched;  // files that should not appear during the run
 
   Program program;  // empty in a plan that was made without a command
-  Environment environment;
+  Invocation invocation;
+
+  // For a plan that confines its caller.
+  bool all_threads = false;
+  bool keeps_privileges = false;
 
   std::vector<Shortfall> shortfalls;
   std::vector<std::string> warnings;

@@ -32,7 +32,7 @@ class PrivateViews {
     }
   }
 
-  void add_dev() {
+  void add_dev(const Target& target) {
     layout_.put("/dev", {Kind::scratch, true, S_IFDIR | 0755});
     grant("/dev", kRead, "private_dev", Grantor::listing);
     for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"}) {
@@ -44,7 +44,7 @@ class PrivateViews {
     for (const char* path : {"/dev/tty", "/dev/pts"}) grant(path, kReadWrite, "private_dev");
     replace({"/dev/shm"}, {Kind::scratch, false, kSharedDirectory}, "private_dev");
     add_stream_links();
-    add_console();
+    add_console(target);
   }
 
   void add_stream_links() {
@@ -102,9 +102,9 @@ class PrivateViews {
   }
 
   // The host's name for the terminal means nothing in the new /dev/pts. ttyname() finds it here.
-  void add_console() {
+  void add_console(const Target& target) {
     char name[64];
-    for (int stream = 0; stream <= 2; ++stream) {
+    for (const int stream : target.streams) {
       if (ttyname_r(stream, name, sizeof name) != 0) continue;
       return layout_.put("/dev/console", {Kind::host, true, S_IFCHR, name});
     }
@@ -126,7 +126,7 @@ void add_private_views(const Policy& policy, const Target& target, const PathRul
   plan.layout.mounts.at("/").read_only = read_only;
   if (policy.private_root && at_root.empty()) views.add_root();
   if (policy.private_tmp) views.add_tmp();
-  if (policy.private_dev) views.add_dev();
+  if (policy.private_dev) views.add_dev(target);
   if (plan.confinement.own_pids) views.add_proc(read_only);
   if (policy.private_root) views.add_stream_links();
   if (policy.home == HomeMode::empty) views.add_empty_home();

@@ -98,11 +98,11 @@ void lend_git_identity(const PathRules& rules, Plan& plan) {
     if (find_enclosing(rules.hidden, file) == rules.hidden.end())
       identity += identity_lines(read_small_file(file).value_or(""));
   }
-  if (identity.empty() || plan.environment.get(kVariable)) return;
+  if (identity.empty() || plan.invocation.environment.get(kVariable)) return;
   plan.layout.nodes.try_emplace(
       kSettings, mount_step::Node{S_IFREG | 0444, "[user]\n" + identity + "[include]\npath = /etc/gitconfig\n"});
   plan.grants.push_back({{kSettings}, kRead, Grantor::view, false, false, {"project"}});
-  plan.environment.set(kVariable, kSettings);
+  plan.invocation.environment.set(kVariable, kSettings);
 }
 
 void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rules) {

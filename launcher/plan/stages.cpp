@@ -73,7 +73,7 @@ std::optional<Lack> locate_injector(const PathRules& rules, Plan& plan, StageTwo
 
 std::string sanitizer_runtime(const Plan& plan) {
   const std::vector<std::string>& needed = plan.program.elf->needed;
-  if (needed.empty() || !trim(plan.environment.get(kPreloadVariable).value_or("")).empty()) return {};
+  if (needed.empty() || !trim(plan.invocation.environment.get(kPreloadVariable).value_or("")).empty()) return {};
   const std::string& first = needed.front();
   const bool insists = first.starts_with("libasan.so") || first.starts_with("libclang_rt.asan");
   return insists && is_plain_word(first) ? first : std::string();
@@ -96,7 +96,7 @@ void plan_program_grants(const Lookup& lookup, const PathRules& rules, Plan& pla
   if (!program.elf) return;
   grants.push_back({program.elf->interpreter, kReadExecute});
   const bool system_is_absent = !shows_host_path("/usr/lib", rules, plan);
-  LoaderFiles files = find_loader_files(program, plan.environment, lookup, system_is_absent);
+  LoaderFiles files = find_loader_files(program, plan.invocation.environment, lookup, system_is_absent);
   for (std::string& path : files.configuration) grants.push_back({std::move(path), kRead});
   for (std::string& path : files.libraries) grants.push_back({std::move(path), kRead});
 }

@@ -20,7 +20,8 @@ bool needs_writable_mount(const PathGrant& grant) {
 }
 
 // The outermost directory above `path` that a rule or a promise lets the program change.
-std::optional<std::string> outermost_writable(std::string_view path, const PathRules& rules, const Plan& plan) {
+std::optional<std::string> outermost_writable(std::string_view path, const PathRules& rules,
+                                              const Confinement& confinement) {
   std::optional<std::string> outermost;
   const auto consider = [&](std::string_view directory, Permissions permissions) {
     if (!permissions.has_any(kModifying) || !is_beneath(path, directory)) return;
@@ -31,7 +32,7 @@ std::optional<std::string> outermost_writable(std::string_view path, const PathR
   }
   for (const PathGrant& grant : rules.promised) consider(grant.path, grant.permissions);
   for (const BuiltinGrant& grant : builtin_grants()) {
-    if (grant.permissions.has(Permission::create) && plan.confinement.file_promises.has(grant.promise)) {
+    if (grant.permissions.has(Permission::create) && confinement.file_promises.has(grant.promise)) {
       consider(grant.path, grant.permissions);
     }
   }
@@ -44,7 +45,7 @@ class Arranger {
       : rules_(rules), resolver_(resolver), plan_(plan), layout_(plan.layout) {}
 
   void run() {
-    for (const PathGrant* rule : narrowing_rules(rules_, plan_)) narrowing_.insert(rule->path);
+    for (const PathGrant* rule : narrowing_rules(rules_, plan_.confinement)) narrowing_.insert(rule->path);
     if (!layout_.changes_anything() && narrowing_.empty() && rules_.hidden.empty()) return;
 
     carry_in_grants();
@@ -151,7 +152,8 @@ class Arranger {
   void pin_the_way_to(const std::string& path) {
     const auto& [root, around] = layout_.enclosing(parent_of(path));
     if (around.kind != Kind::host || around.read_only || !plan_.confinement.permits(Promise::cpath)) return;
-    std::string top = plan_.confinement.path_rules ? outermost_writable(path, rules_, plan_).value_or(path) : "/";
+    std::string top =
+        plan_.confinement.path_rules ? outermost_writable(path, rules_, plan_.confinement).value_or(path) : "/";
     if (is_within(root, top)) top = root;
     if (top == "/") {
       top = path.substr(0, path.find('/', 1));  // the root cannot be covered, but a mount point is pinned too
@@ -196,11 +198,14 @@ std::vector<std::string> keys_that_need_mounts(const Policy& policy) {
   return keys;
 }
 
-std::vector<const PathGrant*> narrowing_rules(const PathRules& rules, const Plan& plan) {
+bool narrows(const PathGrant& rule, const PathRules& rules, const Confinement& confinement) {
+  return rule.written && !rule.modifies() && !rule.per_process && outermost_writable(rule.path, rules, confinement);
+}
+
+std::vector<const PathGrant*> narrowing_rules(const PathRules& rules, const Confinement& confinement) {
   std::vector<const PathGrant*> narrowing;
   for (const auto& [path, grant] : rules.granted) {
-    if (grant.written && !grant.modifies() && !grant.per_process && outermost_writable(path, rules, plan))
-      narrowing.push_back(&grant);
+    if (narrows(grant, rules, confinement)) narrowing.push_back(&grant);
   }
   return narrowing;
 }

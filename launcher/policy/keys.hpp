@@ -14,6 +14,9 @@ struct Key {
   std::string_view name;
   void (*read)(Reader&, const json::Value&, Policy&);
   json::Value (*write)(const Policy&);  // null where the policy has the default
+  bool needs_launcher = false;          // libsbinject.so alone cannot enforce it
+
+  constexpr Key for_launcher() const { return {name, read, write, true}; }
 };
 
 // In the order in which they are merged, whatever the order in the file.

@@ -59,6 +59,7 @@ struct Policy {
 
   std::optional<std::vector<PathRule>> paths;
   bool system = false;
+  bool notify_socket = false;
   std::vector<PathEntry> projects;
   std::map<std::string, HideRule> hide;  // by path and pattern
 

@@ -17,17 +17,26 @@ Lack lack_of_namespaces(const child::Failure& failure) {
                             error);
 }
 
+child::Failure failure_to_clone(const Plan& plan, long result) {
+  const bool blame_namespaces =
+      plan.namespaces.flags != 0 && result != -EAGAIN && result != -ENOMEM && result != -EMFILE;
+  return {blame_namespaces ? Phase::create_namespaces : Phase::build_sandbox, check(result, "start the sandbox")};
+}
+
 Error error_for(const child::Failure& failure) {
   const auto explain = [](const Lack& lack) {
-    return Error(text_of("{}; {}, or pass --best-effort to run without that", lack.cause, lack.remedy));
+    return Error(text_of("{}; {}, or pass --best-effort to run without that", lack.cause, lack.remedy),
+                 Error::Cause::unenforceable);
   };
   if (failure.phase <= Phase::set_up_namespaces) return explain(lack_of_namespaces(failure));
   if (const auto lack = failure.phase == Phase::install_filter ? probe_seccomp() : std::nullopt) return explain(*lack);
   if (failure.status.action == std::string_view(child::kMountOverlay)) {
-    return Error(message_of(failure.status) +
-                 "; overlays need Linux 5.11, and XDG_STATE_HOME on a local file system that is not itself an overlay");
+    return Error(
+        message_of(failure.status) +
+            "; overlays need Linux 5.11, and XDG_STATE_HOME on a local file system that is not itself an overlay",
+        Error::Cause::unenforceable);
   }
-  return Error(message_of(failure.status), exit_status_for(failure));
+  return Error(message_of(failure.status), Error::Cause::system, exit_status_for(failure));
 }
 
 }  // namespace sbx

@@ -1,13 +1,13 @@
 #include "spawn/trial.hpp"
 
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <memory>
 
+#include "child/fresh_start.hpp"
 #include "spawn/failure.hpp"
+#include "spawn/shared_failure.hpp"
 
 namespace sbx {
 namespace {
@@ -30,12 +30,10 @@ Failure enter(const Plan& plan, child::Launch& launch) {
 
 TrialResult run_trial(const Plan& plan, const std::function<int()>& check) {
   child::Launch launch(plan);
-  void* const memory = mmap(nullptr, sizeof(Failure), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) require(-1, "map memory");
-  const std::unique_ptr<Failure, void (*)(Failure*)> failure(new (memory) Failure,
-                                                             [](Failure* shared) { munmap(shared, sizeof *shared); });
+  const SharedFailure failure = make_shared_failure();
 
   // A child that sends no signal when it ends is reaped by nobody else, even where SIGCHLD is ignored.
+  const child::SignalsBlocked blocked;
   const long pid = kernel::call(SYS_clone, plan.program.exec_path.empty() ? 0 : SIGCHLD, 0, 0, 0, 0);
   require(sbx::check(pid, "start a process to try the sandbox"));
   if (pid == 0) {

@@ -91,7 +91,7 @@ class Keeper : KeeperSetup {
     while (signals.next()) continue;
     const pid_t keeper = getpid();
     Failure failure;
-    const long pid = child::clone_until_exec(0, nullptr, [&] {
+    const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
       signals.restore();
       failure = launch.confine(keeper);
       if (!failure) failure = launch.exec();

@@ -1,5 +1,7 @@
 #include "supervise/session.hpp"
 
+#include <algorithm>
+
 #include "overlay/store.hpp"
 #include "plan/overlays.hpp"
 #include "spawn/failure.hpp"
@@ -70,6 +72,12 @@ class Runner {
 };
 
 }  // namespace
+
+bool may_need_supervisor(const Policy& policy) {
+  const auto is_kept = [](const OverlayRule& rule) { return rule.retention == Retention::keep; };
+  return policy.pid_namespace || policy.limits.contains(Limit::timeout) || !policy.projects.empty() ||
+         policy.home == HomeMode::overlay || std::any_of(policy.overlays.begin(), policy.overlays.end(), is_kept);
+}
 
 void run_session(const Policy& policy, Session session) { Runner(policy, std::move(session)).run(); }
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "spawn/failure.hpp"
 #include "supervise/descendants.hpp"
 #include "supervise/foreground.hpp"
 #include "supervise/keeper.hpp"
@@ -38,7 +39,7 @@ class Supervisor {
     }
     if (!first) return lose_keeper();
     if (supervision_.on_start) supervision_.on_start();
-    for (const int fd : plan_.kept_fds) close(fd);
+    for (const int fd : plan_.invocation.kept_fds) close(fd);
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) close(stream);
     occupy_standard_streams();
 
@@ -66,9 +67,7 @@ class Supervisor {
                   supervision_.held, supervision_.title});
     }
     keeper_ = static_cast<pid_t>(pid);
-    const bool blame_namespaces = plan_.namespaces.flags != 0 && pid != -EAGAIN && pid != -ENOMEM;
-    return {blame_namespaces ? Failure::Phase::create_namespaces : Failure::Phase::build_sandbox,
-            check(pid, "start the sandbox")};
+    return failure_to_clone(plan_, pid);
   }
 
   Ending give_up(const Failure& failure) const {

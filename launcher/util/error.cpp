@@ -21,7 +21,7 @@ std::string message_of(const Status& failure) {
 }
 
 void require(const Status& status) {
-  if (!status.ok()) throw Error(message_of(status));
+  if (!status.ok()) throw Error(message_of(status), Error::Cause::system);
 }
 
 }  // namespace sbx

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
@@ -13,12 +14,16 @@ namespace sbx {
 // Ends a command or a library call. The message is raw text: whoever prints it escapes it.
 class Error : public std::runtime_error {
  public:
-  explicit Error(const std::string& message, int exit_status = kExitRefused)
-      : std::runtime_error(message), exit_status_(exit_status) {}
+  enum class Cause : uint8_t { mistake, unenforceable, system };
 
+  explicit Error(const std::string& message, Cause cause = Cause::mistake, int exit_status = kExitRefused)
+      : std::runtime_error(message), cause_(cause), exit_status_(exit_status) {}
+
+  Cause cause() const { return cause_; }
   int exit_status() const { return exit_status_; }
 
  private:
+  Cause cause_;
   int exit_status_;
 };
 

@@ -1,5 +1,8 @@
 #include "confine/apply.hpp"
 
+#include <sys/stat.h>
+
+#include "confine/environment.hpp"
 #include "confine/rulesets.hpp"
 #include "confine/shortfall.hpp"
 
@@ -18,7 +21,14 @@ Status apply_stage_two(const Confinement& confinement, const wire::Handoff& hand
   return seccomp::install(filter);
 }
 
-Status apply_whole(const Confinement& confinement, wire::GrantReader& grants, Warn warn) {
+bool is_socket_file(const char* path) {
+  struct stat file {};
+  return *path == '/' && kernel::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && S_ISSOCK(file.st_mode);
+}
+
+Status apply_whole(Confinement confinement, wire::GrantReader& grants, char** environment, Warn warn) {
+  const char* const notify_socket = confinement.notifies ? find_variable(environment, kNotifyVariable) : nullptr;
+  confinement.abstract_sockets_open = notify_socket != nullptr && *notify_socket == '@';
   const int abi = landlock::query_abi();
   if (const char* rule = rule_that_needs_landlock(confinement, false); abi <= 0 && rule != nullptr) {
     const Status unenforced{rule, "without Landlock", -abi};
@@ -32,6 +42,8 @@ Status apply_whole(const Confinement& confinement, wire::GrantReader& grants, Wa
     SBX_TRY(grants.next(grant));
     SBX_TRY(rulesets.add(grant));
   }
+  if (notify_socket != nullptr && is_socket_file(notify_socket))
+    SBX_TRY(rulesets.add({notify_socket, Permission::write}));
   SBX_TRY(forbid_new_privileges());
   SBX_TRY(rulesets.enforce_first());
   return seccomp::install(filter_for(confinement, layers));
@@ -39,9 +51,9 @@ Status apply_whole(const Confinement& confinement, wire::GrantReader& grants, Wa
 
 }  // namespace
 
-Status apply(const wire::Message& message, wire::GrantReader& grants, Warn warn) {
+Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, Warn warn) {
   if (message.handoff) return apply_stage_two(message.confinement, *message.handoff);
-  return apply_whole(message.confinement, grants, warn);
+  return apply_whole(message.confinement, grants, environment, warn);
 }
 
 }  // namespace sbx

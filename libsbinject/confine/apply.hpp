@@ -10,6 +10,6 @@ using Warn = void (*)(const Status& unenforced);
 
 // Confines the calling thread as a decoded SBX_POLICY asks: stage 2 after the launcher, or else the whole policy.
 // A failure may name a path held by `grants`.
-Status apply(const wire::Message& message, wire::GrantReader& grants, Warn warn);
+Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, Warn warn);
 
 }  // namespace sbx

@@ -22,9 +22,11 @@ struct Confinement {
   kernel::SyscallSet denied_calls;
   Penalty penalty = Penalty::eperm;
   NetworkFence network = NetworkFence::none;
-  bool path_rules = false;    // whatever is not granted is denied
-  bool reads_script = false;  // the interpreter opens its script, even without rpath
+  bool path_rules = false;           // whatever is not granted is denied
+  bool opens_without_rpath = false;  // some files are opened even without rpath, as a script by its interpreter
   bool own_pids = false;
+  bool notifies = false;               // it may reach $NOTIFY_SOCKET
+  bool abstract_sockets_open = false;  // because that is one, and Landlock opens all or none
   bool best_effort = false;
 
   constexpr bool permits(Promise promise) const { return !promises || promises->has(promise); }

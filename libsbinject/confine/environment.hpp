@@ -8,6 +8,7 @@
 namespace sbx {
 
 inline constexpr std::string_view kPreloadVariable = "LD_PRELOAD";
+inline constexpr std::string_view kNotifyVariable = "NOTIFY_SOCKET";
 inline constexpr std::string_view kInjectorName = "libsbinject.so";
 
 // Null if the variable is not set.

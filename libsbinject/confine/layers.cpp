@@ -32,7 +32,8 @@ void hand_files_to_landlock(const Confinement& confinement, bool for_loader, Lay
   };
 
   if (!promises.has(rpath)) {
-    if (scratch || files.has_any({tty, dns, vminfo}) || confinement.reads_script) hold(Fact::reads_held, kReading);
+    if (scratch || files.has_any({tty, dns, vminfo}) || confinement.opens_without_rpath)
+      hold(Fact::reads_held, kReading);
     if (for_loader) layers.withheld |= kReading;
   }
   if (!promises.has(wpath) && (lenient || scratch || files.has(tty))) {
@@ -54,7 +55,7 @@ Access wanted_from_landlock(const Confinement& confinement, uint64_t withheld) {
   Access wanted{withheld, 0, kScopeSignals};
   if (confinement.path_rules) {
     wanted.fs = ~uint64_t{0};
-    wanted.scopes |= kScopeAbstractSockets;
+    if (!confinement.abstract_sockets_open) wanted.scopes |= kScopeAbstractSockets;
   }
   // A layer that ignores REFER can stop renames across directories, and one that handles it stops every mount.
   if (wanted.fs != 0 || !confinement.allowed_calls.has_any(kMounts)) wanted.fs |= kRefer;

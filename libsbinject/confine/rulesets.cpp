@@ -19,8 +19,9 @@ Status Rulesets::begin(const Confinement& confinement, const Layers& layers, boo
 
   if (!confinement.path_rules && layers.handled.fs != 0) {
     const Fd root = open_path("/", O_PATH);
-    SBX_TRY(check(root.get(), "open", "/"));
-    SBX_TRY(check(allow(root.get(), kRefer, Grantor::rule), "add a Landlock rule for", "/"));
+    // EPERM is an earlier pledge(), after which nothing can be opened.
+    const long result = root.valid() ? allow(root.get(), kRefer, Grantor::rule) : root.get();
+    SBX_TRY(check(result == -EPERM ? 0 : result, "add a Landlock rule for", "/"));
   }
   SBX_TRY(first_.allow_port(kDnsPort, kConnectTcp | kSendUdp));
   SBX_TRY(first_.allow_port(0, kBindUdp));  // sending from an unbound socket binds it
@@ -42,7 +43,7 @@ Status Rulesets::add(const Grant& grant) const {
   if (rights == 0) return {};
   const Fd fd = grant.resolved ? open_resolved(AT_FDCWD, grant.path, O_PATH) : open_path(grant.path, O_PATH);
   const int error = fd.error();
-  if (grant.optional && (error == ENOENT || error == ENOTDIR || error == EACCES)) return {};
+  if (grant.optional && (error == ENOENT || error == ENOTDIR || error == EACCES || error == EPERM)) return {};
   SBX_TRY(check(fd.get(), "open", grant.path));
   const long result = allow(fd.get(), rights, grant.grantor);
   // Landlock neither judges nor takes rules for pipes and memory files, which /dev/fd/N can lead to.
@@ -65,9 +66,9 @@ Status Rulesets::add_descriptor(int fd) const {
   return check(result == -EBADFD ? 0 : result, "add a Landlock rule for an inherited descriptor");
 }
 
-Status Rulesets::enforce_first() {
+Status Rulesets::enforce_first(bool all_threads) {
   const Fd ruleset = first_.take_fd();
-  return ruleset.valid() ? enforce(ruleset.get()) : Status{};
+  return ruleset.valid() ? enforce(ruleset.get(), all_threads) : Status{};
 }
 
 Status forbid_new_privileges() {

@@ -18,7 +18,7 @@ class Rulesets {
   // Lets the file behind an inherited descriptor be opened again, in the mode that it has.
   Status add_descriptor(int fd) const;
 
-  Status enforce_first();
+  Status enforce_first(bool all_threads = false);
 
   // Invalid unless there are two stages.
   Fd take_second() { return second_.take_fd(); }

@@ -17,9 +17,8 @@ struct Switch {
   bool Confinement::*member;
 };
 constexpr Switch kSwitches[] = {
-    {"paths", &Confinement::path_rules},
-    {"script", &Confinement::reads_script},
-    {"pids", &Confinement::own_pids},
+    {"paths", &Confinement::path_rules},        {"script", &Confinement::opens_without_rpath},
+    {"pids", &Confinement::own_pids},           {"notify", &Confinement::notifies},
     {"best-effort", &Confinement::best_effort},
 };
 

@@ -6,6 +6,7 @@ namespace {
 constexpr int kQueryVersion = 1;
 constexpr int kPathRule = 1;
 constexpr int kPortRule = 2;
+constexpr int kSyncThreads = 8;
 
 struct __attribute__((packed)) PathRule {
   uint64_t rights;
@@ -42,8 +43,8 @@ Status Ruleset::allow_port(uint16_t port, uint64_t rights) const {
   return check(kernel::call(SYS_landlock_add_rule, fd_.get(), kPortRule, &rule, 0), "add a Landlock port rule");
 }
 
-Status enforce(int ruleset) {
-  const long result = kernel::call(SYS_landlock_restrict_self, ruleset, 0);
+Status enforce(int ruleset, bool all_threads) {
+  const long result = kernel::call(SYS_landlock_restrict_self, ruleset, all_threads ? kSyncThreads : 0);
   if (result == -E2BIG) return {"apply Landlock: sandboxes are nested too deeply for the kernel's 16 layers"};
   return check(result, "apply the Landlock rules");
 }

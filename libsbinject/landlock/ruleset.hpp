@@ -28,7 +28,7 @@ class Ruleset {
   Access handled_;
 };
 
-// Restricts the calling thread, which must have no_new_privs.
-Status enforce(int ruleset);
+// Restricts the calling thread, which must have no_new_privs. `all_threads` takes ABI 8.
+Status enforce(int ruleset, bool all_threads = false);
 
 }  // namespace sbx::landlock

@@ -58,7 +58,7 @@ __attribute__((constructor)) void confine_before_main(int /*argc*/, char** /*arg
   wire::Message message;
   require(wire::decode(text, message));
   wire::GrantReader grants(message.grants);
-  require(apply(message, grants, [](const Status& unenforced) { report("warning: ", unenforced); }));
+  require(apply(message, grants, environment, [](const Status& unenforced) { report("warning: ", unenforced); }));
   scrub_environment(environment, message.handoff);
 }
 

@@ -154,7 +154,10 @@ Status install(const FilterSpec& spec) {
   const std::span<const sock_filter> code = compile(spec, assembler);
   if (code.empty()) return {"compile the seccomp filter", nullptr, E2BIG};
   const sock_fprog program{static_cast<unsigned short>(code.size()), const_cast<sock_filter*>(code.data())};
-  return check(kernel::call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program), "install the seccomp filter");
+  const long result =
+      kernel::call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, spec.all_threads ? SECCOMP_FILTER_FLAG_TSYNC : 0, &program);
+  if (result > 0) return {"install the seccomp filter: another thread has a filter of its own"};
+  return check(result, "install the seccomp filter");
 }
 
 }  // namespace sbx::seccomp

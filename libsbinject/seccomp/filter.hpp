@@ -35,6 +35,7 @@ struct FilterSpec {
   uint64_t pass = 0;
   // Stage 1 is in place: judge only the calls that the loader allowance widened.
   bool only_loader_calls = false;
+  bool all_threads = false;
 };
 
 // The result lives in `assembler`, and is empty if it would be too long.

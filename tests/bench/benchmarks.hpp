@@ -13,5 +13,6 @@ void launches(const testing::Scratch& top);
 void namespaces(const testing::Scratch& top);
 void system_calls(const testing::Scratch& top);
 void memory(const testing::Scratch& top);
+void spawns(const testing::Scratch& top);
 
 }  // namespace sbx::bench

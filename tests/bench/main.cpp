@@ -23,10 +23,7 @@ struct Benchmark {
 };
 
 constexpr Benchmark kBenchmarks[] = {
-    {"launches", launches},
-    {"namespaces", namespaces},
-    {"calls", system_calls},
-    {"memory", memory},
+    {"launches", launches}, {"namespaces", namespaces}, {"calls", system_calls}, {"memory", memory}, {"spawns", spawns},
 };
 
 void run_as_user(const Benchmark& benchmark, std::optional<uid_t> user, const testing::Scratch& top) {

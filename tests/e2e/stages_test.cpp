@@ -1,6 +1,6 @@
 // Every kind of program gets the exact policy by the time main runs, and stage 1 before that.
 #include "support/end_to_end.hpp"
-#include "util/files.hpp"
+#include "support/manual.hpp"
 
 namespace sbx::testing {
 namespace {
@@ -27,7 +27,7 @@ TEST_F(Stages, StaticPie) { expect_exact_policy("probe-static-pie"); }
 
 TEST_F(Stages, Musl) {
   REQUIRE(programs("musl-gcc"));
-  write("probe.c", read_small_file(SBX_SOURCE_DIR "/tests/probes/probe.c").value());
+  write("probe.c", source_file("tests/probes/probe.c"));
   ASSERT_WORKS("musl-gcc probe.c -o musl");
   expect_exact_policy("./musl");
 }
@@ -85,7 +85,7 @@ TEST_F(Stages, NamingAFileAsALibraryDoesNotMakeItReadable) {
 
 TEST_F(Stages, ALoadersConfigurationCannotLeadElsewhere) {
   REQUIRE(programs("musl-gcc"));
-  write("probe.c", read_small_file(SBX_SOURCE_DIR "/tests/probes/probe.c").value());
+  write("probe.c", source_file("tests/probes/probe.c"));
   ASSERT_WORKS(
       "mkdir lib etc && cp /lib/ld-musl-*.so.1 lib && ln -s ../../vault etc/ld-musl-$(uname -m).path && "
       "musl-gcc probe.c -Wl,--dynamic-linker=$(echo $PWD/lib/*) -o musl");

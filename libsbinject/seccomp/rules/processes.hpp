@@ -20,7 +20,8 @@ constexpr void add_children(Builder& table) {
   table.allow(when(proc).and_also(thread), "clone");
   table.allow(when(proc), "clone", {arg(0).lacks(CLONE_THREAD)});
   table.allow(when(thread), "clone", {arg(0).has_any(CLONE_THREAD)});
-  table.allow(when(proc, thread), "unshare");  // the base guard took the namespaces out
+  table.allow(when(proc, thread), "unshare");                      // the base guard took the namespaces out
+  table.allow(when(stdio), "unshare", {arg(0).is(CLONE_THREAD)});  // only asks whether there are other threads
   table.allow(when(proc), "fork vfork setpgid setsid pidfd_open");
   table.allow(when(proc, debug), "wait4 waitid");
   table.fail(kAlways, "wait4 waitid", ECHILD);  // shells look for children that they never had

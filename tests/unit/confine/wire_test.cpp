@@ -32,7 +32,7 @@ Confinement random_confinement(std::mt19937_64& random) {
   confinement.penalty = static_cast<Penalty>(random() % 2);
   confinement.network = static_cast<NetworkFence>(random() % 3);
   for (bool* flag :
-       {&confinement.path_rules, &confinement.reads_script, &confinement.own_pids, &confinement.best_effort}) {
+       {&confinement.path_rules, &confinement.opens_without_rpath, &confinement.own_pids, &confinement.best_effort}) {
     *flag = random() % 2 == 0;
   }
   return confinement;

@@ -8,7 +8,7 @@
 #include "policy/path_text.hpp"
 #include "policy/policy.hpp"
 
-namespace sbx::cli {
+namespace sbx {
 
 struct FlagUse {
   Policy& policy;
@@ -33,4 +33,10 @@ struct Option {
 
 std::span<const Option> policy_options();
 
-}  // namespace sbx::cli
+// Throws, naming the nearest, if there is none.
+const Option& option_named(std::string_view flag);
+
+// Errors name the flag.
+void apply_option(const Option& option, std::string_view value, Policy& policy, PathExpander& expander);
+
+}  // namespace sbx

@@ -1,4 +1,4 @@
-#include "cli/options.hpp"
+#include "policy/flags.hpp"
 
 #include "policy/loader.hpp"
 #include "policy/words.hpp"
@@ -6,7 +6,7 @@
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
-namespace sbx::cli {
+namespace sbx {
 namespace {
 
 template <bool Policy::*kMember>
@@ -149,4 +149,22 @@ constexpr Option kOptions[] = {
 
 std::span<const Option> policy_options() { return kOptions; }
 
-}  // namespace sbx::cli
+const Option& option_named(std::string_view flag) {
+  std::vector<std::string_view> known;
+  for (const Option& option : kOptions) {
+    if (option.flag == flag) return option;
+    known.push_back(option.flag);
+  }
+  fail_unknown("option", flag, known);
+}
+
+void apply_option(const Option& option, std::string_view value, Policy& policy, PathExpander& expander) {
+  try {
+    option.apply({policy, value, {std::string(option.flag), true}, expander});
+  } catch (const Error& error) {
+    if (option.pass == Pass::bases) throw;  // it names its file
+    fail("{}: {}", option.flag, error.what());
+  }
+}
+
+}  // namespace sbx

@@ -1,0 +1,232 @@
+// The functions of <sbx/sbx.h>. No exception gets past them.
+#include <sbx/sbx.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "api/enter.hpp"
+#include "plan/description.hpp"
+#include "policy/flags.hpp"
+#include "policy/keys.hpp"
+#include "policy/loader.hpp"
+#include "policy/profiles.hpp"
+#include "spawn/trial.hpp"
+#include "util/strings.hpp"
+
+struct sbx_policy {
+  sbx::Policy policy;
+  bool is_blank = true;
+  void (*report)(const char*, void*) = nullptr;
+  void* data = nullptr;
+};
+
+struct sbx_sandbox : sbx::api::Spawner {
+  using Spawner::Spawner;
+};
+
+namespace sbx::api {
+namespace {
+
+int code_of(const Error& error) {
+  if (error.exit_status() == kExitNotFound) return SBX_ERROR_NOT_FOUND;
+  if (error.exit_status() == kExitNotExecutable) return SBX_ERROR_NOT_EXECUTABLE;
+  if (error.cause() == Error::Cause::unenforceable) return SBX_ERROR_UNENFORCEABLE;
+  return error.cause() == Error::Cause::system ? SBX_ERROR_SYSTEM : SBX_ERROR_POLICY;
+}
+
+int fill(sbx_error* error, int code, std::string_view message) {
+  if (error == nullptr) return code;
+  error->code = code;
+  TextWriter(error->message).put(message);
+  return code;
+}
+
+template <typename Action>
+int guarded(sbx_error* error, Action action) noexcept {
+  try {
+    try {
+      action();
+      return fill(error, 0, "");
+    } catch (const Error& failure) {
+      return fill(error, code_of(failure), printable(failure.what()));
+    }
+  } catch (const std::exception& failure) {
+    return fill(error, SBX_ERROR_SYSTEM, failure.what());
+  }
+}
+
+template <typename Make>
+auto guarded_pointer(sbx_error* error, Make make) noexcept {
+  decltype(make()) made = nullptr;
+  guarded(error, [&] { made = make(); });
+  return made;
+}
+
+template <typename T>
+T* given(T* argument) {
+  if (argument == nullptr) fail("an argument is NULL");
+  return argument;
+}
+
+char* copy_of(const std::string& text) {
+  char* const copy = strdup(text.c_str());
+  return copy != nullptr ? copy : throw std::bad_alloc();
+}
+
+// A document can fail halfway, so it is merged into a copy.
+template <typename Merge>
+int load(sbx_policy* handle, sbx_error* error, Merge merge) {
+  return guarded(error, [&] {
+    Policy merged = given(handle)->policy;
+    try {
+      merge(PolicyLoader(merged));
+    } catch (const Error& failure) {
+      throw Error(failure.what());  // a file that cannot be read is a mistake too
+    }
+    handle->policy = std::move(merged);
+    handle->is_blank = false;
+  });
+}
+
+const Policy& confining_policy(const sbx_policy* handle) {
+  if (given(handle)->is_blank) fail("the policy is blank; load one, or give it promises or paths");
+  return handle->policy;
+}
+
+Warn warn_of(const sbx_policy& handle) {
+  return [report = handle.report, data = handle.data](std::string_view message) {
+    if (report != nullptr) report(printable(message).c_str(), data);
+  };
+}
+
+Request request_of(const char* const* argv, const sbx_spawn_options& options) {
+  if (options.size != sizeof options) fail("the size in sbx_spawn_options is not one that this library knows");
+  Request request{{},
+                  options.environment != nullptr ? Environment(options.environment) : Environment::of_this_process()};
+  while (*argv != nullptr) request.command.emplace_back(*argv++);
+  if (options.directory != nullptr) request.directory = options.directory;
+  for (size_t i = 0; i < options.descriptor_count; ++i) {
+    request.descriptors.push_back({given(options.descriptors)[i].from, options.descriptors[i].to});
+  }
+  return request;
+}
+
+int pidfd_of(const sbx_child* child) {
+  if (given(child)->pidfd < 0) fail("the child has been waited for already");
+  return child->pidfd;
+}
+
+int wait_status_of(const siginfo_t& end) {
+  if (end.si_code == CLD_EXITED) return W_EXITCODE(end.si_status, 0);
+  return end.si_status | (end.si_code == CLD_DUMPED ? WCOREFLAG : 0);
+}
+
+}  // namespace
+}  // namespace sbx::api
+
+using namespace sbx;
+using namespace sbx::api;
+
+const char* sbx_version() { return SBX_VERSION; }
+
+void sbx_free(char* text) { std::free(text); }
+
+char* sbx_profiles(sbx_error* error) {
+  return guarded_pointer(error, [] {
+    std::string names;
+    for (const Profile& profile : all_profiles()) names += profile.name + '\n';
+    return copy_of(names);
+  });
+}
+
+sbx_policy* sbx_policy_new() { return new (std::nothrow) sbx_policy; }
+
+sbx_policy* sbx_policy_copy(const sbx_policy* policy) {
+  return guarded_pointer(nullptr, [&] { return new sbx_policy(*given(policy)); });
+}
+
+void sbx_policy_free(sbx_policy* policy) { delete policy; }
+
+int sbx_policy_load_file(sbx_policy* policy, const char* path, sbx_error* error) {
+  return load(policy, error, [&](PolicyLoader loader) { loader.merge_file(given(path)); });
+}
+
+int sbx_policy_load_json(sbx_policy* policy, const char* text, sbx_error* error) {
+  return load(policy, error, [&](PolicyLoader loader) { loader.merge_text(given(text), "the policy"); });
+}
+
+int sbx_policy_load_profile(sbx_policy* policy, const char* name, sbx_error* error) {
+  return load(policy, error, [&](PolicyLoader loader) { loader.merge_profile(given(name)); });
+}
+
+int sbx_policy_set(sbx_policy* policy, const char* flag, const char* value, sbx_error* error) {
+  const std::string_view name = flag != nullptr ? flag : "";
+  if (name == "--policy") return sbx_policy_load_file(policy, value, error);
+  if (name == "--profile") return sbx_policy_load_profile(policy, value, error);
+  return guarded(error, [&] {
+    const Option& option = option_named(name);
+    if (option.value_name.empty() != (value == nullptr))
+      fail("{} {}", name, value == nullptr ? "needs a value" : "takes no value");
+    PathExpander expander;
+    apply_option(option, value != nullptr ? value : "", given(policy)->policy, expander);
+    policy->is_blank = policy->is_blank && name == "--best-effort";
+  });
+}
+
+void sbx_policy_on_warning(sbx_policy* policy, void (*report)(const char*, void*), void* data) {
+  if (policy == nullptr) return;
+  policy->report = report;
+  policy->data = data;
+}
+
+char* sbx_policy_describe(const sbx_policy* policy, sbx_error* error) {
+  return guarded_pointer(error, [&] {
+    const Host host = probe_host();
+    return copy_of(describe(given(policy)->policy, host, make_plan(policy->policy, host)));
+  });
+}
+
+char* sbx_policy_json(const sbx_policy* policy, sbx_error* error) {
+  return guarded_pointer(error, [&] { return copy_of(json::write(to_json(given(policy)->policy))); });
+}
+
+sbx_sandbox* sbx_prepare(const sbx_policy* policy, sbx_error* error) {
+  return guarded_pointer(error, [&] { return new sbx_sandbox(confining_policy(policy), warn_of(*given(policy))); });
+}
+
+void sbx_sandbox_free(sbx_sandbox* sandbox) { delete sandbox; }
+
+int sbx_spawn(sbx_sandbox* sandbox, const char* const* argv, const sbx_spawn_options* options, sbx_child* child,
+              sbx_error* error) {
+  return guarded(error, [&] {
+    constexpr sbx_spawn_options kDefaults = SBX_SPAWN_OPTIONS_INIT;
+    *given(child) = {0, -1};
+    Spawned spawned = given(sandbox)->spawn(request_of(given(argv), options != nullptr ? *options : kDefaults));
+    *child = {spawned.pid, spawned.pidfd.release()};
+  });
+}
+
+int sbx_wait(sbx_child* child, int* status, sbx_error* error) {
+  return guarded(error, [&] {
+    constexpr int kByPidfd = 3;
+    const Fd pidfd(pidfd_of(child));
+    child->pidfd = -1;
+    siginfo_t end{};
+    long result = 0;
+    do result = kernel::call(SYS_waitid, kByPidfd, pidfd.get(), &end, WEXITED, nullptr);
+    while (result == -EINTR);
+    require(check(result, "wait for the child"));
+    if (status != nullptr) *status = wait_status_of(end);
+  });
+}
+
+int sbx_signal(const sbx_child* child, int signal, sbx_error* error) {
+  return guarded(error, [&] {
+    require(check(kernel::call(SYS_pidfd_send_signal, pidfd_of(child), signal, nullptr, 0), "signal the child"));
+  });
+}
+
+int sbx_enter(const sbx_policy* policy, sbx_error* error) {
+  return guarded(error, [&] { enter(confining_policy(policy), warn_of(*given(policy))); });
+}

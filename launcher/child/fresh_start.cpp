@@ -1,0 +1,42 @@
+#include "child/fresh_start.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "kernel/fd.hpp"
+
+namespace sbx::child {
+namespace {
+
+using kernel::call;
+
+void set_mask(uint64_t mask, uint64_t* previous = nullptr) {
+  call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, previous, sizeof mask);
+}
+
+}  // namespace
+
+// By way of higher numbers, because one's target may be another's source.
+Status redirect(std::span<Redirection> redirections) {
+  int highest = 2;
+  for (const auto& [from, to] : redirections) highest = std::max({highest, from, to});
+  for (auto& [from, to] : redirections) {
+    from = static_cast<int>(call(SYS_fcntl, from, F_DUPFD_CLOEXEC, highest + 1L));
+    SBX_TRY(check(from, "pass on a descriptor"));
+  }
+  for (const auto& [from, to] : redirections) SBX_TRY(check(call(SYS_dup3, from, to, 0), "pass on a descriptor"));
+  return {};
+}
+
+void reset_signals() {
+  constexpr uint64_t kDefaultAction[4] = {};  // the kernel's struct sigaction
+  for (int signal = 1; signal < NSIG; ++signal)
+    call(SYS_rt_sigaction, signal, &kDefaultAction[0], nullptr, sizeof(uint64_t));
+  set_mask(0);
+}
+
+SignalsBlocked::SignalsBlocked() { set_mask(~uint64_t{0}, &previous_); }
+
+SignalsBlocked::~SignalsBlocked() { set_mask(previous_); }
+
+}  // namespace sbx::child

@@ -1,0 +1,34 @@
+// What the child of a library's caller sheds first.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/status.hpp"
+
+namespace sbx::child {
+
+struct Redirection {
+  int from;
+  int to;
+};
+
+// Gives each descriptor its new number, and lets it outlast exec. It overwrites `from`.
+Status redirect(std::span<Redirection> redirections);
+
+// No handler of the caller's may run in the child, so every signal is blocked until this has run.
+void reset_signals();
+
+// Blocks every signal on this thread for a while.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked();
+
+ private:
+  uint64_t previous_ = 0;
+};
+
+}  // namespace sbx::child
