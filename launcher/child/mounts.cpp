@@ -136,7 +136,7 @@ class Replay {
   Status attach(Slot slot, const char* path) const {
     constexpr int kFlags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
     const Fd target = open_resolved(AT_FDCWD, path, O_PATH);
-    SBX_TRY(check(target.get(), "open the mount point", path));
+    SBX_TRY(check(target.get(), kOpenMountPoint, path));
     return check(call(SYS_move_mount, slots_[slot], "", target.get(), "", kFlags), "mount on", path);
   }
 

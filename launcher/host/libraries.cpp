@@ -155,7 +155,7 @@ class Walk {
 
   bool take(const std::string& path, const Object& needer) {
     if (++attempts_ > kMaxAttempts) fail("cannot run {}: its search for libraries has no end", program_.binary);
-    auto elf = read_library(path);
+    auto elf = read_library(lookup_.on_disk(path));
     if (!elf) return false;
     if (taken_.insert(resolver_.resolve(path).path).second) objects_.push_back({path, std::move(*elf), &needer});
     // A name in a system directory can be a symlink that leads out of it, as with Debian's alternatives.

@@ -47,7 +47,7 @@ class Finder {
 
   // 0, or why execve would refuse the file.
   int obstacle(const std::string& path) const {
-    const std::string file = locate(path);
+    const std::string file = lookup_.on_disk(locate(path));
     const auto status = status_of(file);
     if (!status) return errno;
     if (!S_ISREG(status->st_mode)) return S_ISDIR(status->st_mode) ? EISDIR : EACCES;
@@ -88,7 +88,7 @@ class Finder {
   // Records the file as a script, and returns its #! line, or as the binary.
   std::optional<Shebang> inspect(const std::string& path) {
     const std::string file = locate(path);
-    const Fd fd = open_path(file.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    const Fd fd = open_path(lookup_.on_disk(file).c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (fd.error() == EACCES) {
       program_.binary = file;
       return std::nullopt;

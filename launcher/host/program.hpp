@@ -1,6 +1,7 @@
 // Finds what a command will really run, as execvp and the kernel would.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,9 @@ struct Program {
 struct Lookup {
   std::optional<std::string> search_path;  // $PATH
   std::optional<std::string> directory;    // where the program will start, if not here
+  std::function<std::string(const std::string&)> through_overlays;
+
+  std::string on_disk(const std::string& path) const { return through_overlays ? through_overlays(path) : path; }
 };
 
 // Errors carry the exit status that a shell would give: 127 if it is not found, 126 if it cannot be executed.

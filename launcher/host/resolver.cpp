@@ -48,11 +48,12 @@ ResolvedPath Resolver::resolve(std::string_view absolute_path) {
     if (directories_.contains(path)) continue;
     if (path == "/proc/self" || path == "/proc/thread-self") return finish_in_own_proc(std::move(resolved), rest);
 
-    const auto status = link_status_of(path);
+    const auto status = link_status_of(on_disk_ ? on_disk_(path) : path);
     if (!status) return stop_at(std::move(resolved), rest, errno);
     if (S_ISLNK(status->st_mode)) {
       if (resolved.links.size() == kMaxLinks) return stop_at(std::move(resolved), rest, ELOOP);
-      const std::string& target = resolved.links.emplace_back(Symlink{path, read_link(path)}).target;
+      const std::string& target =
+          resolved.links.emplace_back(Symlink{path, read_link(on_disk_ ? on_disk_(path) : path)}).target;
       path.resize(target.starts_with('/') ? 1 : parent_of(path).size());
       rest = pending = target + '/' + std::string(rest);
     } else if (S_ISDIR(status->st_mode)) {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,9 +29,14 @@ struct ResolvedPath {
 // Like realpath, but it visits each directory once however many paths run through it.
 class Resolver {
  public:
+  Resolver() = default;
+  // For a tree whose files are not all where their paths say.
+  explicit Resolver(std::function<std::string(const std::string&)> on_disk) : on_disk_(std::move(on_disk)) {}
+
   ResolvedPath resolve(std::string_view absolute_path);
 
  private:
+  std::function<std::string(const std::string&)> on_disk_;
   std::set<std::string, std::less<>> directories_;
 };
 

@@ -36,11 +36,45 @@ std::string label_for(const std::string& working_directory, const std::string& t
   return join(std::initializer_list<std::string_view>{kFormat, working_directory, target, ""}, std::string_view("", 1));
 }
 
+constexpr const char* kNamespaceNote = "mounted-in";
+
+std::string link_at(int directory, const char* path) {
+  char target[64];
+  return {target, static_cast<size_t>(std::max<ssize_t>(readlinkat(directory, path, target, sizeof target), 0))};
+}
+
+bool is_still_mounted(int slot) {
+  const std::string noted = link_at(slot, kNamespaceNote);
+  if (noted.empty()) return false;
+  for (const std::string& pid : list_directory("/proc").value_or(std::vector<std::string>())) {
+    if (link_at(AT_FDCWD, text_of("/proc/{}/ns/mnt", pid).c_str()) == noted) return true;
+  }
+  forget_namespace(slot);
+  return false;
+}
+
+// A rule's key can hold one NUL, so two end it.
+std::set<std::string> narrow_lasting_rules(const Slot& slot, const std::set<std::string>& rules) {
+  constexpr std::string_view kEnd("\0\0", 2);
+  const std::string file = slot.path + "/hidden";
+  const auto stored = read_small_file(file);
+  std::set<std::string> lasting = rules;
+  if (stored && !list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty()) {
+    std::erase_if(lasting, [&](const std::string& rule) {
+      return stored->find(text_of("{0}{1}{0}", kEnd, rule)) == std::string::npos;
+    });
+  }
+  const std::string text = text_of("{0}{1}{0}", kEnd, join(lasting, kEnd));
+  if (text != stored) replace_file(file, text);
+  return lasting;
+}
+
 // Invalid if it is taken.
 Fd lock(const Slot& slot) {
   Fd directory = open_path(slot.path.c_str(), O_RDONLY | O_DIRECTORY);
   require(check(directory.get(), "open", slot.path.c_str()));
-  if (flock(directory.get(), LOCK_EX | LOCK_NB) == 0) return directory;
+  if (flock(directory.get(), LOCK_EX | LOCK_NB) == 0)
+    return is_still_mounted(directory.get()) ? Fd() : std::move(directory);
   if (errno != EWOULDBLOCK) require(-1, "lock", slot.path.c_str());
   return {};
 }
@@ -64,7 +98,15 @@ bool claim(const Slot& slot, const std::string& label) {
 
 }  // namespace
 
-Lease lease_slot(const std::string& working_directory, const std::string& target) {
+Status note_namespace(int lock, int proc) {
+  const std::string name = link_at(proc, "self/ns/mnt");
+  return check(kernel::call(SYS_symlinkat, name.c_str(), lock, kNamespaceNote), "note that an overlay is mounted");
+}
+
+void forget_namespace(int lock) { unlinkat(lock, kNamespaceNote, 0); }
+
+Lease lease_slot(const std::string& working_directory, const std::string& target,
+                 const std::set<std::string>& hide_rules) {
   const std::string stem = text_of("{}/{}", shelf_for(working_directory), name_for(target));
   for (unsigned number = 1; number <= kMaxSlots; ++number) {
     Lease lease{{text_of("{}.{}", stem, number), target, number}, {}};
@@ -73,6 +115,7 @@ Lease lease_slot(const std::string& working_directory, const std::string& target
     lease.lock = lock(slot);
     if (!lease.lock.valid() || !claim(slot, label_for(working_directory, target))) continue;
     make_upper(slot);
+    lease.lasting_rules = narrow_lasting_rules(slot, hide_rules);
     // A volatile mount leaves a mark there that would make the next one fail.
     remove_tree(lease.lock.get(), "work");
     make_directories(slot.work(), S_IRWXU);

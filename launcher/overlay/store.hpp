@@ -1,9 +1,8 @@
 // Where kept overlays live. docs/architecture.md defines the layout.
 #pragma once
 
-#include <optional>
+#include <set>
 #include <string>
-#include <vector>
 
 #include "kernel/fd.hpp"
 
@@ -23,9 +22,16 @@ struct Slot {
 struct Lease {
   Slot slot;
   Fd lock;
+  std::set<std::string> lasting_rules;  // those of `hide_rules` that every lease of the slot has had
 };
 
 // Takes the first slot that is free, making it if need be, and readies it for mounting.
-Lease lease_slot(const std::string& working_directory, const std::string& target);
+Lease lease_slot(const std::string& working_directory, const std::string& target,
+                 const std::set<std::string>& hide_rules);
+
+// Without a pid namespace, a program can outlive all who hold the lock. So the slot also names its mount namespace,
+// and counts as taken while any process is in that. `proc` is an open /proc.
+Status note_namespace(int lock, int proc);
+void forget_namespace(int lock);
 
 }  // namespace sbx::overlay

@@ -35,14 +35,16 @@ void add_hidden(HiddenPath hidden, PathRules& rules) {
 
 class Search {
  public:
-  Search(Resolver& resolver, PathRules& rules, Plan& plan) : resolver_(resolver), rules_(rules), plan_(plan) {}
+  Search(const Target& target, Resolver& resolver, PathRules& rules, Plan& plan)
+      : target_(target), resolver_(resolver), rules_(rules), plan_(plan) {}
 
   void spare(const HideRule& rule) {
     const auto paths = rule.pattern.empty() ? std::vector{rule.path} : expand_pattern(rule.path, rule.pattern);
     for (const std::string& path : paths) spared_.insert(resolver_.resolve(path).path);
   }
 
-  void hide(const HideRule& rule) {
+  void hide(const std::string& key, const HideRule& rule) {
+    key_ = key;
     const ResolvedPath base = resolver_.resolve(rule.path);
     if (base.per_process) fail("{}: {} differs for each process, so it cannot be hidden", rule.origin.label, rule.path);
     if (base.error == EACCES) return hide_closed_ancestor(base.path, rule.origin);
@@ -51,7 +53,8 @@ class Search {
           {text_of("hide {} ({})", rule.path, rule.origin.label),
            {error_text(base.error), "create it or end the path with ? if it may be missing"}});
     }
-    if (rule.pattern.empty()) return add_hidden({base, rule.origin}, rules_);
+    if (rule.pattern.empty()) return add_hidden({base, rule.origin, key}, rules_);
+    hide_matches_in_overlays(base.path, rule);
     if (!base.exists()) return;
     for (const std::string& match : expand_pattern(base.path, rule.pattern)) hide_match(match, base.path, rule.origin);
   }
@@ -62,7 +65,7 @@ class Search {
     ResolvedPath ancestor;
     do ancestor = resolver_.resolve(path = parent_of(path));
     while (!ancestor.exists());
-    add_hidden({ancestor, origin}, rules_);
+    add_hidden({ancestor, origin, key_}, rules_);
   }
 
   void hide_match(const std::string& match, std::string_view base, const Origin& origin) {
@@ -70,15 +73,34 @@ class Search {
     if (found.error == EACCES && found.links.empty()) return hide_closed_ancestor(found.path, origin);
     if (!found.exists() || found.per_process || spared_.contains(found.path) || has_written_rule(rules_, found.path))
       return;
-    // A link to a directory elsewhere, such as /usr, leaves that directory to its own rules.
-    if (found.links.empty() || !found.is_directory() || is_beneath(found.path, base))
-      add_hidden({found, origin}, rules_);
+    if (found.links.empty() || !has_rules_of_its_own(found, base)) add_hidden({found, origin, key_}, rules_);
   }
 
+  // A link that leads out of the pattern's tree, to a directory or into another grant, is only a shortcut.
+  bool has_rules_of_its_own(const ResolvedPath& target, std::string_view base) const {
+    if (target.is_directory() && !is_beneath(target.path, base)) return true;
+    const auto grant = find_enclosing(rules_.granted, target.path);
+    return grant != rules_.granted.end() && !is_within(base, grant->first);
+  }
+
+  // Earlier runs without this rule may have made files that the host does not have.
+  void hide_matches_in_overlays(const std::string& base, const HideRule& rule) {
+    for (const auto& [root, overlay] : target_.kept_overlays) {
+      if (overlay.lasting_rules.contains(key_) || !is_within(base, root)) continue;
+      for (const std::string& match : expand_pattern(join_path(overlay.upper, relative_to(base, root)), rule.pattern)) {
+        const std::string path = join_path(root, relative_to(match, overlay.upper));
+        if (!link_status_of(path) && !spared_.contains(path))
+          add_hidden({{path, 0, ENOENT}, rule.origin, key_}, rules_);
+      }
+    }
+  }
+
+  const Target& target_;
   Resolver& resolver_;
   PathRules& rules_;
   Plan& plan_;
   std::set<std::string> spared_;
+  std::string key_;  // of the rule at hand
 };
 
 bool overlaps_promised_files(std::string_view path, const PathRules& rules, const Plan& plan) {
@@ -112,13 +134,15 @@ void grant_around_hidden(const PathGrant& whole, const std::string& directory, P
 
 }  // namespace
 
-void resolve_hidden_paths(const Policy& policy, Resolver& resolver, PathRules& rules, Plan& plan) {
-  Search search(resolver, rules, plan);
+void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& resolver, PathRules& rules,
+                          Plan& plan) {
+  Search search(target, resolver, rules, plan);
+  for (const OverlayRule& overlay : policy.overlays) search.spare({overlay});
   for (const auto& [key, rule] : policy.hide) {
     if (rule.spares) search.spare(rule);
   }
   for (const auto& [key, rule] : policy.hide) {
-    if (!rule.spares) search.hide(rule);
+    if (!rule.spares) search.hide(key, rule);
   }
   if (rules.hidden.size() > kMaxRules) fail("hide matches more than the limit of {} paths", kMaxRules);
 }

@@ -6,7 +6,7 @@
 namespace sbx {
 
 // Fills in `rules.hidden`, and withdraws the grants that it overrules. A path that is missing becomes a shortfall.
-void resolve_hidden_paths(const Policy& policy, Resolver& resolver, PathRules& rules, Plan& plan);
+void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& resolver, PathRules& rules, Plan& plan);
 
 // For what sbx hides of its own accord. Only a written rule for that very path keeps it visible.
 void hide_implicitly(const std::string& path, const char* reason, Resolver& resolver, PathRules& rules);

@@ -75,6 +75,7 @@ class Translation {
     for (const auto& [path, mount] : layout_.mounts)
       place_if_absent(path, {S_ISDIR(mount.mode) ? kPlainDirectory : S_IFREG});
     for (const auto& [path, node] : layout_.nodes) place_if_absent(path, node);
+    for (const std::string& path : layout_.new_directories) place(contents_, path, {kPlainDirectory});
     for (const std::string& path : layout_.whiteouts) place(masks_, path, {S_IFCHR});
   }
 

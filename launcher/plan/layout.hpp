@@ -31,6 +31,7 @@ struct Mount {
   // For an overlay.
   std::string upper;  // empty: in memory
   std::string work;
+  std::set<std::string> lasting_rules;  // see Target
   bool is_home = false;
   bool shows_host = true;  // if not, its only lower layer is the layout's nodes
 
@@ -48,8 +49,9 @@ struct Layout {
   Mounts mounts{{"/", {.mode = S_IFDIR | 0755}}};
   Nodes nodes;  // made where the sandbox has a file system of its own, and ignored elsewhere
   std::set<std::string, PathOrder> whiteouts;
-  std::optional<Account> owner;  // of its own files, if not the launcher
-  bool copies_owners = false;    // only root can give a copy the original's owner
+  std::set<std::string> new_directories;  // made in an overlay, though the host lacks them
+  std::optional<Account> owner;           // of its own files, if not the launcher
+  bool copies_owners = false;             // only root can give a copy the original's owner
 
   void put(const std::string& path, Mount mount) { mounts.insert_or_assign(path, std::move(mount)); }
   const Mounts::value_type& enclosing(std::string_view path) const { return *find_enclosing(mounts, path); }

@@ -68,7 +68,11 @@ class Splitter {
 
   // Its changes go where they would without the split, so they outlast a mount that comes and goes.
   void add_overlay(const std::string& path, const struct stat& status, const std::string& upper, const Mount& parent) {
-    Mount overlay{.kind = Kind::overlay, .mode = status.st_mode, .upper = upper, .is_home = parent.is_home};
+    Mount overlay{.kind = Kind::overlay,
+                  .mode = status.st_mode,
+                  .upper = upper,
+                  .lasting_rules = parent.lasting_rules,
+                  .is_home = parent.is_home};
     if (!upper.empty()) {
       overlay.work = text_of("{}/{}", parent.work, ++parts_);
       plan_.state_directories.push_back({overlay.upper, status});
@@ -131,8 +135,28 @@ void split_overlays_at_mounts(const PathRules& rules, Layout& layout, Plan& plan
   for (const std::string& path : overlays) splitter.split_if_needed(path);
 }
 
-bool holds_copy_of(const std::string& path, const std::string& root, const Mount& overlay) {
-  return !overlay.upper.empty() && holds_copies(join_path(overlay.upper, relative_to(path, root)));
+std::optional<mode_t> left_in_overlay(const HiddenPath& hidden, const std::string& root, const Mount& overlay) {
+  if (overlay.upper.empty()) return std::nullopt;
+  const std::string path = join_path(overlay.upper, relative_to(hidden.path, root));
+  if (!link_status_of(path) && errno != EACCES) return std::nullopt;
+  const ResolvedPath left = Resolver().resolve(path);
+  if (!left.links.empty() || S_ISCHR(left.mode)) return std::nullopt;
+  const bool always_hidden = hidden.rule.empty() || overlay.lasting_rules.contains(hidden.rule);
+  return always_hidden && !holds_copies(path) ? std::nullopt : std::optional(left.mode);
+}
+
+std::string look_through_overlays(const Target& target, const std::string& path) {
+  const auto on_disk = [&](const std::string& name) {
+    for (auto overlay = target.kept_overlays.rbegin(); overlay != target.kept_overlays.rend(); ++overlay) {
+      if (!is_beneath(name, overlay->first)) continue;
+      const std::string changed = join_path(overlay->second.upper, relative_to(name, overlay->first));
+      const auto status = link_status_of(changed);
+      return !status ? name : S_ISCHR(status->st_mode) ? std::string() : changed;  // a whiteout names nothing
+    }
+    return name;
+  };
+  const ResolvedPath found = Resolver(on_disk).resolve(path);
+  return found.is_missing() ? std::string() : on_disk(found.path);
 }
 
 }  // namespace sbx

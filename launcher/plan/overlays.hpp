@@ -22,7 +22,11 @@ ResolvedPath home_to_replace(Resolver& resolver);
 // subdirectories, and a copy of its files.
 void split_overlays_at_mounts(const PathRules& rules, Layout& layout, Plan& plan);
 
-// Whether a kept overlay holds a copy of something at or beneath `path`, from a time when it was not hidden.
-bool holds_copy_of(const std::string& path, const std::string& root, const Mount& overlay);
+// A whiteout hides only the host's file. If a kept overlay holds something there from a run that did not hide it, this
+// is its mode.
+std::optional<mode_t> left_in_overlay(const HiddenPath& hidden, const std::string& root, const Mount& overlay);
+
+// Where the file that a program would find at this path really is.
+std::string look_through_overlays(const Target& target, const std::string& path);
 
 }  // namespace sbx

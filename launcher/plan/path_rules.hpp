@@ -20,6 +20,7 @@ struct PathRules {
   std::map<std::string, HiddenPath, PathOrder> hidden;
   std::vector<PathGrant> guarded;  // what projects keep read-only, unless another rule speaks of it
   std::vector<std::string> watched;
+  std::map<std::string, std::string> repositories;  // of projects that are linked worktrees
 };
 
 PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver);

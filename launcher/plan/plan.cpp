@@ -92,7 +92,7 @@ class Planner {
   void resolve_paths() {
     rules_ = resolve_path_rules(policy_, plan_.confinement.file_promises, resolver_);
     plan_.warnings = futile_write_grants(policy_, rules_.granted, true);
-    resolve_hidden_paths(policy_, resolver_, rules_, plan_);
+    resolve_hidden_paths(policy_, target_, resolver_, rules_, plan_);
     add_project_guards(policy_, resolver_, rules_);
     plan_.watched = rules_.watched;
     plan_.may_narrow_later = std::any_of(rules_.skipped.begin(), rules_.skipped.end(), [&](const PathGrant& rule) {
@@ -112,6 +112,9 @@ class Planner {
 
     const auto search_path = environment.get("PATH") ? environment.get("PATH") : target_.environment.get("PATH");
     lookup_ = {std::optional<std::string>(search_path), plan_.directory};
+    if (!target_.kept_overlays.empty() && !host_.no_namespaces) {
+      lookup_.through_overlays = [this](const std::string& path) { return look_through_overlays(target_, path); };
+    }
     if (!target_.command.empty()) plan_.program = find_program(target_.command, lookup_);
     plan_.confinement.opens_without_rpath = !plan_.program.scripts.empty();
     plan_.invocation.arguments = plan_.program.arguments;
@@ -155,6 +158,11 @@ class Planner {
 
   void finish_layout() {
     arrange_paths(rules_, resolver_, plan_);
+    std::erase_if(rules_.to_create, [this](const std::string& path) {
+      const bool in_overlay = plan_.layout.enclosing(path).second.kind == Mount::Kind::overlay;
+      if (in_overlay) plan_.layout.new_directories.insert(path);
+      return in_overlay;
+    });
     if (!plan_.layout.changes_anything()) return;
     // The old working directory may now be covered, and would still reach what is underneath.
     if (!plan_.directory) plan_.directory = working_directory();

@@ -32,6 +32,7 @@ struct PathGrant : ResolvedPath {
 
 struct HiddenPath : ResolvedPath {
   Origin origin;
+  std::string rule;  // its key in the policy; empty if sbx hides it of its own accord
 };
 
 struct LoaderGrant {
@@ -77,6 +78,7 @@ struct Target {
   struct KeptOverlay {
     std::string upper;
     std::string work;
+    std::set<std::string> lasting_rules;  // the hide rules that every run on it has had
   };
 
   std::vector<std::string> command;  // if it is empty, the plan is for the policy alone

@@ -28,6 +28,11 @@ class PrivateViews {
          {std::string("/tmp"), std::string("/var/tmp"), temporary_directory().value_or("/")}) {
       const ResolvedPath directory = resolver_.resolve(path);
       if (!directory.is_directory() || directory.path == "/" || stays_real(directory.path)) continue;
+      if (const auto found = rules_.granted.find(directory.path);
+          found != rules_.granted.end() && found->second.is_project) {
+        fail("the project {} is shared with other programs and their sockets; start in a directory of its own",
+             directory.path);
+      }
       replace(directory, {Kind::scratch, false, kSharedDirectory}, "private_tmp");
     }
   }
@@ -42,7 +47,7 @@ class PrivateViews {
     layout_.put("/dev/pts", {Kind::terminals, false, S_IFDIR});
     layout_.ensure_link("/dev/ptmx", "pts/ptmx");
     for (const char* path : {"/dev/tty", "/dev/pts"}) grant(path, kReadWrite, "private_dev");
-    replace({"/dev/shm"}, {Kind::scratch, false, kSharedDirectory}, "private_dev");
+    if (!stays_real("/dev/shm")) replace({"/dev/shm"}, {Kind::scratch, false, kSharedDirectory}, "private_dev");
     add_stream_links();
     add_console(target);
   }
@@ -74,6 +79,7 @@ class PrivateViews {
       // A plan that only describes has leased nothing, and must not pass for one that throws its changes away.
       overlay.upper = kept != target.kept_overlays.end() ? kept->second.upper : "/nonexistent/upper";
       overlay.work = kept != target.kept_overlays.end() ? kept->second.work : "/nonexistent/work";
+      if (kept != target.kept_overlays.end()) overlay.lasting_rules = kept->second.lasting_rules;
     }
     replace(directory, std::move(overlay), directory.origin.label);
   }
@@ -92,13 +98,11 @@ class PrivateViews {
 
   bool stays_real(const std::string& path) const {
     const auto found = rules_.granted.find(path);
-    return found != rules_.granted.end() && (found->second.always_real || found->second.is_project);
+    return found != rules_.granted.end() && found->second.always_real;
   }
 
   void refuse_if_real(const std::string& path) const {
-    const auto found = rules_.granted.find(path);
-    if (found == rules_.granted.end() || !found->second.always_real) return;
-    fail("{} cannot be both really writable and replaced by a view", path);
+    if (stays_real(path)) fail("{} cannot be both really writable and replaced by a view", path);
   }
 
   // The host's name for the terminal means nothing in the new /dev/pts. ttyname() finds it here.

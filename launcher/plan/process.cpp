@@ -45,7 +45,10 @@ void plan_identity(const Policy& policy, const Host& host, Plan& plan) {
 
 void plan_capabilities(const Policy& policy, const Host& host, Plan& plan) {
   plan.drop_bounding_set = host.has_capability(CAP_SETPCAP);
-  plan.capabilities = has_user_namespace(plan) ? policy.capabilities : policy.capabilities & host.capabilities;
+  // Those of a user namespace count only for what it owns.
+  constexpr uint64_t kForNetworks = 1 << CAP_NET_BIND_SERVICE | 1 << CAP_NET_ADMIN | 1 << CAP_NET_RAW;
+  const bool owns_network = has_user_namespace(plan) && (plan.namespaces.flags & CLONE_NEWNET) != 0;
+  plan.capabilities = policy.capabilities & (host.capabilities | (owns_network ? kForNetworks : 0));
   if (const uint64_t missing = policy.capabilities & ~plan.capabilities; missing != 0) {
     plan.shortfalls.push_back(
         {"keep " + join(capability_names(missing), ", "), {"sbx-launch does not hold that", "start it as root"}});

@@ -1,5 +1,7 @@
 #include "plan/project.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -61,6 +63,7 @@ class Project {
     if (is_home_or_above(repository.path, resolver_)) return;
     repository.links = entry->links;
     grant(repository, kReadWriteCreate);
+    rules_.repositories[std::string(parent_of(git_file))] = repository.path;
     guard_repository(repository.path, repository.path);
     for (const char* name : {"/commondir", "/gitdir"}) guard(entry->path + name, repository.path);
   }
@@ -110,6 +113,16 @@ void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rul
     const auto hidden = rules.hidden.find(resolver.resolve(project.path).path);
     if (hidden != rules.hidden.end() && hidden->second.exists())
       fail("{}: it hides the project {}", hidden->second.origin.label, project.path);
+  }
+  // A commit must not be more real than the work that it records.
+  for (const auto& [project, repository] : rules.repositories) {
+    const auto covers = [&, &project = project](const OverlayRule& overlay) {
+      return is_within(project, resolver.resolve(overlay.path).path);
+    };
+    const auto grant = rules.granted.find(repository);
+    const bool is_real = permissions_at(rules.granted, project).has_any(kModifying) &&
+                         std::none_of(policy.overlays.begin(), policy.overlays.end(), covers);
+    if (!is_real && grant != rules.granted.end() && grant->second.is_project) grant->second.permissions = kRead;
   }
   for (const PathGrant& guard : rules.guarded) {
     const PathGrant* const above = writable_ancestor(rules.granted, guard.path);

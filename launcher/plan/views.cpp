@@ -6,6 +6,7 @@
 #include "plan/hiding.hpp"
 #include "plan/overlays.hpp"
 #include "policy/words.hpp"
+#include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/format.hpp"
 
@@ -96,6 +97,7 @@ class Arranger {
     if (!grant.written && (is_hidden_within(grant.path, root) || layout_.nodes.contains(grant.path))) return;
     if (root == grant.path && around.kind != Kind::host) return;  // the view is what was granted
     if (!wants_mount(grant, around)) return;
+    if (needs_writable_mount(grant) && !grant.always_real) refuse_inside_copy(grant);
     if (around.kind != Kind::host && grant.written && (!around.read_only || around.kind == Kind::overlay))
       note_widening(grant, root);
     layout_.put(grant.path, {Kind::host, !needs_writable_mount(grant), grant.mode});
@@ -111,6 +113,18 @@ class Arranger {
     return around.read_only ? needs_writable_mount(grant) : narrowing_.contains(grant.path);
   }
 
+  // Beneath something hidden or read-only, the grant would take a mount of the host's files.
+  void refuse_inside_copy(const PathGrant& grant) const {
+    for (std::string_view above = grant.path; above != "/";) {
+      const auto& [root, around] = layout_.enclosing(parent_of(above));
+      if (around.kind == Kind::overlay && !around.is_home) {
+        fail("{}: {} cannot be writable beneath a hidden or read-only part of the overlay on {}", grant.origin.label,
+             grant.path, root);
+      }
+      above = root;
+    }
+  }
+
   // Landlock's rule for the view reaches what is mounted in it, and a mount can only take all writing away.
   void note_widening(const PathGrant& grant, const std::string& view) {
     const Permissions whole = grant.is_directory() ? kReadWriteCreate : kReadWrite;
@@ -124,23 +138,25 @@ class Arranger {
     const ResolvedPath file = resolver_.resolve(path);
     if (!file.exists() || file.per_process || (file.is_directory() && is_absent(file.path))) return;
     layout_.ensure_links(file.links);
-    if (is_absent(file.path)) layout_.put(file.path, {Kind::host, true, file.mode});
+    if (!is_absent(file.path)) return;
+    layout_.put(file.path, {Kind::host, true, file.mode});
+    needed_to_start_.insert(file.path);
   }
 
   void cover(const HiddenPath& hidden) {
     const auto& [root, around] = layout_.enclosing(hidden.path);
     if (around.is_own() || around.kind == Kind::terminals || is_hidden_within(parent_of(hidden.path), root)) return;
-    if (root == hidden.path && around.kind == Kind::host) return;  // the program's own file
+    if (needed_to_start_.contains(hidden.path)) return;
     if (around.kind == Kind::overlay && root != hidden.path) {
-      if (!hidden.exists() && !resolver_.resolve(parent_of(hidden.path)).is_directory()) return;
+      if (const auto mode = left_in_overlay(hidden, root, around))
+        return layout_.put(hidden.path, {Kind::blank, true, *mode});
       // A whiteout also holds if the host makes or replaces the file later.
-      if (!hidden.exists() || !holds_copy_of(hidden.path, root, around))
-        return static_cast<void>(layout_.whiteouts.insert(hidden.path));
-    } else if (!hidden.exists() || (root == "/" && !can_be_reached(hidden))) {
-      return;
+      if (hidden.exists() || resolver_.resolve(parent_of(hidden.path)).is_directory())
+        layout_.whiteouts.insert(hidden.path);
+    } else if (hidden.exists() && (root != "/" || can_be_reached(hidden))) {
+      layout_.put(hidden.path, {Kind::blank, true, hidden.mode});
+      protected_.push_back(hidden.path);
     }
-    layout_.put(hidden.path, {Kind::blank, true, hidden.mode});
-    protected_.push_back(hidden.path);
   }
 
   bool can_be_reached(const HiddenPath& hidden) const {
@@ -151,7 +167,7 @@ class Arranger {
   // Or the program could move the protected path aside, and put its own in that place.
   void pin_the_way_to(const std::string& path) {
     const auto& [root, around] = layout_.enclosing(parent_of(path));
-    if (around.kind != Kind::host || around.read_only || !plan_.confinement.permits(Promise::cpath)) return;
+    if (around.kind != Kind::host || around.read_only) return;
     std::string top =
         plan_.confinement.path_rules ? outermost_writable(path, rules_, plan_.confinement).value_or(path) : "/";
     if (is_within(root, top)) top = root;
@@ -182,6 +198,7 @@ class Arranger {
   Layout& layout_;
   std::set<std::string_view> narrowing_;
   std::vector<std::string> protected_;
+  std::set<std::string> needed_to_start_;
 };
 
 }  // namespace

@@ -30,6 +30,9 @@ Error error_for(const child::Failure& failure) {
   };
   if (failure.phase <= Phase::set_up_namespaces) return explain(lack_of_namespaces(failure));
   if (const auto lack = failure.phase == Phase::install_filter ? probe_seccomp() : std::nullopt) return explain(*lack);
+  if (failure.status.action == std::string_view(child::kOpenMountPoint)) {
+    return Error(message_of(failure.status) + "; if a kept overlay has removed or replaced it, discard that change");
+  }
   if (failure.status.action == std::string_view(child::kMountOverlay)) {
     return Error(
         message_of(failure.status) +

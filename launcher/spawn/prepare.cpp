@@ -1,6 +1,9 @@
 #include "spawn/prepare.hpp"
 
+#include <unistd.h>
+
 #include "spawn/trial.hpp"
+#include "util/error.hpp"
 #include "util/files.hpp"
 
 namespace sbx {
@@ -18,7 +21,11 @@ Plan prepare_plan(const Policy& policy, Host& host, const Target& target) {
 
 void create_directories(const Plan& plan) {
   for (const auto& [path, original] : plan.state_directories) make_directory_like(path, original);
-  for (const std::string& path : plan.directories_to_create) make_directories(path, ACCESSPERMS);
+  for (const std::string& path : plan.directories_to_create) {
+    for (const std::string& made : make_directories(path, ACCESSPERMS)) {
+      if (plan.account) require(lchown(made.c_str(), plan.account->uid, plan.account->gid), "give away", made.c_str());
+    }
+  }
 }
 
 }  // namespace sbx

@@ -12,6 +12,7 @@
 #include "base/exit_status.hpp"
 #include "child/descriptors.hpp"
 #include "child/shared_clone.hpp"
+#include "overlay/store.hpp"
 #include "supervise/descendants.hpp"
 #include "supervise/protocol.hpp"
 
@@ -66,7 +67,7 @@ class Keeper : KeeperSetup {
     if (!failure) failure = start_program();
     if (failure) {
       send_message(socket, {Kind::failed, 0, failure});
-      kernel::exit_process(kExitRefused);
+      leave(kExitRefused);
     }
     let_go_of_descriptors();
     send_message(socket, {Kind::started});
@@ -82,6 +83,9 @@ class Keeper : KeeperSetup {
     std::fill(title.begin(), title.end(), '\0');
     if (title.size() > kName.size()) kName.copy(title.data(), kName.size());
     wake_when_readable(lifeline, true);
+    for (const int lock : held) {
+      if (!plan.confinement.own_pids) SBX_TRY(overlay::note_namespace(lock, proc));
+    }
     SBX_TRY(check(kernel::call(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
     return check(kernel::call(SYS_prctl, PR_SET_DUMPABLE, 0), "shield the keeper from the program");
   }
@@ -136,7 +140,7 @@ class Keeper : KeeperSetup {
   void obey(const std::optional<Message>& message) {
     if (!message) {
       end_sandbox();
-      kernel::exit_process(0);
+      leave(0);
     }
     if (message->kind == Kind::pong) return witness_.end_ping();
     note_signals();
@@ -168,7 +172,14 @@ class Keeper : KeeperSetup {
     const bool lingers = !held.empty() && waitpid(-1, nullptr, WNOHANG | __WALL) >= 0;
     send_message(socket, {timed_out_ ? Kind::timed_out : lingers ? Kind::ended_leaving_daemons : Kind::ended, status});
     while (lingers && waitpid(-1, nullptr, __WALL) > 0) continue;
-    kernel::exit_process(0);
+    leave(0);
+  }
+
+  [[noreturn]] void leave(int status) const {
+    for (const int lock : held) {
+      if (!plan.confinement.own_pids) overlay::forget_namespace(lock);
+    }
+    kernel::exit_process(status);
   }
 
   pid_t program_ = 0;

@@ -41,8 +41,11 @@ class Runner {
     for (const OverlayTarget& directory : overlay_targets(policy_, resolver)) {
       if (directory.retention != Retention::keep) continue;
       occupy_standard_streams();
-      const overlay::Slot& slot = leases_.emplace_back(overlay::lease_slot(working_directory(), directory.path)).slot;
-      session_.target.kept_overlays[directory.path] = {slot.upper(), slot.work()};
+      std::set<std::string> hide_rules;
+      for (const auto& [key, rule] : policy_.hide) hide_rules.insert(key);
+      const auto& [slot, lock, lasting_rules] =
+          leases_.emplace_back(overlay::lease_slot(working_directory(), directory.path, hide_rules));
+      session_.target.kept_overlays[directory.path] = {slot.upper(), slot.work(), lasting_rules};
       if (slot.number == 1) continue;
       warn_once(text_of("the overlay of {} is in use, so this launch takes slot {}, which has changes of its own",
                         directory.path, slot.number));
@@ -53,7 +56,7 @@ class Runner {
     occupy_standard_streams();
     std::vector<int> locks;
     for (const overlay::Lease& lease : leases_) locks.push_back(lease.lock.get());
-    const Ending ending = run_supervised(plan, {locks, session_.title, session_.on_start});
+    const Ending ending = run_supervised(plan, {locks, session_.title, session_.on_start, !plan.watched.empty()});
     if (ending.failure) return ending.failure;
     for (const std::string& path : plan.watched) {
       if (!link_status_of(path)) continue;

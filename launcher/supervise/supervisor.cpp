@@ -41,6 +41,7 @@ class Supervisor {
     if (supervision_.on_start) supervision_.on_start();
     for (const int fd : plan_.invocation.kept_fds) close(fd);
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) close(stream);
+    if (!supervision_.has_more_to_say) close(STDERR_FILENO);
     occupy_standard_streams();
 
     std::optional<Ending> ending;

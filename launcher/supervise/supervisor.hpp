@@ -12,6 +12,7 @@ struct Supervision {
   std::span<const int> held;  // locks, which must last as long as any process of the sandbox
   std::span<char> title;      // the memory of this process's arguments, if it may be overwritten in a child
   std::function<void()> on_start;
+  bool has_more_to_say = false;  // keeps standard error open
 };
 
 struct Ending {

@@ -48,13 +48,14 @@ TEST_P(Agents, OnlyTheProjectIsReallyWritten) {
   write("../home/code/other/key", kSecret);
   EXPECT_PRINTS("mkdir ~/code/mine; cd ~/code/mine; $SBX sh -c 'touch f ../g ~/h; ls ..'; ls -R ~ | grep -x '[fgh]'",
                 "g\nmine\nf");
-  set("TMPDIR", top_.path());
-  EXPECT_PRINTS("mkdir ../tmp; TMPDIR=$TOP/tmp; cd ../tmp; mkdir p; cd p; $SBX touch f ../g; ls .. .",
+
+  EXPECT_PRINTS("mkdir ../tmp; export TMPDIR=$TOP/tmp; cd ../tmp; mkdir p; cd p; $SBX touch f ../g; ls .. .",
                 ".:\nf\n\n..:\np");
 }
 
 TEST_P(Agents, TheHomeAndAboveAreNoProject) {
   for (const char* directory : {"~", "..", "/"}) EXPECT_REFUSES(text_of("cd {}; $SBX echo ran", directory), "home");
+  EXPECT_REFUSES("TMPDIR=$PWD $SBX echo ran", "shared");
 }
 
 TEST_P(Agents, ToolchainsUnderTheHomeAreFound) {
@@ -63,6 +64,10 @@ TEST_P(Agents, ToolchainsUnderTheHomeAreFound) {
   write("../home/go/bin/helper", "#!/bin/sh\necho helper\n", 0755);
   write("../home/.local/bin/tool", "#!/bin/sh\necho tool\n", 0755);
   EXPECT_PRINTS("PATH=~/.nvm/versions/v1/bin:~/go/bin:~/.local/bin:$PATH $SBX agent", "helper\ntool");
+}
+
+TEST_P(Agents, AShortcutInTheHomeHidesNothing) {
+  EXPECT_PRINTS("ln -s $PWD/note ~/shortcut; ln -s /usr/bin/cat ~/cat; $SBX sh -c 'cat note'", "a note");
 }
 
 TEST_P(Agents, HostSocketsAreOutOfReach) {
@@ -99,6 +104,7 @@ TEST_P(Agents, AWorktreeIsFollowedOnlyIfItsRepositoryPointsBack) {
   EXPECT_PRINTS(
       "cd ../tree; $SBX probe create ../work/.git/hooks/h; $SBX probe write .git; $SBX probe read ../work/note",
       "EROFS\nEROFS\nENOENT");
+  EXPECT_PRINTS("cd ../tree; $SBX --scratch . git branch a; $SBX --ro . git branch b; git branch -l a b", "");
   EXPECT_PRINTS("cd ../fake; $SBX probe read ../work/.git/HEAD", "ENOENT");
 }
 

@@ -89,6 +89,7 @@ TEST_F(Hiding, AReadOnlyRuleNarrowsItsSubtree) {
 TEST_F(Hiding, ItAlsoNarrowsWhatAPromiseGrants) {
   set("TMPDIR", at("a"));
   EXPECT_DIFFER("-p 'stdio rpath tmppath' -v note", "-p 'stdio rpath tmppath' -v a/keys", "write a/keys/key");
+  EXPECT_PRINTS("sbx -p 'stdio rpath tmppath' -v a/keys/public probe rename a/keys a/z", "EBUSY");
 }
 
 TEST_F(Hiding, ParentsCannotBeMovedAsideButFilesStillMove) {

@@ -87,7 +87,7 @@ TEST_F(Libraries, PythonSpawnsAndCopies) {
   write("../home/.key", kSecret);
   EXPECT_TRUE(python_prints(R"py(
 base = Sandbox(profile=Profile("mine", overlay_home=True, masks=[".key"]))
-offline = base.copy().deny("inet")
+offline = base.copy().deny("inet", "dns")
 print(base.run(["probe", "socket"]), offline.run(["probe", "socket"]), base.run(["cat", os.path.expanduser("~/.key")]))
 with open("out", "w") as out: base.run(["sh", "-c", "echo $A $PWD"], env={"A": "a"}, cwd="/usr", fds={1: out.fileno()})
 child = base.spawn(["sleep", "100"])

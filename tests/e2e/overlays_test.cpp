@@ -119,6 +119,39 @@ TEST_F(Overlays, ACopyFromBeforeItWasHiddenIsHiddenToo) {
   EXPECT_DIFFER("--overlay-home", "--overlay-home --mask .keys", "read ~/.keys/key");
 }
 
+TEST_F(Overlays, SoIsWhatARunWithoutTheRuleLeftThere) {
+  write(".env", kSecret);
+  ASSERT_WORKS("sbx --cow . sh -c 'cp .env a.pem; cp .env new; cp .env t; mv t .env'");
+  EXPECT_PRINTS("sbx --cow . --hide .env --hide '*.pem' --hide 'new?' cat .env a.pem new note", "a note");
+}
+
+TEST_F(Overlays, ProgramsThatExistOnlyThereAreFound) {
+  ASSERT_WORKS(
+      "cp $PREFIX/bin/probe-static tool; cp tool gone; sbx --cow . sh -c 'cp $PREFIX/bin/probe tool; ln -s tool link; "
+      "rm gone'");
+  EXPECT_PRINTS("sbx --cow . -p 'stdio rpath' ./link jit", "EACCES");
+  EXPECT_EQ(sh("sbx --cow . ./gone idle").status, 127);
+}
+
+TEST_F(Overlays, NoGrantInsideACopyReachesTheHost) {
+  ASSERT_WORKS("mkdir -p a/w");
+  EXPECT_REFUSES("sbx --scratch . --ro a --rw a/w probe idle", "a/w");
+  EXPECT_REFUSES("sbx --scratch . --hide a --rw a/w probe idle", "a/w");
+  EXPECT_PRINTS("sbx --scratch . --rw new/deep probe create new/deep/f; ls", "ok\na\nnote");
+}
+
+TEST_F(Overlays, ADaemonThatOutlivesItsKeeperStillHoldsTheSlot) {
+  REQUIRE(programs("setsid"));
+  const auto launcher =
+      start("mkfifo gate; exec sbx --overlay-home sh -c 'setsid sh -c \"echo >up; read a <gate\" & wait'");
+  ASSERT_TRUE(eventually([&] { return exists("up"); }));
+  kill(-launcher->pid(), SIGKILL);
+  launcher->finish();
+  EXPECT_NE(sh("sleep 0.1; sbx --overlay-home true").err.find("slot 2"), std::string::npos);
+  ASSERT_WORKS("echo >gate");
+  EXPECT_TRUE(eventually([&] { return sh("sbx --overlay-home true").err.empty(); }));
+}
+
 TEST_F(Overlays, ALinkLeftInAnOverlayCannotRedirectAMount) {
   ASSERT_WORKS("mkdir ~/d; sbx --overlay-home sh -c 'rmdir ~/d; ln -s /etc ~/d'");
   EXPECT_REFUSES("sbx --overlay-home --rw ~/d probe idle", "/d");

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <atomic>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <sbx/sbx.hpp>
@@ -55,7 +56,7 @@ INSTANTIATE_TEST_SUITE_P(With, Spawning,
                                            R"({"promises": "stdio rpath", "readonly_root": true})",
                                            R"({"promises": "stdio rpath", "limits": {"timeout": 100}})"),
                          [](const auto& run) {
-                           return std::array{"Nothing", "Namespaces", "Supervisor"}[run.index];
+                           return run.index == 0 ? "Nothing" : run.index == 1 ? "Namespaces" : "Supervisor";
                          });
 
 TEST_P(Spawning, EachSpawnHasItsOwnArgumentsEnvironmentAndDirectory) {
