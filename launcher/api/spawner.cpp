@@ -30,7 +30,8 @@ std::string key_of(const Request& request, const Invocation& invocation) {
 }
 
 // A program that was replaced may need other libraries, or be static now.
-std::string fingerprint_of(const Program& program) {
+std::string fingerprint_of(const Plan& plan) {
+  const Program& program = plan.program;
   std::string fingerprint;
   const auto add = [&](const std::string& path) {
     if (const auto file = status_of(path))
@@ -38,6 +39,7 @@ std::string fingerprint_of(const Program& program) {
   };
   std::for_each(program.scripts.begin(), program.scripts.end(), add);
   add(program.binary);
+  add(plan.stage_two.library);
   return fingerprint;
 }
 
@@ -107,11 +109,12 @@ std::shared_ptr<const Plan> Spawner::plan_for(const Request& request, const Invo
   const Remembered known = plans_.contains(key) ? plans_[key] : Remembered{};
   const std::optional<Lack> no_namespaces = no_namespaces_;
   lock.unlock();
-  if (known.plan && known.fingerprint == fingerprint_of(known.plan->program)) return known.plan;
+  if (known.plan && known.fingerprint == fingerprint_of(*known.plan)) return known.plan;
 
   Host host = inspect_host();
   host.no_namespaces = no_namespaces;
   Target target{{request.command[0]}, request.environment};
+  target.runs_often = true;
   for (const auto& [from, to] : request.descriptors) {
     if (to <= 2) target.streams.at(static_cast<size_t>(to)) = from;
   }
@@ -121,7 +124,7 @@ std::shared_ptr<const Plan> Spawner::plan_for(const Request& request, const Invo
   if (plan->namespaces.flags != 0 || !policy_.hide.empty() || plan->may_narrow_later) return plan;
   lock.lock();
   if (plans_.size() >= kMostPlans) plans_.clear();
-  plans_[key] = {plan, fingerprint_of(plan->program)};
+  plans_[key] = {plan, fingerprint_of(*plan)};
   return plan;
 }
 

@@ -21,7 +21,8 @@ Status add_rules(const Plan& plan, const Invocation& invocation, Rulesets& rules
   SBX_TRY(rulesets.begin(plan.confinement, plan.layers, plan.stage_two.narrows_paths));
   for (const int fd : invocation.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
   for (const PathGrant& grant : plan.grants) {
-    SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, !grant.per_process}));
+    SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, !grant.per_process,
+                          grant.mode != 0 && !grant.is_directory()}));
   }
   for (const LoaderGrant& grant : plan.program_grants) {
     SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, true}));

@@ -1,5 +1,6 @@
 #include "host/injector.hpp"
 
+#include <dlfcn.h>
 #include <sys/auxv.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -16,7 +17,12 @@
 namespace sbx {
 namespace {
 
+// Of the launcher, or of libsbx.so.
 std::string own_directory() {
+  if (Dl_info self{}; dladdr(reinterpret_cast<void*>(&own_directory), &self) != 0 &&
+                      base_name(self.dli_fname).starts_with("libsbx.so")) {
+    return std::string(parent_of(absolute(self.dli_fname)));
+  }
   if (can_name_descriptors()) return std::string(parent_of(read_link("/proc/self/exe")));
   const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
   return std::string(parent_of(Resolver().resolve(absolute(name != nullptr ? name : ".")).path));
@@ -37,7 +43,7 @@ bool can_name_descriptors() { return access("/proc/self/fd", F_OK) == 0; }
 
 std::optional<std::string> find_installed_injector() {
   const std::string here = own_directory();
-  for (const char* directory : {SBX_LIBDIR_FROM_BINDIR, "../libsbinject", ".", SBX_LIBDIR}) {
+  for (const char* directory : {SBX_LIBDIR_FROM_BINDIR, ".", "../libsbinject", "../../libsbinject", SBX_LIBDIR}) {
     const std::string path = Resolver().resolve(join_path(join_path(here, directory), kInjectorName)).path;
     if (is_loadable_injector(path)) return path;
   }

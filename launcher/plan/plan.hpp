@@ -85,6 +85,7 @@ struct Target {
   Environment environment;
   std::map<std::string, KeptOverlay> kept_overlays;  // by the directory that they cover; the caller holds their locks
   std::array<int, 3> streams{0, 1, 2};               // the descriptors that will be its standard streams
+  bool runs_often = false;                           // it is worth a longer plan
 };
 
 // What can differ between runs of one plan.

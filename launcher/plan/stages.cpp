@@ -22,14 +22,20 @@ bool shows_host_path(std::string_view path, const PathRules& rules, const Plan& 
   return !plan.layout.enclosing(path).second.is_own() || !permissions_at(rules.granted, path).empty();
 }
 
+bool policy_covers(const LoaderGrant& grant, const PathRules& rules, Resolver& resolver) {
+  const ResolvedPath file = resolver.resolve(grant.path);
+  return file.is_missing() || permissions_at(rules.granted, file.path).has(grant.permissions);
+}
+
+bool rules_give_reading(const Plan& plan) {
+  return plan.confinement.path_rules && (plan.layers.withheld & landlock::kReadFile) == 0;
+}
+
 bool policy_covers_allowance(const PathRules& rules, Resolver& resolver, const Plan& plan) {
-  if (!plan.confinement.path_rules || (plan.layers.withheld & landlock::kReadFile) != 0) return false;
   // Settles most policies without looking up a path.
-  if (!permissions_at(rules.granted, "/usr/lib").has(kReadExecute)) return false;
+  if (!rules_give_reading(plan) || !permissions_at(rules.granted, "/usr/lib").has(kReadExecute)) return false;
   return std::all_of(plan.program_grants.begin(), plan.program_grants.end(), [&](const LoaderGrant& grant) {
-    if (grant.grantor != Grantor::loader) return true;
-    const ResolvedPath file = resolver.resolve(grant.path);
-    return file.is_missing() || permissions_at(rules.granted, file.path).has(grant.permissions);
+    return grant.grantor != Grantor::loader || policy_covers(grant, rules, resolver);
   });
 }
 
@@ -101,7 +107,16 @@ void plan_program_grants(const Lookup& lookup, const PathRules& rules, Plan& pla
   for (std::string& path : files.libraries) grants.push_back({std::move(path), kRead});
 }
 
-void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan) {
+void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, Plan& plan) {
+  std::set<std::pair<std::string, uint64_t>> seen;
+  std::erase_if(plan.program_grants, [&](const LoaderGrant& grant) {
+    if (grant.grantor != Grantor::loader) return false;
+    return (rules_give_reading(plan) && policy_covers(grant, rules, resolver)) ||
+           !seen.emplace(resolver.resolve(grant.path).path, grant.permissions.bits()).second;
+  });
+}
+
+void plan_stage_two(const Host& host, const Target& target, const PathRules& rules, Resolver& resolver, Plan& plan) {
   const seccomp::Selection exact = divide(plan.confinement, host.landlock_abi).selection;
   StageTwo stage;
   stage.narrows_calls = plan.use_seccomp && seccomp::loader_allowance_matters(exact);
@@ -110,7 +125,10 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
   if (!stage.needed()) return;
 
   std::optional<Lack> lack = obstacle_to_preloading(host, plan.program);
-  if (!lack) lack = locate_injector(rules, plan, stage);
+  // A file is quicker to load than a copy in memory, once it has been checked.
+  if (target.runs_often && !plan.layout.changes_anything() && rules.hidden.empty() && !plan.account)
+    stage.library = find_installed_injector().value_or("");
+  if (!lack && stage.library.empty()) lack = locate_injector(rules, plan, stage);
   if (lack) {
     plan.shortfalls.push_back(
         {text_of("take the loader allowance away from {}", plan.program.binary), std::move(*lack)});

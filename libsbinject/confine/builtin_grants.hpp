@@ -19,7 +19,8 @@ std::span<const BuiltinGrant> builtin_grants();
 template <typename Visit>
 Status for_each_builtin_grant(Promises file_promises, Visit visit) {
   for (const BuiltinGrant& row : builtin_grants()) {
-    if (file_promises.has(row.promise)) SBX_TRY(visit(Grant{row.path, row.permissions, Grantor::promise, true}));
+    if (file_promises.has(row.promise))
+      SBX_TRY(visit(Grant{row.path, row.permissions, Grantor::promise, true, false, row.promise.empty()}));
   }
   return {};
 }

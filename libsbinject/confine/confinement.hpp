@@ -64,6 +64,7 @@ struct Grant {
   Grantor grantor = Grantor::rule;
   bool optional = false;  // skipped if it cannot be opened
   bool resolved = false;  // it held no symlink a moment ago, and one there now is an error
+  bool is_file = false;   // known not to be a directory, which saves a system call
 };
 
 }  // namespace sbx

@@ -45,7 +45,7 @@ Status Rulesets::add(const Grant& grant) const {
   const int error = fd.error();
   if (grant.optional && (error == ENOENT || error == ENOTDIR || error == EACCES || error == EPERM)) return {};
   SBX_TRY(check(fd.get(), "open", grant.path));
-  const long result = allow(fd.get(), rights, grant.grantor);
+  const long result = allow(fd.get(), grant.is_file ? rights & kFileRights : rights, grant.grantor);
   // Landlock neither judges nor takes rules for pipes and memory files, which /dev/fd/N can lead to.
   return check(result == -EBADFD ? 0 : result, "add a Landlock rule for", grant.path);
 }

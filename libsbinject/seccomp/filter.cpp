@@ -43,6 +43,12 @@ class Compiler {
     int loads = -1;
   };
 
+  struct Emitted {
+    const Rule* rule;
+    uint8_t otherwise;
+    Label label;
+  };
+
   // The way to a plain verdict loads only the number, which lets the kernel cache it and skip the filter.
   Label search(std::span<const Run> runs) {
     if (runs.size() == 1) return runs[0].verdict;
@@ -63,7 +69,7 @@ class Compiler {
     if (spec_.only_loader_calls && decision == Decision(loose_, *call)) return give(kAllow);
 
     constexpr auto kTakePass = kernel::SyscallSet::of("execve write");
-    const Label verdict = emit(decision);
+    const Label verdict = emit_once(decision);
     return spec_.pass != 0 && kTakePass.has(*call) && verdict != give(kAllow) ? admit_pass(verdict) : verdict;
   }
 
@@ -78,6 +84,20 @@ class Compiler {
     const Label high =
         out_.load(high_word(argument), out_.branch(BPF_JEQ, static_cast<uint32_t>(value >> 32), yes, no));
     return out_.load(low_word(argument), out_.branch(BPF_JEQ, static_cast<uint32_t>(value), high, no));
+  }
+
+  // Installing a filter costs about a microsecond an instruction, and several calls have just the same test.
+  Label emit_once(const Decision& decision) {
+    if (decision.tested().size() != 1) return emit(decision);
+    const Rule& rule = *decision.tested()[0];
+    for (const Emitted& known : std::span(emitted_.data(), emitted_count_)) {
+      if (known.rule->tests == rule.tests && known.rule->outcome == rule.outcome &&
+          known.otherwise == decision.otherwise())
+        return known.label;
+    }
+    const Label label = emit(decision);
+    if (emitted_count_ < emitted_.size()) emitted_[emitted_count_++] = {&rule, decision.otherwise(), label};
+    return label;
   }
 
   Label emit(const Decision& decision) {
@@ -135,6 +155,8 @@ class Compiler {
   Assembler& out_;
   std::array<Run, kernel::kSyscallNumberLimit + 1> runs_;
   size_t run_count_ = 0;
+  std::array<Emitted, 32> emitted_;
+  size_t emitted_count_ = 0;
 };
 
 }  // namespace
