@@ -9,6 +9,15 @@ builtin_profiles = files(
   'claude.json',
   'codex.json',
   'untrusted.json',
+  'hosts-anthropic.json',
+  'hosts-cargo.json',
+  'hosts-github.json',
+  'hosts-go.json',
+  'hosts-maven.json',
+  'hosts-npm.json',
+  'hosts-openai.json',
+  'hosts-pypi.json',
+  'hosts-rubygems.json',
 )
 
 # For reading and copying. The launcher uses the copies that it carries.

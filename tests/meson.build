@@ -10,13 +10,14 @@ subdir('probes')
 # Tests are not timed, so they are built for the speed of building.
 test_options = ['optimization=0']
 test_headers = declare_dependency(
-  include_directories: '.',
+  include_directories: [include_directories('.'), public_include],
+  link_with: libsbx_static,
   compile_args: [
     '-DSBX_BUILD_DIR="@0@"'.format(meson.project_build_root()),
     '-DSBX_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
     '-DSBX_PREFIX="@0@"'.format(get_option('prefix')),
   ],
-  dependencies: [core, sbx_dep, gtest, gmock, threads],
+  dependencies: [core, gtest, gmock, threads],
 )
 
 support = declare_dependency(
@@ -45,6 +46,7 @@ unit_sources = files(
   'unit/confine/wire_test.cpp',
   'unit/host/elf_test.cpp',
   'unit/host/program_test.cpp',
+  'unit/net/parsers_test.cpp',
   'unit/plan/plan_test.cpp',
   'unit/policy/loader_test.cpp',
   'unit/policy/values_test.cpp',
@@ -58,6 +60,7 @@ endif
 
 e2e_sources = files(
   'e2e/agents_test.cpp',
+  'e2e/allowlist_test.cpp',
   'e2e/commands_test.cpp',
   'e2e/env_test.cpp',
   'e2e/hiding_test.cpp',
@@ -65,6 +68,7 @@ e2e_sources = files(
   'e2e/libraries_test.cpp',
   'e2e/overlays_test.cpp',
   'e2e/paths_test.cpp',
+  'e2e/ports_test.cpp',
   'e2e/process_test.cpp',
   'e2e/promises_test.cpp',
   'e2e/services_test.cpp',

@@ -136,7 +136,7 @@ class Pledger {
 thread_local char last_error[512];
 
 int refuse(int number, const std::exception& error) {
-  TextWriter(last_error).put(printable(error.what()));
+  TextWriter{last_error}.put(printable(error.what()));
   errno = number;
   return -1;
 }

@@ -20,6 +20,7 @@ using kernel::call;
 Status add_rules(const Plan& plan, const Invocation& invocation, Rulesets& rulesets) {
   SBX_TRY(rulesets.begin(plan.confinement, plan.layers, plan.stage_two.narrows_paths));
   for (const int fd : invocation.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
+  for (const PortGrant& grant : plan.ports) SBX_TRY(rulesets.add(grant));
   for (const PathGrant& grant : plan.grants) {
     SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, !grant.per_process,
                           grant.mode != 0 && !grant.is_directory()}));

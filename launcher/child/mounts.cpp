@@ -93,6 +93,15 @@ class Replay {
     return check(result, "create, in a private view,", path);
   }
 
+  // Before Linux 6.15 only an attached mount can be copied, so it is lent a place for a moment.
+  Status operator()(const CloneFiles& step) {
+    constexpr const char* kLentPlace = "/etc";
+    if (clone_files(step).ok()) return {};
+    SBX_TRY(attach(step.from, kLentPlace));
+    SBX_TRY(clone_files(step));
+    return check(call(SYS_umount2, kLentPlace, 2 /* MNT_DETACH */), "uncover", kLentPlace);
+  }
+
   Status operator()(const OpenDirectory& step) {
     return fill(step.slot, open_resolved(AT_FDCWD, step.path.c_str(), O_PATH | O_DIRECTORY).release(), "open",
                 step.path.c_str());
@@ -131,6 +140,16 @@ class Replay {
   Status fill(Slot slot, long result, const char* action, const char* subject) {
     slots_[slot] = static_cast<int>(result);
     return check(result, action, subject);
+  }
+
+  Status clone_files(const CloneFiles& step) {
+    for (const Slot slot : step.files) {
+      char name[16];
+      TextWriter{name}.put_number(slot);
+      SBX_TRY(fill(slot, call(SYS_open_tree, slots_[step.from], &name[0], OPEN_TREE_CLONE | O_CLOEXEC),
+                   "bind a file of sbx's own", nullptr));
+    }
+    return {};
   }
 
   Status attach(Slot slot, const char* path) const {

@@ -27,7 +27,7 @@ std::string summary_of(const Profile& profile) {
 
 int profiles_command(const Arguments& arguments) {
   reject_operands(arguments);
-  for (const Profile& profile : all_profiles()) print_line(text_of("{:<12} {}", profile.name, summary_of(profile)));
+  for (const Profile& profile : all_profiles()) print_line(text_of("{:<16} {}", profile.name, summary_of(profile)));
   return 0;
 }
 

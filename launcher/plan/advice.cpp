@@ -57,8 +57,14 @@ std::vector<std::string> rules_that_cancel(const Policy& policy) {
     advice.push_back(
         text_of("{}: the rule for {} is replaced by the one at {}", old.origin.label, old.path, later.origin.label));
   }
-  if (policy.network == NetworkMode::none && policy.named_promises.has(Promise::dns)) {
+  if (policy.network.mode == NetworkMode::none && policy.named_promises.has(Promise::dns)) {
     advice.emplace_back("the dns promise is of no use, as the network is \"none\"");
+  }
+  if (policy.network.mode == NetworkMode::allow && policy.promises && !policy.promises->has(Promise::inet)) {
+    advice.emplace_back("the allowed hosts are of no use, as the promises lack inet");
+  }
+  if (policy.network.mode == NetworkMode::host && !policy.network.publish.empty()) {
+    advice.emplace_back("publish has no effect, as the network is the host's already");
   }
   if (policy.readonly_root && permissions_at(rules.granted, "/").has_any(kModifying)) {
     advice.emplace_back("readonly_root has no effect, as / is granted for writing");

@@ -15,6 +15,9 @@ Confinement confinement_of(const Policy& policy) {
   confinement.penalty = policy.penalty;
   confinement.path_rules = policy.has_path_rules();
   confinement.notifies = policy.notify_socket;
+  confinement.connect_ports = policy.network.connect_ports.has_value();
+  confinement.bind_ports = policy.network.bind_ports.has_value();
+  confinement.binds_nothing = confinement.bind_ports && policy.network.bind_ports->empty();
   confinement.best_effort = policy.best_effort;
 
   // Denying one promise leaves all the others, which must not open files that the rest of the policy closes.
@@ -24,6 +27,15 @@ Confinement confinement_of(const Policy& policy) {
   }
   if (confinement.path_rules && confinement.permits(Promise::exec)) confinement.file_promises |= Promise::exec;
   return confinement;
+}
+
+std::vector<PortGrant> port_grants(const Policy& policy) {
+  std::vector<PortGrant> grants;
+  // Under dns alone, Landlock is what holds TCP to port 53, and a rule must not widen that.
+  if (policy.promises && !policy.promises->has(Promise::inet)) return grants;
+  for (const uint16_t port : policy.network.connect_ports.value_or(Ports())) grants.push_back({port, false});
+  for (const uint16_t port : policy.network.bind_ports.value_or(Ports())) grants.push_back({port, true});
+  return grants;
 }
 
 }  // namespace sbx

@@ -61,6 +61,7 @@ std::string describe_mount(const Mount& mount) {
   switch (mount.kind) {
     case Mount::Kind::host: return text_of("the host's{}{}, {}", mount.source.empty() ? "" : " ", mount.source, access);
     case Mount::Kind::scratch: return text_of("private, {}", access);
+    case Mount::Kind::text: return "replaced";
     case Mount::Kind::blank: return "covered";
     case Mount::Kind::overlay: return mount.upper.empty() ? "copy-on-write, thrown away" : "copy-on-write, kept";
     case Mount::Kind::processes: return "its own processes";
@@ -85,13 +86,29 @@ Section describe_hidden(const Plan& plan) {
   return section;
 }
 
-Section describe_network(const Plan& plan) {
-  switch (plan.confinement.network) {
-    case NetworkFence::own_namespace: return {"Network (network namespace)", {"none: only a loopback of its own"}};
-    case NetworkFence::filter: return {"Network (seccomp, for want of namespaces)", {"none: only Unix sockets"}};
-    case NetworkFence::none: break;
+Section describe_fence(const Plan& plan) {
+  if (plan.confinement.network == NetworkFence::none) return {"Network", {"the host's, as far as the promises go"}};
+  if (plan.confinement.network == NetworkFence::filter)
+    return {"Network (seccomp, for want of namespaces)", {"none: only Unix sockets"}};
+  if (!plan.relay || !plan.relay->answers_names)
+    return {"Network (network namespace)", {"none: only a loopback of its own"}};
+  return {"Network (network namespace and relay)", {"a loopback of its own, and TCP to the allowed hosts"}};
+}
+
+Section describe_network(const Policy& policy, const Plan& plan) {
+  Section section = describe_fence(plan);
+  const auto add_ports = [&](std::string_view title, const Ports& ports) {
+    std::string line(title);
+    for (const uint16_t port : ports) line += text_of(" {}", port);
+    section.lines.push_back(ports.empty() ? line + " none" : line);
+  };
+  if (plan.relay) {
+    for (const HostRule& rule : plan.relay->allow) section.lines.push_back("allowed: " + rule.text());
+    if (!plan.relay->publish.empty()) add_ports("published on the host's loopback:", plan.relay->publish);
   }
-  return {"Network", {"the host's, as far as the promises go"}};
+  if (policy.network.connect_ports) add_ports("TCP ports to connect to (Landlock):", *policy.network.connect_ports);
+  if (policy.network.bind_ports) add_ports("TCP ports to bind (Landlock):", *policy.network.bind_ports);
+  return section;
 }
 
 Section describe_process(const Policy& policy, const Plan& plan) {
@@ -152,7 +169,7 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
                                               "readonly_root stops the changes");
   }
   if (!confinement.permits(Promise::rpath)) lines.emplace_back("stdio can stat a path");
-  if (policy.network == NetworkMode::none && confinement.permits(Promise::unix_sockets)) {
+  if (policy.network.mode != NetworkMode::host && confinement.permits(Promise::unix_sockets)) {
     lines.emplace_back(confinement.network == NetworkFence::filter
                            ? "socket files, the host's resolver among them, are a matter for path rules"
                            : "socket files other than the host's resolver are a matter for path rules");
@@ -171,6 +188,10 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
     lines.emplace_back("tty reaches all of this user's terminals");
   if (plan.layers.handled.empty() && !confinement.own_pids)
     lines.emplace_back("without a Landlock layer, this user's other processes can be traced");
+  if (confinement.bind_ports && !confinement.binds_nothing)
+    lines.emplace_back("listen on an unbound socket gets a random port");
+  if (plan.relay && plan.relay->answers_names)
+    lines.emplace_back("two names on one server's address cannot be told apart");
   if (confinement.notifies) lines.emplace_back("if $NOTIFY_SOCKET is abstract, all abstract sockets are open");
   lines.emplace_back("code that runs before main can keep the loader allowance: reading and mapping libraries");
   return section;
@@ -183,7 +204,7 @@ std::string describe(const Policy& policy, const Host& host, const Plan& plan) {
   Section lacking{"Hardening that this kernel lacks"};
   describe_hardening(plan, applied, lacking);
   std::vector<Section> sections{describe_shortfalls(plan),      describe_calls(policy), describe_paths(host, plan),
-                                describe_hidden(plan),          describe_views(plan),   describe_network(plan),
+                                describe_hidden(plan),          describe_views(plan),   describe_network(policy, plan),
                                 describe_process(policy, plan), std::move(applied),     std::move(lacking),
                                 describe_gaps(policy, plan)};
   std::string text = policy.description.empty() ? "" : printable(policy.description) + '\n';

@@ -18,7 +18,7 @@ void refuse_launcher_keys(const Policy& policy) {
     if (!key.needs_launcher || key.write(policy).type == json::Value::Type::null) continue;
     fail("{} needs the launcher; remove it, or put sbx-launch in front of the command", key.name);
   }
-  if (policy.network != NetworkMode::host)
+  if (policy.network.mode != NetworkMode::host)
     fail("network needs the launcher; use --deny \"inet dns\", or put sbx-launch in front of the command");
 }
 
@@ -45,10 +45,10 @@ PathRules rules_for_later(const Policy& policy, const Confinement& confinement) 
   return rules;
 }
 
-std::string encode(const Confinement& confinement, std::span<const Grant> grants) {
+std::string encode(const Confinement& confinement, std::span<const Grant> grants, std::span<const PortGrant> ports) {
   std::vector<char> buffer(kLongestVariable - wire::kVariable.size() - 1);
   TextWriter text(buffer);
-  wire::encode(confinement, {}, grants, text);
+  wire::encode(confinement, {}, grants, text, ports);
   if (text.overflowed())
     fail("the policy outgrows the kernel's 128 KiB for a variable; grant directories, or use the launcher");
   return std::string(text.text());
@@ -76,7 +76,7 @@ Export export_policy(const Policy& policy, const std::optional<Program>& program
     fail("this sbx-launch's {} is not installed, or its path holds a space or a colon, which LD_PRELOAD cannot",
          kInjectorName);
   }
-  return {std::move(*library), encode(confinement, grants), std::move(rules.to_create),
+  return {std::move(*library), encode(confinement, grants, port_grants(policy)), std::move(rules.to_create),
           futile_write_grants(policy, rules.granted, true)};
 }
 

@@ -33,6 +33,10 @@ class Translation {
         attachments_.emplace_back(MakeHostReadOnly{});
       }
     }
+    if (texts_) {
+      add(MakeReadOnly{texts_->from});
+      add(std::move(*texts_));
+    }
     // Older kernels take layers only from attached mounts. The overlay that goes there will cover this one.
     if (staging_) add(Attach{*staging_, overlays_.front().target});
     // One upper directory can lie in another, and the kernel objects only if the outer one came first.
@@ -111,6 +115,13 @@ class Translation {
     return slot;
   }
 
+  Slot make_text(const std::string& content) {
+    if (!texts_) texts_ = CloneFiles{make("tmpfs", {}, kInert)};
+    const Slot slot = texts_->files.emplace_back(plan_.new_slot());
+    add(MakeNode{texts_->from, std::to_string(slot), {S_IFREG | 0644, content}});
+    return slot;
+  }
+
   Layer open(const std::string& path) {
     const Slot slot = plan_.new_slot();
     add(OpenDirectory{slot, path});
@@ -156,6 +167,7 @@ class Translation {
       // Nobody can open a device on a nodev mount, and tools that walk trees pass over it.
       case Kind::blank:
         return S_ISDIR(mount.mode) ? make_own(path, mount) : clone("/dev/null", kInert | MOUNT_ATTR_RDONLY);
+      case Kind::text: return make_text(mount.source);
       case Kind::overlay: return make_overlay(path, mount);
       case Kind::processes: return make("proc", {}, kInert | MOUNT_ATTR_NOEXEC | read_only_if(mount.read_only));
       case Kind::terminals:
@@ -173,6 +185,7 @@ class Translation {
   std::map<std::string_view, Layout::Nodes> contents_;  // by mount
   std::map<std::string_view, Layout::Nodes> masks_;
   std::optional<Slot> staging_;
+  std::optional<CloneFiles> texts_;
   unsigned staged_ = 0;
   std::vector<NewOverlay> overlays_;
   std::vector<Any> attachments_;

@@ -21,12 +21,13 @@ struct Mount {
     overlay,    // copy-on-write
     processes,  // a new /proc
     terminals,  // a new /dev/pts
+    text,       // a file with content of sbx's choosing
   };
 
   Kind kind = Kind::host;
   bool read_only = false;
   mode_t mode = 0;     // with the type, which is also that of its mount point
-  std::string source;  // of a host mount, if it is not the same path
+  std::string source;  // of a host mount, if it is not the same path; the content of a text
 
   // For an overlay.
   std::string upper;  // empty: in memory

@@ -45,6 +45,12 @@ struct MakeNode {
   Node node;
 };
 
+// Makes a mount of each of these files of a new file system. They are named by their slots.
+struct CloneFiles {
+  Slot from;
+  std::vector<Slot> files;
+};
+
 struct OpenDirectory {
   Slot slot;
   std::string path;
@@ -81,8 +87,8 @@ struct EnterRoot {
   Slot slot;
 };
 
-using Any = std::variant<CloneTree, NewFilesystem, MakeNode, OpenDirectory, NewOverlay, MakeReadOnly, MakeHostReadOnly,
-                         Attach, EnterRoot>;
+using Any = std::variant<CloneTree, NewFilesystem, MakeNode, CloneFiles, OpenDirectory, NewOverlay, MakeReadOnly,
+                         MakeHostReadOnly, Attach, EnterRoot>;
 
 }  // namespace sbx::mount_step
 

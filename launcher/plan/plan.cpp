@@ -12,6 +12,7 @@
 #include "plan/confinement.hpp"
 #include "plan/descriptors.hpp"
 #include "plan/hiding.hpp"
+#include "plan/network.hpp"
 #include "plan/overlays.hpp"
 #include "plan/private_views.hpp"
 #include "plan/process.hpp"
@@ -23,9 +24,6 @@
 
 namespace sbx {
 namespace {
-
-// Through these, look-ups would reach the host's resolver, and so the network.
-constexpr const char* kResolverSocketDirectories[] = {"/run/nscd", "/var/run/nscd", "/run/systemd/resolve"};
 
 bool can_mount_unaided(const Host& host) {
   return host.has_capability(CAP_SYS_ADMIN) && host.has_capability(CAP_SYS_CHROOT);
@@ -73,8 +71,7 @@ class Planner {
   void choose_layers() {
     Confinement& confinement = plan_.confinement = confinement_of(policy_);
     confinement.own_pids = policy_.pid_namespace && !host_.no_namespaces;
-    if (policy_.network == NetworkMode::none)
-      confinement.network = host_.no_namespaces ? NetworkFence::filter : NetworkFence::own_namespace;
+    plan_network(policy_, host_, target_, plan_);
     plan_.use_seccomp = !host_.no_seccomp;
     plan_.landlock_abi = host_.landlock_abi;
   }
@@ -107,6 +104,7 @@ class Planner {
   void find_what_runs() {
     Environment& environment = plan_.invocation.environment = target_.environment;
     plan_.invocation.kept_fds = descriptors_to_keep(policy_, target_.command, environment);
+    if (policy_.network.mode == NetworkMode::allow) environment.unset_if(is_proxy_variable);
     policy_.env.apply_to(environment);
     environment.unset(wire::kVariable);
     if (plan_.directory && environment.get("PWD")) environment.set("PWD", *plan_.directory);
@@ -125,6 +123,11 @@ class Planner {
     if (host_.no_seccomp) plan_.shortfalls.push_back({"enforce the promises and the base guard", *host_.no_seccomp});
     const char* const rule = rule_that_needs_landlock(plan_.confinement, for_loader());
     if (rule != nullptr && host_.no_landlock) plan_.shortfalls.push_back({rule, *host_.no_landlock});
+    if (needs_newer_landlock(plan_.confinement, host_.landlock_abi)) {
+      plan_.shortfalls.push_back(
+          {kPortRules,
+           host_.no_landlock.value_or(Lack{"they need Landlock ABI 4", "use Linux 6.7 or later, or --allow-host"})});
+    }
   }
 
   void do_without_mounts() {
@@ -150,9 +153,7 @@ class Planner {
     add_private_views(policy_, target_, rules_, resolver_, plan_);
     if (!policy_.projects.empty() && policy_.home == HomeMode::empty && plan_.layout.mounts.at("/").is_own())
       lend_git_identity(rules_, plan_);
-    if (plan_.confinement.network == NetworkFence::own_namespace) {
-      for (const char* path : kResolverSocketDirectories) hide_implicitly(path, "network", resolver_, rules_);
-    }
+    replace_resolver(resolver_, rules_, plan_);
     plan_.holds_overlays = !target_.kept_overlays.empty();
     if (plan_.holds_overlays) hide_implicitly(state_directory().value(), "kept overlays", resolver_, rules_);
   }

@@ -11,6 +11,7 @@
 #include "confine/layers.hpp"
 #include "host/host.hpp"
 #include "host/program.hpp"
+#include "host/proxy.hpp"
 #include "host/resolver.hpp"
 #include "plan/layout.hpp"
 #include "policy/policy.hpp"
@@ -73,6 +74,14 @@ struct StateDirectory {
   struct stat original;
 };
 
+struct RelayPlan {
+  bool answers_names = false;  // false if it only publishes ports
+  std::vector<HostRule> allow;
+  Ports publish;
+  std::optional<Proxy> proxy;
+  bool best_effort = false;
+};
+
 // What is to be run.
 struct Target {
   struct KeptOverlay {
@@ -101,6 +110,7 @@ struct Plan {
   bool use_seccomp = true;
   int landlock_abi = 0;
   std::vector<PathGrant> grants;
+  std::vector<PortGrant> ports;
   std::vector<HiddenPath> hidden;
   bool may_narrow_later = false;  // a read-only rule beneath a writable one names a path that is missing for now
   std::vector<LoaderGrant> program_grants;
@@ -117,6 +127,7 @@ struct Plan {
   bool drop_bounding_set = false;
   std::vector<ResourceLimit> limits;
 
+  std::optional<RelayPlan> relay;
   std::optional<uint64_t> timeout_ms;
   bool holds_overlays = false;
   std::vector<std::string> watched;  // files that should not appear during the run
@@ -131,7 +142,9 @@ struct Plan {
   std::vector<Shortfall> shortfalls;
   std::vector<std::string> warnings;
 
-  bool is_supervised() const { return confinement.own_pids || timeout_ms || holds_overlays || !watched.empty(); }
+  bool is_supervised() const {
+    return confinement.own_pids || relay || timeout_ms || holds_overlays || !watched.empty();
+  }
 };
 
 // Mistakes in the policy throw.

@@ -59,6 +59,11 @@ void set_variable(const FlagUse& use) {
   use.policy.env.assign(name, value);
 }
 
+void allow_host(const FlagUse& use) {
+  use.policy.network.allow.insert(HostRule::parse(use.value));
+  use.policy.network.mode = NetworkMode::allow;
+}
+
 void add_limit(const FlagUse& use) {
   const auto [name, value] = split_assignment(use.value);
   set_limit(use.policy.limits, name, value);
@@ -119,7 +124,14 @@ constexpr Option kOptions[] = {
      [](const FlagUse& use) { use.policy.projects.push_back(use.path()); }},
 
     {"Network", "--no-network", "", "only a loopback of its own",
-     [](const FlagUse& use) { use.policy.network = NetworkMode::none; }},
+     [](const FlagUse& use) { use.policy.network.mode = NetworkMode::none; }},
+    {"", "--allow-host", "HOST[:PORT]", "reach only these: a name, *.suffix, an address or localhost", allow_host},
+    {"", "--connect-port", "PORT", "connect only to these TCP ports",
+     [](const FlagUse& use) { held(use.policy.network.connect_ports).insert(parse_port(use.value)); }},
+    {"", "--bind-port", "PORT", "bind only these TCP ports",
+     [](const FlagUse& use) { held(use.policy.network.bind_ports).insert(parse_port(use.value, true)); }},
+    {"", "--publish", "PORT", "make the sandbox's port reachable on the host's loopback",
+     [](const FlagUse& use) { use.policy.network.publish.insert(parse_port(use.value)); }},
 
     {"Environment", "--clear-env", "", "pass on only what --keep-env names",
      [](const FlagUse& use) { use.policy.env.clear = true; }},

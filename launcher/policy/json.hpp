@@ -34,6 +34,13 @@ struct Value {
     return list;
   }
 
+  template <typename Range>
+  static Value numbers(const Range& items) {
+    Value list = array();
+    for (const auto item : items) list.children.push_back(number(static_cast<uint64_t>(item)));
+    return list;
+  }
+
   // Adds a member to an object, unless the value is null.
   Value& add(std::string_view name, Value member);
   const Value* find(std::string_view name) const;

@@ -171,27 +171,48 @@ Value write_limits(const Policy& policy) {
   return unless_empty(std::move(limits));
 }
 
+void read_ports(Reader& reader, const Value& list, Ports& ports) {
+  for (const Value& item : Reader::items(list)) ports.insert(parse_port(reader.scalar(item), list.key == "bind_ports"));
+}
+
 void read_network(Reader& reader, const Value& value, Policy& policy) {
-  constexpr std::string_view kKeys[] = {"mode"};
-  const bool object = value.type == Value::Type::object;
-  for (const Value& mode : object ? reader.members(value, kKeys) : std::span(&value, 1)) {
-    policy.network = kNetworkModes.parse(reader.string(mode));
+  constexpr std::string_view kKeys[] = {"mode", "allow", "connect_ports", "bind_ports", "publish"};
+  NetworkRules& network = policy.network;
+  if (value.type != Value::Type::object) {
+    network.mode = kNetworkModes.parse(reader.string(value));
+    return;
   }
+  reader.members(value, kKeys);
+  if (const Value* mode = value.find("mode")) network.mode = kNetworkModes.parse(reader.string(*mode));
+  if (const Value* allow = value.find("allow")) {
+    if (value.find("mode") != nullptr && network.mode != NetworkMode::allow)
+      fail("an allow list contradicts this mode; remove one of them");
+    network.mode = NetworkMode::allow;
+    for (const Value& item : Reader::items(*allow)) network.allow.insert(HostRule::parse(reader.string(item)));
+    limit_rules(network.allow.size());
+  }
+  if (const Value* list = value.find("connect_ports")) read_ports(reader, *list, held(network.connect_ports));
+  if (const Value* list = value.find("bind_ports")) read_ports(reader, *list, held(network.bind_ports));
+  if (const Value* list = value.find("publish")) read_ports(reader, *list, network.publish);
 }
 
 Value write_network(const Policy& policy) {
-  return policy.network == NetworkMode::host ? Value() : Value::string(kNetworkModes.name(policy.network));
+  const NetworkRules& network = policy.network;
+  Value rules = Value::object();
+  if (network.mode == NetworkMode::none) rules.add("mode", Value::string("none"));
+  if (network.mode == NetworkMode::allow) rules.add("allow", Value::strings(network.entries()));
+  if (network.connect_ports) rules.add("connect_ports", Value::numbers(*network.connect_ports));
+  if (network.bind_ports) rules.add("bind_ports", Value::numbers(*network.bind_ports));
+  rules.add("publish", unless_empty(Value::numbers(network.publish)));
+  return rules.children.size() == 1 && network.mode == NetworkMode::none ? Value::string("none")
+                                                                         : unless_empty(std::move(rules));
 }
 
 void read_kept_descriptors(Reader& reader, const Value& value, Policy& policy) {
   for (const Value& item : Reader::items(value)) policy.keep_fds.insert(parse_descriptor(reader.number(item)));
 }
 
-Value write_kept_descriptors(const Policy& policy) {
-  Value list = Value::array();
-  for (const int fd : policy.keep_fds) list.children.push_back(Value::number(static_cast<uint64_t>(fd)));
-  return unless_empty(std::move(list));
-}
+Value write_kept_descriptors(const Policy& policy) { return unless_empty(Value::numbers(policy.keep_fds)); }
 
 constexpr Key kKeys[] = {
     {"version", read_version, [](const Policy& /*policy*/) { return Value::number(kPolicyVersion); }},

@@ -9,6 +9,7 @@
 
 #include "confine/confinement.hpp"
 #include "policy/limits.hpp"
+#include "policy/network.hpp"
 #include "policy/variables.hpp"
 
 namespace sbx {
@@ -46,8 +47,6 @@ struct OverlayRule : PathEntry {
 
 enum class HomeMode : uint8_t { host, overlay, empty };
 
-enum class NetworkMode : uint8_t { host, none };
-
 struct Policy {
   std::string description;
 
@@ -72,7 +71,7 @@ struct Policy {
   std::vector<OverlayRule> overlays;
   std::vector<PathEntry> writable;
 
-  NetworkMode network = NetworkMode::host;
+  NetworkRules network;
 
   VariableRules env;
   std::optional<PathEntry> cwd;

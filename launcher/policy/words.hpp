@@ -58,6 +58,6 @@ Enum Choice<Enum, kCount>::parse(std::string_view word) const {
 inline constexpr Choice<Penalty, 2> kPenalties{"penalty", {"eperm", "kill"}};
 inline constexpr Choice<HomeMode, 3> kHomeModes{"kind of home", {"host", "overlay", "empty"}};
 inline constexpr Choice<Retention, 2> kRetentions{"kind of overlay", {"keep", "discard"}};
-inline constexpr Choice<NetworkMode, 2> kNetworkModes{"network mode", {"host", "none"}};
+inline constexpr Choice<NetworkMode, 3> kNetworkModes{"network mode", {"host", "none", "allow"}};
 
 }  // namespace sbx

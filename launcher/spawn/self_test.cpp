@@ -92,7 +92,7 @@ class Tester {
 
   std::optional<Lack> test_network() const {
     Policy tight = base();
-    tight.network = NetworkMode::none;
+    tight.network.mode = NetworkMode::none;
     const auto outside = status_of("/proc/self/ns/net");
     return compare(host_.no_namespaces, base(), tight, [&] {
       struct stat inside {};

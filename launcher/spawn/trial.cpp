@@ -53,7 +53,7 @@ std::optional<Lack> probe_namespaces(const Host& host) {
   hopeful.no_namespaces.reset();
   Policy policy;
   policy.readonly_root = true;
-  policy.network = NetworkMode::none;
+  policy.network.mode = NetworkMode::none;
   policy.cwd = PathEntry{"/"};
   const Plan plan = make_plan(policy, hopeful);
   try {

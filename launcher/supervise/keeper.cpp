@@ -86,6 +86,7 @@ class Keeper : KeeperSetup {
     for (const int lock : held) {
       if (!plan.confinement.own_pids) SBX_TRY(overlay::note_namespace(lock, proc));
     }
+    for (Attendant* attendant : attendants) SBX_TRY(attendant->begin_inside());
     SBX_TRY(check(kernel::call(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
     return check(kernel::call(SYS_prctl, PR_SET_DUMPABLE, 0), "shield the keeper from the program");
   }
@@ -109,6 +110,7 @@ class Keeper : KeeperSetup {
   void let_go_of_descriptors() const {
     std::vector<int> needed{signals.fd(), socket, lifeline, proc};
     needed.insert(needed.end(), held.begin(), held.end());
+    for (const Attendant* attendant : attendants) needed.push_back(attendant->inside_fd());
     std::sort(needed.begin(), needed.end());
     static_cast<void>(child::close_all_but(needed));
     for (int stream = 0; stream <= 2; ++stream) close(stream);
@@ -121,8 +123,12 @@ class Keeper : KeeperSetup {
   }
 
   void wait_for_event() {
-    pollfd watched[] = {{signals.fd(), POLLIN, 0}, {socket, POLLIN, 0}};
-    poll(watched, std::size(watched), milliseconds_left());
+    std::vector<pollfd> watched{{signals.fd(), POLLIN, 0}, {socket, POLLIN, 0}};
+    for (const Attendant* attendant : attendants) watched.push_back({attendant->inside_fd(), POLLIN, 0});
+    poll(watched.data(), watched.size(), milliseconds_left());
+    for (size_t i = 0; i < attendants.size(); ++i) {
+      if (watched[2 + i].revents != 0) attendants[i]->serve_inside();
+    }
     note_signals();
     reap();
     if (watched[1].revents != 0) obey(receive_message(socket));

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "child/launch.hpp"
+#include "spawn/attendant.hpp"
 #include "supervise/signals.hpp"
 
 namespace sbx::supervise {
@@ -18,6 +19,7 @@ struct KeeperSetup {
   int proc;                   // for finding descendants without a pid namespace
   std::span<const int> held;  // locks, which must last as long as any process of the sandbox
   std::span<char> title;      // the memory behind /proc/PID/cmdline
+  std::span<Attendant* const> attendants;
 };
 
 [[noreturn]] void run_keeper(const KeeperSetup& setup);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "net/gateway.hpp"
 #include "overlay/store.hpp"
 #include "plan/overlays.hpp"
 #include "spawn/failure.hpp"
@@ -52,11 +53,25 @@ class Runner {
     }
   }
 
+  // The sandbox chooses how many of these there are.
+  void hear(const net::Event& event) {
+    constexpr size_t kMostWarnings = 20;
+    if (warned_.size() >= kMostWarnings) return;
+    if (event.kind == net::Event::Kind::trouble) warn_once(event.text);
+    if (event.kind != net::Event::Kind::private_address) return;
+    warn_once(text_of("{} leads to {}, which no wildcard reaches; list that name itself to allow it", event.text,
+                      event.endpoint.address.text()));
+  }
+
   child::Failure supervise(const Plan& plan) {
     occupy_standard_streams();
     std::vector<int> locks;
     for (const overlay::Lease& lease : leases_) locks.push_back(lease.lock.get());
-    const Ending ending = run_supervised(plan, {locks, session_.title, session_.on_start, !plan.watched.empty()});
+    Supervision supervision{locks, session_.title, session_.on_start, !plan.watched.empty() || plan.relay};
+    std::optional<net::Gateway> gateway;
+    if (plan.relay)
+      supervision.attendants.push_back(&gateway.emplace(*plan.relay, [this](const net::Event& event) { hear(event); }));
+    const Ending ending = run_supervised(plan, supervision);
     if (ending.failure) return ending.failure;
     for (const std::string& path : plan.watched) {
       if (!link_status_of(path)) continue;
@@ -78,8 +93,9 @@ class Runner {
 
 bool may_need_supervisor(const Policy& policy) {
   const auto is_kept = [](const OverlayRule& rule) { return rule.retention == Retention::keep; };
-  return policy.pid_namespace || policy.limits.contains(Limit::timeout) || !policy.projects.empty() ||
-         policy.home == HomeMode::overlay || std::any_of(policy.overlays.begin(), policy.overlays.end(), is_kept);
+  return policy.pid_namespace || policy.network.needs_relay() || policy.limits.contains(Limit::timeout) ||
+         !policy.projects.empty() || policy.home == HomeMode::overlay ||
+         std::any_of(policy.overlays.begin(), policy.overlays.end(), is_kept);
 }
 
 void run_session(const Policy& policy, Session session) { Runner(policy, std::move(session)).run(); }

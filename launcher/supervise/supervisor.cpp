@@ -32,6 +32,7 @@ class Supervisor {
 
   Ending run() {
     if (const Failure failure = start_keeper()) return give_up(failure);
+    for (Attendant* attendant : supervision_.attendants) attendant->begin();
     const auto first = receive_message(socket_.get());
     if (first && first->kind == Kind::failed) {
       waitpid(keeper_, nullptr, 0);
@@ -46,6 +47,7 @@ class Supervisor {
 
     std::optional<Ending> ending;
     while (!ending) ending = wait_for_event();
+    for (Attendant* attendant : supervision_.attendants) attendant->finish();
     reclaim_terminal();
     return *ending;
   }
@@ -65,7 +67,7 @@ class Supervisor {
       socket_ = {};
       lifeline_ = {};
       run_keeper({plan_, launch_, signals_, keepers_socket.get(), keepers_lifeline.get(), proc_.get(),
-                  supervision_.held, supervision_.title});
+                  supervision_.held, supervision_.title, supervision_.attendants});
     }
     keeper_ = static_cast<pid_t>(pid);
     return failure_to_clone(plan_, pid);
@@ -77,8 +79,13 @@ class Supervisor {
   }
 
   std::optional<Ending> wait_for_event() {
-    pollfd watched[] = {{signals_.fd(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
-    poll(watched, std::size(watched), -1);
+    const auto& attendants = supervision_.attendants;
+    std::vector<pollfd> watched{{signals_.fd(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
+    for (const Attendant* attendant : attendants) watched.push_back({attendant->fd(), POLLIN, 0});
+    poll(watched.data(), watched.size(), -1);
+    for (size_t i = 0; i < attendants.size(); ++i) {
+      if (watched[2 + i].revents != 0) attendants[i]->serve();
+    }
     if (watched[0].revents != 0) report_signals();
     if (watched[1].revents == 0) return std::nullopt;
     const auto message = receive_message(socket_.get());

@@ -3,8 +3,10 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "child/launch.hpp"
+#include "spawn/attendant.hpp"
 
 namespace sbx::supervise {
 
@@ -13,6 +15,7 @@ struct Supervision {
   std::span<char> title;      // the memory of this process's arguments, if it may be overwritten in a child
   std::function<void()> on_start;
   bool has_more_to_say = false;  // keeps standard error open
+  std::vector<Attendant*> attendants;
 };
 
 struct Ending {

@@ -26,12 +26,18 @@ bool is_socket_file(const char* path) {
   return *path == '/' && kernel::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && S_ISSOCK(file.st_mode);
 }
 
-Status apply_whole(Confinement confinement, wire::GrantReader& grants, char** environment, Warn warn) {
+Status apply_whole(const wire::Message& message, wire::GrantReader& grants, char** environment, Warn warn) {
+  Confinement confinement = message.confinement;
   const char* const notify_socket = confinement.notifies ? find_variable(environment, kNotifyVariable) : nullptr;
   confinement.abstract_sockets_open = notify_socket != nullptr && *notify_socket == '@';
   const int abi = landlock::query_abi();
   if (const char* rule = rule_that_needs_landlock(confinement, false); abi <= 0 && rule != nullptr) {
     const Status unenforced{rule, "without Landlock", -abi};
+    if (!confinement.best_effort) return unenforced;
+    warn(unenforced);
+  }
+  if (needs_newer_landlock(confinement, abi)) {
+    const Status unenforced{kPortRules, "without Landlock ABI 4"};
     if (!confinement.best_effort) return unenforced;
     warn(unenforced);
   }
@@ -42,6 +48,8 @@ Status apply_whole(Confinement confinement, wire::GrantReader& grants, char** en
     SBX_TRY(grants.next(grant));
     SBX_TRY(rulesets.add(grant));
   }
+  for (std::string_view ports = message.ports; !ports.empty();)
+    SBX_TRY(rulesets.add(*wire::parse_port_grant(take_field(ports, ","))));
   if (notify_socket != nullptr && is_socket_file(notify_socket))
     SBX_TRY(rulesets.add({notify_socket, Permission::write}));
   SBX_TRY(forbid_new_privileges());
@@ -53,7 +61,7 @@ Status apply_whole(Confinement confinement, wire::GrantReader& grants, char** en
 
 Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, Warn warn) {
   if (message.handoff) return apply_stage_two(message.confinement, *message.handoff);
-  return apply_whole(message.confinement, grants, environment, warn);
+  return apply_whole(message, grants, environment, warn);
 }
 
 }  // namespace sbx

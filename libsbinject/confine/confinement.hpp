@@ -27,6 +27,9 @@ struct Confinement {
   bool own_pids = false;
   bool notifies = false;               // it may reach $NOTIFY_SOCKET
   bool abstract_sockets_open = false;  // because that is one, and Landlock opens all or none
+  bool connect_ports = false;          // TCP connects only to the ports that are granted
+  bool bind_ports = false;
+  bool binds_nothing = false;  // no port is granted for binding
   bool best_effort = false;
 
   constexpr bool permits(Promise promise) const { return !promises || promises->has(promise); }
@@ -56,6 +59,13 @@ enum class Grantor : uint8_t {
   listing,  // like a rule, but only for listing directories
   promise,  // part of a promise, or always granted: holds even without rpath, wpath or cpath
   loader,   // the loader allowance: stage 1 only, and no listing of directories
+};
+
+struct PortGrant {
+  uint16_t port = 0;
+  bool for_binding = false;
+
+  friend constexpr bool operator==(const PortGrant&, const PortGrant&) = default;
 };
 
 struct Grant {

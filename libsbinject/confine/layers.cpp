@@ -60,6 +60,8 @@ Access wanted_from_landlock(const Confinement& confinement, uint64_t withheld) {
   // A layer that ignores REFER can stop renames across directories, and one that handles it stops every mount.
   if (wanted.fs != 0 || !confinement.allowed_calls.has_any(kMounts)) wanted.fs |= kRefer;
   if (confinement.permits(dns) && !confinement.permits(inet)) wanted.net = kBindTcp | kConnectTcp | kBindUdp | kSendUdp;
+  if (confinement.connect_ports) wanted.net |= kConnectTcp;
+  if (confinement.bind_ports) wanted.net |= kBindTcp;
   return wanted;
 }
 
@@ -86,6 +88,8 @@ Layers divide(const Confinement& confinement, int landlock_abi, bool for_loader)
     facts |= Fact::truncation_unheld;
   }
   if ((handled.net & kConnectTcp) != 0) facts |= Fact::tcp_held;
+  if (handled.net != 0 && (confinement.connect_ports || confinement.bind_ports)) facts |= Fact::ports_held;
+  if (confinement.binds_nothing && confinement.permits(inet)) facts |= Fact::no_listening;
   if ((handled.scopes & kScopeSignals) != 0) facts |= Fact::signals_held;
   return layers;
 }

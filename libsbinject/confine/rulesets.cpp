@@ -23,7 +23,9 @@ Status Rulesets::begin(const Confinement& confinement, const Layers& layers, boo
     const long result = root.valid() ? allow(root.get(), kRefer, Grantor::rule) : root.get();
     SBX_TRY(check(result == -EPERM ? 0 : result, "add a Landlock rule for", "/"));
   }
-  SBX_TRY(first_.allow_port(kDnsPort, kConnectTcp | kSendUdp));
+  if (confinement.permits(Promise::dns) && !confinement.permits(Promise::inet)) {
+    SBX_TRY(first_.allow_port(kDnsPort, kConnectTcp | kSendUdp));
+  }
   SBX_TRY(first_.allow_port(0, kBindUdp));  // sending from an unbound socket binds it
 
   for (int stream = 0; stream <= 2; ++stream) SBX_TRY(add_descriptor(stream));

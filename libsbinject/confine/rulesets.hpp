@@ -14,6 +14,9 @@ class Rulesets {
   Status begin(const Confinement& confinement, const Layers& layers, bool two_stages);
 
   Status add(const Grant& grant) const;
+  Status add(const PortGrant& grant) const {
+    return first_.allow_port(grant.port, grant.for_binding ? landlock::kBindTcp : landlock::kConnectTcp);
+  }
 
   // Lets the file behind an inherited descriptor be opened again, in the mode that it has.
   Status add_descriptor(int fd) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "confine/confinement.hpp"
+#include "landlock/access.hpp"
 
 namespace sbx {
 
@@ -16,6 +17,12 @@ constexpr const char* rule_that_needs_landlock(const Confinement& confinement, b
   if (confinement.file_promises.has(tmppath) && !promises.has({rpath, wpath, cpath})) return "keep tmppath to /tmp";
   if (confinement.file_promises.has(debug) && !confinement.own_pids) return "keep debug inside the sandbox";
   return nullptr;
+}
+
+inline constexpr const char* kPortRules = "enforce the port rules";
+
+constexpr bool needs_newer_landlock(const Confinement& confinement, int abi) {
+  return (confinement.connect_ports || confinement.bind_ports) && landlock::supported_by(abi).net == 0;
 }
 
 }  // namespace sbx

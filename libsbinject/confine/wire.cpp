@@ -13,12 +13,17 @@ constexpr char kPromisedMark = 'p';
 constexpr Status kMalformed{"read SBX_POLICY: it is malformed; make it again with `sbx-launch env`"};
 
 struct Switch {
-  char name[12];
+  char name[14];
   bool Confinement::*member;
 };
 constexpr Switch kSwitches[] = {
-    {"paths", &Confinement::path_rules},        {"script", &Confinement::opens_without_rpath},
-    {"pids", &Confinement::own_pids},           {"notify", &Confinement::notifies},
+    {"paths", &Confinement::path_rules},
+    {"script", &Confinement::opens_without_rpath},
+    {"pids", &Confinement::own_pids},
+    {"notify", &Confinement::notifies},
+    {"connect-ports", &Confinement::connect_ports},
+    {"bind-ports", &Confinement::bind_ports},
+    {"no-listen", &Confinement::binds_nothing},
     {"best-effort", &Confinement::best_effort},
 };
 
@@ -114,6 +119,8 @@ bool read_field(std::string_view field, Message& message) {
   if (take_prefix(field, "files=")) return read_promises(field, confinement.file_promises);
   if (take_prefix(field, "allow=")) return read_calls(field, confinement.allowed_calls);
   if (take_prefix(field, "deny=")) return read_calls(field, confinement.denied_calls);
+  if (take_prefix(field, "ports="))
+    return message.ports.empty() && read_list(message.ports = field, parse_port_grant, [](PortGrant /*grant*/) {});
   if (field == "kill") return set(confinement.penalty, Penalty::kill);
   if (field == "net=own") return set(confinement.network, NetworkFence::own_namespace);
   if (field == "net=none") return set(confinement.network, NetworkFence::filter);
@@ -148,7 +155,7 @@ bool read_path(std::string_view text, TextWriter& path) {
 }  // namespace
 
 void encode(const Confinement& confinement, const std::optional<Handoff>& handoff, std::span<const Grant> grants,
-            TextWriter& out) {
+            TextWriter& out, std::span<const PortGrant> ports) {
   out.put(kVersion);
   if (confinement.promises) put_promises(":promises=", *confinement.promises, out);
   if (!confinement.file_promises.empty()) put_promises(":files=", confinement.file_promises, out);
@@ -160,6 +167,8 @@ void encode(const Confinement& confinement, const std::optional<Handoff>& handof
   for (const Switch& known : kSwitches) {
     if (confinement.*known.member) out.put(':').put(known.name);
   }
+  for (const PortGrant& grant : ports)
+    out.put(&grant == ports.data() ? ":ports=" : ",").put(grant.for_binding ? 'b' : 'c').put_number(grant.port);
   if (handoff) put_handoff(*handoff, out);
   for (const Grant& grant : grants) put_grant(grant, out);
   out.put(kEnd);
@@ -179,6 +188,12 @@ Status decode(std::string_view text, Message& message) {
   Grant grant;
   for (GrantReader reader(text); !reader.done();) SBX_TRY(reader.next(grant));
   return {};
+}
+
+std::optional<PortGrant> parse_port_grant(std::string_view text) {
+  const bool for_binding = take_prefix(text, "b");
+  const auto port = for_binding || take_prefix(text, "c") ? parse_number(text, UINT16_MAX) : std::nullopt;
+  return port ? std::optional(PortGrant{static_cast<uint16_t>(*port), for_binding}) : std::nullopt;
 }
 
 Status GrantReader::next(Grant& grant) {

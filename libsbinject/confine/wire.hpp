@@ -30,14 +30,17 @@ struct Handoff {
 struct Message {
   Confinement confinement;
   std::optional<Handoff> handoff;
+  std::string_view ports;   // separated by commas, for parse_port_grant
   std::string_view grants;  // for GrantReader
 };
 
 void encode(const Confinement& confinement, const std::optional<Handoff>& handoff, std::span<const Grant> grants,
-            TextWriter& out);
+            TextWriter& out, std::span<const PortGrant> ports = {});
 
 // Checks all of the text, the grants included.
 Status decode(std::string_view text, Message& message);
+
+std::optional<PortGrant> parse_port_grant(std::string_view text);
 
 class GrantReader {
  public:

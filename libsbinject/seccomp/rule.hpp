@@ -21,6 +21,8 @@ enum class Fact : uint8_t {
   creating_opens_held,
   directory_changes_held,  // mkdir, unlink, rename, link
   tcp_held,
+  ports_held,    // by the policy's own port rules
+  no_listening,  // they grant no port for binding
   signals_held,
   truncation_unheld,  // Landlock judges writes, but is too old to see truncation
   own_pids,           // a pid namespace

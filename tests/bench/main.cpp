@@ -23,7 +23,8 @@ struct Benchmark {
 };
 
 constexpr Benchmark kBenchmarks[] = {
-    {"launches", launches}, {"namespaces", namespaces}, {"calls", system_calls}, {"memory", memory}, {"spawns", spawns},
+    {"launches", launches}, {"namespaces", namespaces}, {"calls", system_calls},
+    {"memory", memory},     {"spawns", spawns},         {"relay", relay},
 };
 
 void run_as_user(const Benchmark& benchmark, std::optional<uid_t> user, const testing::Scratch& top) {
@@ -77,5 +78,7 @@ int run_all(const std::vector<std::string_view>& wanted) {
 }  // namespace sbx::bench
 
 int main(int argc, char** argv) {
+  if (argc == 4 && std::string_view(argv[1]) == "--client")
+    return sbx::bench::relay_client(argv[2], static_cast<uint16_t>(std::stoi(argv[3])));
   return sbx::bench::status_of([&] { return sbx::bench::run_all({argv + 1, argv + argc}); });
 }

@@ -2,6 +2,7 @@ bench_sources = files(
   'launches.cpp',
   'main.cpp',
   'race.cpp',
+  'relay.cpp',
   'spawns.cpp',
 )
 

@@ -27,7 +27,7 @@ class Supervisor : public EndToEnd, public ::testing::WithParamInterface<const c
   // All that were started from this test's environment.
   size_t survivors() const {
     size_t count = 0;
-    for (const std::string& pid : list_directory("/proc").value()) {
+    for (const std::string& pid : list_directory("/proc").value_or(std::vector<std::string>())) {
       std::error_code gone;
       if (std::filesystem::read_symlink("/proc/" + pid + "/cwd", gone) == top_.at("work")) ++count;
     }

@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "seccomp/rules/builder.hpp"
+#include "seccomp/rules/sockets.hpp"
 
 namespace sbx::seccomp::rules {
 
@@ -25,6 +26,13 @@ constexpr void add_backstops(Builder& table) {
   // Fast Open connects without connect(), which older kernels do not show to Landlock.
   table.fail(when(tcp_held), "sendto sendmmsg", EOPNOTSUPP, {arg(3).has_any(MSG_FASTOPEN)});
   table.fail(when(tcp_held), "sendmsg", EOPNOTSUPP, {arg(2).has_any(MSG_FASTOPEN)});
+
+  // Landlock knows only plain TCP, and other protocols can pass for it on the wire.
+  constexpr uint32_t kSmc = 43;
+  table.fail(when(ports_held), "socket", EPROTONOSUPPORT, {kInternet, kStream, arg(2).between(IPPROTO_TCP + 1, ~0U)});
+  for (const uint32_t family : {kSmc, uint32_t{AF_RDS}})
+    table.fail(when(ports_held), "socket", EAFNOSUPPORT, {arg(0).is(family)});
+  table.fail(when(no_listening), "listen", EACCES);  // it would give an unbound socket a port
 
   // A network namespace does not contain vsock, which reaches the hypervisor.
   table.fail(when(own_network), "socket", EAFNOSUPPORT, {arg(0).is(AF_VSOCK)});

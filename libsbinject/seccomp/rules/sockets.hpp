@@ -12,13 +12,13 @@ namespace sbx::seccomp::rules {
 
 inline constexpr uint32_t kSocketTypeMask = 0xf;
 
-constexpr void add_making_sockets(Builder& table) {
-  // The two families differ in one bit, so one test covers both.
-  constexpr ArgTest kInternet = arg(0).masked(~uint32_t{AF_INET ^ AF_INET6}, AF_INET);
-  constexpr ArgTest kLocal = arg(0).is(AF_UNIX);
-  constexpr ArgTest kStream = arg(1).masked(kSocketTypeMask, SOCK_STREAM);
-  constexpr ArgTest kDatagram = arg(1).masked(kSocketTypeMask, SOCK_DGRAM);
+// The two families differ in one bit, so one test covers both.
+inline constexpr ArgTest kInternet = arg(0).masked(~uint32_t{AF_INET ^ AF_INET6}, AF_INET);
+inline constexpr ArgTest kLocal = arg(0).is(AF_UNIX);
+inline constexpr ArgTest kStream = arg(1).masked(kSocketTypeMask, SOCK_STREAM);
+inline constexpr ArgTest kDatagram = arg(1).masked(kSocketTypeMask, SOCK_DGRAM);
 
+constexpr void add_making_sockets(Builder& table) {
   // Protocols are named because others, such as MPTCP, SCTP and ICMP, escape Landlock's port rules.
   for (const uint32_t protocol : {IPPROTO_IP, IPPROTO_TCP}) {
     table.allow(when(inet), "socket", {kInternet, kStream, arg(2).is(protocol)});
@@ -38,8 +38,9 @@ constexpr void add_making_sockets(Builder& table) {
 
   // One of a datagram pair can be aimed at any socket on the host, given a call that takes an address.
   table.allow(when(stdio).unless(inet, dns, sendfd), "socketpair", {kLocal});
-  table.allow(when(stdio), "socketpair", {kLocal, kStream});
-  table.allow(when(stdio), "socketpair", {kLocal, arg(1).masked(kSocketTypeMask, SOCK_SEQPACKET)});
+  table.allow(when(inet, dns, sendfd).and_also(stdio), "socketpair", {kLocal, kStream});
+  table.allow(when(inet, dns, sendfd).and_also(stdio), "socketpair",
+              {kLocal, arg(1).masked(kSocketTypeMask, SOCK_SEQPACKET)});
 }
 
 constexpr void add_using_sockets(Builder& table) {

@@ -1,0 +1,149 @@
+#include "net/relay.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "child/descriptors.hpp"
+#include "net/stub.hpp"
+#include "policy/words.hpp"
+#include "spawn/failure.hpp"
+
+namespace sbx::net {
+namespace {
+
+constexpr size_t kMostConnections = 4096;
+constexpr size_t kSpareDescriptors = 400;  // for look-ups and name server clients
+constexpr std::chrono::seconds kTimeToFlush{2};
+constexpr int kAcceptsInATurn = 64;
+
+size_t raise_descriptor_limit() {
+  rlimit limit{};
+  require(getrlimit(RLIMIT_NOFILE, &limit), "read the descriptor limit");
+  limit.rlim_cur = limit.rlim_max;
+  require(setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
+  return limit.rlim_cur;
+}
+
+// Directories, because the resolver's files are replaced when the host changes networks.
+void confine_self(bool best_effort) {
+  Host host = inspect_host();
+  if (best_effort) host.no_seccomp = probe_seccomp();
+  Policy policy;
+  policy.add_promises(parse_promises("stdio rpath inet dns thread recvfd"));
+  policy.denied_calls = kernel::SyscallSet::of("listen");
+  policy.allowed_calls = kernel::SyscallSet::of("ioctl");  // for the length of a send queue
+  for (const char* file : {"/etc/.", "/etc/resolv.conf", "/etc/hosts"}) {
+    const ResolvedPath found = Resolver().resolve(file);
+    if (!host.no_landlock)
+      policy.add_rule({{found.is_directory() ? found.path : std::string(parent_of(found.path)), true}, kRead});
+  }
+  const Plan plan = make_plan(policy, host);
+  if (const child::Failure failure = child::Launch(plan).confine()) throw error_for(failure);
+}
+
+class Relay {
+ public:
+  Relay(RelaySetup setup, size_t descriptors, Report report)
+      : setup_(std::move(setup)),
+        board_{reactor_, lookups_, setup_.plan.proxy, setup_.broker, std::move(report)},
+        most_connections_(std::min(kMostConnections, descriptors / 4)),
+        stub_(setup_.plan, board_, descriptors / 4,
+              [this](Fd listener, Destination to) { carry(std::move(listener), std::move(to)); }) {}
+
+  void run() {
+    for (Door& door : setup_.doors) open(door);
+    for (Door& door : setup_.published)
+      carry(std::move(door.socket), {Destination::Kind::sandbox_loopback, {}, door.endpoint.port});
+    std::optional<Clock::time_point> deadline;
+    reactor_.on_readable(setup_.control, [&](Task::Id self) {
+      char byte = 0;
+      if (deadline || recv(setup_.control, &byte, 1, MSG_DONTWAIT) != 0) return;
+      reactor_.wake_at(self, *(deadline = Clock::now() + kTimeToFlush));
+    });
+    // What the program wrote just before it ended still has to go out.
+    while (!deadline || (board_.unflushed > 0 && Clock::now() < *deadline)) reactor_.turn();
+  }
+
+ private:
+  void open(Door& door) {
+    using Kind = Destination::Kind;
+    if (door.kind == Door::Kind::dns_datagrams) return stub_.serve_datagrams(door.socket.get());
+    if (door.kind == Door::Kind::dns_stream)
+      return accept_on(std::move(door.socket), [this](Fd client) { stub_.serve_stream(std::move(client)); });
+    carry(std::move(door.socket), {door.kind == Door::Kind::localhost ? Kind::host_loopback : Kind::written,
+                                   door.endpoint.address.text(), door.endpoint.port});
+  }
+
+  void carry(Fd listener, Destination destination) {
+    accept_on(std::move(listener), [this, destination = std::move(destination)](Fd client) {
+      if (board_.connections < most_connections_) {
+        reactor_.start(std::make_unique<Connection>(board_, std::move(client), destination));
+        return;
+      }
+      board_.report(Event::about(Event::Kind::trouble,
+                                 text_of("the relay has reached its limit of {} connections", most_connections_)));
+      reset(client);
+    });
+  }
+
+  void accept_on(Fd listener, std::function<void(Fd)> take) {
+    if (!listener.valid()) return;
+    const int fd = listeners_.emplace_back(std::move(listener)).get();
+    reactor_.on_readable(fd, [this, fd, take = std::move(take)](Task::Id self) {
+      for (int taken = 0; taken < kAcceptsInATurn; ++taken) {
+        Fd client(kernel::call(SYS_accept4, fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+        if (client.error() == EAGAIN) return;
+        if (!client.valid()) return reactor_.wake_at(self, Clock::now() + std::chrono::milliseconds(100));
+        take(std::move(client));
+      }
+      reactor_.wake(self);
+    });
+  }
+
+  RelaySetup setup_;
+  Reactor reactor_;
+  Lookups lookups_{reactor_};
+  Switchboard board_;
+  size_t most_connections_;
+  Stub stub_;
+  std::vector<Fd> listeners_;
+};
+
+void keep_only_own_descriptors(const RelaySetup& setup) {
+  std::vector<int> own{setup.broker, setup.control};
+  for (const auto* doors : {&setup.doors, &setup.published}) {
+    for (const Door& door : *doors) own.push_back(door.socket.get());
+  }
+  std::erase_if(own, [](int fd) { return fd < 0; });
+  std::sort(own.begin(), own.end());
+  require(child::close_all_but(own));
+  for (int stream = 0; stream <= 2; ++stream) close(stream);
+}
+
+}  // namespace
+
+void run_relay(RelaySetup setup) {
+  // If the supervisor is slow to read, an event is lost rather than a connection stalled.
+  const auto report = [control = setup.control](const Event& event) {
+    send(control, &event, sizeof event, MSG_DONTWAIT | MSG_NOSIGNAL);
+  };
+  try {
+    prctl(PR_SET_NAME, "sbx-relay");
+    keep_only_own_descriptors(setup);
+    const size_t descriptors = raise_descriptor_limit();
+    confine_self(setup.plan.best_effort);
+    require(prctl(PR_SET_DUMPABLE, 0), "shield the relay");
+    require(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the relay to the supervisor");
+    // Look-ups may still be running when it is done, so nothing is destroyed.
+    (new Relay(std::move(setup), descriptors - std::min(kSpareDescriptors, descriptors / 2), report))->run();
+  } catch (const std::exception& error) {
+    report(Event::about(Event::Kind::trouble, text_of("the relay failed: {}", error.what())));
+  }
+  kernel::exit_process(0);
+}
+
+}  // namespace sbx::net

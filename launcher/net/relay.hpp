@@ -1,0 +1,18 @@
+// The process that carries the sandbox's connections. It reads what the sandbox sends, so it is confined itself.
+#pragma once
+
+#include "net/broker.hpp"
+
+namespace sbx::net {
+
+struct RelaySetup {
+  const RelayPlan& plan;
+  std::vector<Door> doors;
+  std::vector<Door> published;
+  int broker;
+  int control;  // takes its events; its end says that the program has ended
+};
+
+[[noreturn]] void run_relay(RelaySetup setup);
+
+}  // namespace sbx::net

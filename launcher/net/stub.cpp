@@ -1,0 +1,132 @@
+#include "net/stub.hpp"
+
+#include <algorithm>
+
+#include "net/broker.hpp"
+#include "util/error.hpp"
+
+namespace sbx::net {
+namespace {
+
+constexpr size_t kMostWildcardNames = 4096;
+constexpr size_t kMostStreams = 64;
+constexpr size_t kLongestQuery = 1500;
+constexpr int kQueriesInATurn = 64;
+
+// DNS over TCP: each message follows its length.
+class StreamClient : public Task {
+ public:
+  StreamClient(Stub& stub, Reactor& reactor, Fd socket, size_t& count)
+      : stub_(stub), reactor_(reactor), socket_(std::move(socket)), count_(++count) {}
+  ~StreamClient() override { --count_; }
+
+  bool advance(Id self) override {
+    char buffer[kLongestQuery];
+    const ssize_t length = recv(socket_.get(), buffer, sizeof buffer, 0);
+    if (length <= 0) return length < 0 && errno == EAGAIN;
+    reactor_.wake(self);
+    for (received_.append(buffer, static_cast<size_t>(length)); received_.size() >= 2;) {
+      const auto size =
+          static_cast<size_t>(static_cast<uint8_t>(received_[0]) << 8 | static_cast<uint8_t>(received_[1]));
+      if (received_.size() < 2 + size) return size <= kLongestQuery;
+      const auto reply = stub_.answer(std::string_view(received_).substr(2, size));
+      if (!reply) return false;
+      const std::string framed =
+          std::string{static_cast<char>(reply->size() >> 8), static_cast<char>(reply->size())} + *reply;
+      if (write_all(socket_.get(), framed) != 0) return false;
+      received_.erase(0, 2 + size);
+    }
+    return true;
+  }
+
+ private:
+  Stub& stub_;
+  Reactor& reactor_;
+  Fd socket_;
+  size_t& count_;
+  std::string received_;
+};
+
+}  // namespace
+
+std::map<uint16_t, Destination::Kind> Stub::ports_for(const std::string& name) const {
+  std::map<uint16_t, Destination::Kind> ports;
+  for (const HostRule& rule : plan_.allow) {
+    if (!rule.matches_name(name)) continue;
+    for (const uint16_t port : rule.ports()) {
+      ports.try_emplace(port, Destination::Kind::wildcard);
+      if (rule.kind == HostRule::Kind::name) ports[port] = Destination::Kind::written;
+    }
+  }
+  return ports;
+}
+
+std::optional<IpAddress> Stub::assign_address(const std::string& name) {
+  if (const auto known = addresses_.find(name); known != addresses_.end()) return known->second;
+  const auto ports = ports_for(name);
+  const bool is_written =
+      std::any_of(ports.begin(), ports.end(), [](auto port) { return port.second == Destination::Kind::written; });
+  if (!is_written && (addresses_.size() >= kMostWildcardNames || listeners_left_ < ports.size())) {
+    board_.report(Event::about(Event::Kind::trouble, "the relay has reached its limit of names, and refuses new ones"));
+    return std::nullopt;
+  }
+  IpAddress address;
+  do address = IpAddress::from_v4(kFirstSyntheticAddress + ++assigned_);
+  while (std::any_of(plan_.allow.begin(), plan_.allow.end(),
+                     [&](const HostRule& rule) { return IpAddress::parse(rule.host) == address; }));
+
+  for (const auto& [port, kind] : ports) {
+    Fd listener = request_listener(board_.broker, {address, port});
+    if (!listener.valid()) {
+      board_.report(
+          Event::about(Event::Kind::trouble, text_of("cannot relay port {}: {}", port, error_text(listener.error()))));
+      continue;
+    }
+    listeners_left_ -= std::min<size_t>(listeners_left_, 1);
+    serve_(std::move(listener), {kind, name, port});
+  }
+  board_.report(Event::about(Event::Kind::assigned_address, name, {address}));
+  return addresses_[name] = address;
+}
+
+std::optional<std::string> Stub::answer(std::string_view packet) {
+  const auto query = parse_query(packet);
+  if (!query) return std::nullopt;
+  if (query->problem != DnsCode::ok) return reply_to(*query, query->problem);
+  const bool wants_address = query->type == kTypeA;
+  if (query->name == "localhost")
+    return reply_to(*query, DnsCode::ok, wants_address ? std::optional(IpAddress::loopback_v4()) : std::nullopt);
+  if (!query->name || ports_for(*query->name).empty()) {
+    if (query->name && wants_address) board_.report(Event::about(Event::Kind::refused_name, *query->name));
+    return reply_to(*query, DnsCode::no_such_name);
+  }
+  if (!wants_address) return reply_to(*query, DnsCode::ok);
+  const auto address = assign_address(*query->name);
+  return reply_to(*query, address ? DnsCode::ok : DnsCode::failure, address);
+}
+
+void Stub::serve_datagrams(int socket) {
+  board_.reactor.on_readable(socket, [this, socket](Task::Id self) {
+    for (int served = 0; served < kQueriesInATurn; ++served) {
+      char packet[kLongestQuery];
+      sockaddr_in from{};
+      socklen_t from_length = sizeof from;
+      const ssize_t length =
+          recvfrom(socket, packet, sizeof packet, 0, reinterpret_cast<sockaddr*>(&from), &from_length);
+      if (length < 0) return;
+      const auto reply = answer({packet, static_cast<size_t>(length)});
+      if (reply) sendto(socket, reply->data(), reply->size(), 0, reinterpret_cast<sockaddr*>(&from), from_length);
+    }
+    board_.reactor.wake(self);
+  });
+}
+
+void Stub::serve_stream(Fd client) {
+  if (streams_ == kMostStreams) return reset(client);
+  const int fd = client.get();
+  board_.reactor.watch(
+      fd, board_.reactor.start(std::make_unique<StreamClient>(*this, board_.reactor, std::move(client), streams_)),
+      false);
+}
+
+}  // namespace sbx::net

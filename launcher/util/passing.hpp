@@ -1,0 +1,14 @@
+// Descriptors over a Unix socket. Neither function allocates.
+#pragma once
+
+#include "kernel/fd.hpp"
+
+namespace sbx {
+
+// Sends a descriptor, or the negated errno that stands in its place.
+long send_descriptor(int socket, int fd);
+
+// Holds EPIPE if the other side is gone.
+Fd receive_descriptor(int socket);
+
+}  // namespace sbx

@@ -1,0 +1,202 @@
+// The host allowlist, against the servers of mock_internet.py in a network namespace of the test's own.
+#include "support/end_to_end.hpp"
+#include "support/manual.hpp"
+
+namespace sbx::testing {
+namespace {
+
+class Allowlist : public EndToEnd {
+ protected:
+  void SetUp() override {
+    REQUIRE(namespaces() + programs("python3 ip unshare curl"));
+    write("../internet.py", source_file("tests/support/mock_internet.py"));
+    write("www/index.html", "page\n");
+    write("../seen", "");
+  }
+
+  // `get URL` prints the page, or "no".
+  std::string online(const std::string& script) {
+    write("../bin/get", "#!/bin/sh\nfor url; do curl -fs -m 20 \"$url\" || echo no; done\n", 0755);
+    write("../script", "PATH=$TOP/bin:$PATH\n" + script);
+    return "unshare -Urnm python3 ../internet.py ../script";
+  }
+
+  bool saw(std::string_view text) const { return read("../seen").find(text) != std::string::npos; }
+};
+
+TEST_F(Allowlist, OnlyListedNamesAndPortsAreReached) {
+  EXPECT_PRINTS(
+      online("urls='a.public.test A.Public.Test. a.public.test:8080 b.public.test 203.0.113.1 localhost'\n"
+             "sbx --allow-host A.public.test. get $urls | xargs; grep -c b.public ../seen; get $urls | xargs"),
+      "page page no no no no\n0\npage page page page page page");
+}
+
+TEST_F(Allowlist, AWildcardMatchesAnyDepthButNotItsSuffix) {
+  EXPECT_PRINTS(
+      online("sbx --allow-host '*.public.test:8080' get a.public.test:8080 a.b.public.test:8080 public.test:8080 "
+             "apublic.test:8080 a.public.test | xargs"),
+      "page page no no no");
+}
+
+TEST_F(Allowlist, AWildcardNeverReachesAPrivateAddress) {
+  const Outcome outcome =
+      sh(online("sbx --allow-host '*.test' --allow-host b.inner.test get a.inner.test own.test b.inner.test | xargs"));
+  EXPECT_EQ(outcome.out, "no no page") << outcome;
+  EXPECT_NE(outcome.err.find("a.inner.test leads to 10.0.0.1"), std::string::npos) << outcome;
+}
+
+TEST_F(Allowlist, AddressesAreTriedInTurnAndOnlyPublicOnes) {
+  if (sh(online("get a.six.test")).out != "page") GTEST_SKIP() << "needs IPv6";
+  EXPECT_PRINTS(online("sbx --allow-host '*.test' get a.six.test a.mixed.test | xargs"), "page page");
+  EXPECT_FALSE(saw("http at 10.0.0.1"));
+  EXPECT_PRINTS(online("sbx --allow-host '[2001:db8::1]:8080' get '[2001:db8::1]:8080' '[2001:db8::1]' | xargs"),
+                "page no");
+}
+
+TEST_F(Allowlist, AddressesAndLocalhostCanBeListed) {
+  EXPECT_PRINTS(online("sbx --allow-host 10.0.0.1 --allow-host localhost:8080 sh -c "
+                       "'get 10.0.0.1 10.0.0.1:8080 localhost:8080 127.0.0.1:8080 localhost; probe bind 8081' | xargs"),
+                "page no page page no ok");
+}
+
+TEST_F(Allowlist, AnEmptyListAllowsNothing) {
+  write("p.json", R"({"network": {"allow": []}})");
+  EXPECT_PRINTS(online("sbx --policy p.json get a.public.test 203.0.113.1 | xargs"), "no no");
+  EXPECT_EQ(read("../seen"), "");
+}
+
+TEST_F(Allowlist, CurlKeepsItsTls) {
+  REQUIRE(programs("openssl"));
+  ASSERT_WORKS(
+      "openssl req -x509 -newkey ed25519 -nodes -subj /CN=a.public.test -out ca.pem -keyout k && cat ca.pem k "
+      ">../tls.pem");
+  EXPECT_PRINTS(
+      online("sbx --profile netclient --allow-host a.public.test curl -sS --cacert ca.pem https://a.public.test/"),
+      "page");
+}
+
+TEST_F(Allowlist, RuntimesNeedNoSettings) {
+  REQUIRE(programs("node java busybox"));
+  write("J.java",
+        "class J { public static void main(String[] a) throws Exception { "
+        "System.out.write(new java.net.URL(a[0]).openStream().readAllBytes()); } }");
+  EXPECT_PRINTS(online(R"sh(
+      url=http://a.public.test/ sbx='sbx --profile untrusted --allow-host a.public.test'
+      $sbx node -e "fetch('$url').then(r => r.text()).then(t => process.stdout.write(t))"
+      $sbx java J.java $url
+      $sbx python3 -c "import urllib.request as u; print(u.urlopen('$url').read().decode(), end='')"
+      $sbx busybox wget -qO- $url
+      $sbx getent ahostsv4 a.public.test | grep -c STREAM)sh"),
+                "page\npage\npage\npage\n1");
+}
+
+TEST_F(Allowlist, GitClonesOverHttpAndSsh) {
+  REQUIRE(programs("git ssh sshd"));
+  // The account's own shell would refuse to run anything.
+  write("../passwd", text_of("nobody:x:65534:65534::{}:/bin/sh\n", top_.at("home")));
+  write("../sshd_config",
+        text_of("HostKey {0}/key\nAuthorizedKeysFile {0}/key.pub\nStrictModes no\n", top_.at("work")));
+  ASSERT_WORKS(
+      "ssh-keygen -qN '' -t ed25519 -f key; git init -q www/r; cd www/r; git commit -qm one --allow-empty; git "
+      "update-server-info");
+  const std::string run = online(R"sh(
+      export GIT_SSH_COMMAND="ssh -F none -qi $PWD/key -o StrictHostKeyChecking=no"
+      sbx --allow-host a.public.test --allow-host a.public.test:22 sh -c \
+          'git clone -q http://a.public.test/r/.git a; git clone -q a.public.test:$PWD/www/r b'
+      for copy in a b; do git -C $copy log --format=%s; done)sh");
+  EXPECT_PRINTS("unshare -Urm sh -c 'mount --bind ../passwd /etc/passwd && " + run + "'", "one\none");
+}
+
+constexpr std::string_view kClient = R"(
+import hashlib, os, socket, sys
+def dial(port, host="a.public.test"): return socket.create_connection((host, port), 30)
+def echoes(data=b"x"):
+    with dial(7) as c:
+        c.sendall(data)
+        c.shutdown(socket.SHUT_WR)
+        return c.recv(64, socket.MSG_WAITALL).decode() == hashlib.sha256(data).hexdigest()
+)";
+
+TEST_F(Allowlist, HalfClosePassesBothWaysAndNothingIsLostAtTheEnd) {
+  write("c.py", std::string(kClient) +
+                    "print(echoes(os.urandom(20_000_000)), flush=True)\n"
+                    "c = dial(9)\nprint(c.recv(1), flush=True)\nc.sendall(bytes(3_000_000))\nos._exit(0)");
+  EXPECT_PRINTS(online("sbx --pid-ns --allow-host a.public.test:7 --allow-host a.public.test:9 python3 c.py\n"
+                       "until grep sink ../seen; do sleep 0.02; done"),
+                "True\nb''\nsink 3000000");
+}
+
+TEST_F(Allowlist, ASlowLookUpOrPeerStallsNoOther) {
+  write("c.py", std::string(kClient) + R"(
+slow = [dial(7, f"{n}.slow.test") for n in range(20)]
+deaf = dial(80)
+deaf.sendall(b"GET /big HTTP/1.0\r\n\r\n")
+deaf.recv(1)
+done = all(echoes() for _ in range(20))
+slow[0].setblocking(False)
+try: slow[0].recv(1)
+except BlockingIOError: print(done))");
+  EXPECT_PRINTS(online("truncate -s 200M www/big; RES_OPTIONS=timeout:30 sbx --allow-host '*.test:7' --allow-host "
+                       "a.public.test python3 c.py"),
+                "True");
+}
+
+TEST_F(Allowlist, PastItsLimitsItRefusesNewWorkAndCarriesOn) {
+  write("c.py", std::string(kClient) + R"(
+def attempt(action, *arguments):
+    try: return action(*arguments)
+    except OSError: return None
+first = dial(7)
+held = [attempt(dial, 7) for _ in range(70)]
+names = [attempt(socket.gethostbyname, f"{n}.public.test") for n in range(70)]
+print(attempt(echoes), bool(names[0]), names[-1])
+first.shutdown(socket.SHUT_WR)
+print(len(first.recv(64)))
+del held
+while not attempt(echoes): pass)");
+  const Outcome outcome = sh(online("ulimit -n 400; sbx --allow-host '*.public.test:7' python3 c.py"));
+  EXPECT_EQ(outcome.out, "None True None\n64") << outcome;
+  EXPECT_NE(outcome.err.find("limit of 50 connections"), std::string::npos) << outcome;
+}
+
+TEST_F(Allowlist, TheStubSurvivesGarbageAndSpeaksTcp) {
+  write("c.py", std::string(kClient) + R"(
+import random
+random.seed(1)
+query = b"id\1\0\0\1\0\0\0\0\0\0\1a\6public\4test\0\0\1\0\1"
+udp = socket.socket(type=socket.SOCK_DGRAM)
+for _ in range(2000):
+    udp.sendto(bytes(b if random.random() > 0.1 else random.randrange(256) for b in query[:random.randrange(40)]), ("127.0.0.1", 53))
+tcp = dial(53, "127.0.0.1")
+tcp.sendall(bytes([0, len(query)]) + query)
+print(socket.inet_ntoa(tcp.recv(512)[-4:]) == socket.gethostbyname("a.public.test"), echoes()))");
+  EXPECT_PRINTS(online("sbx --allow-host a.public.test:7 python3 c.py"), "True True");
+}
+
+TEST_F(Allowlist, TheHostsProxyIsUsedAndItsPasswordStaysOutside) {
+  EXPECT_PRINTS(online(R"sh(
+      export HTTPS_PROXY=http://user:p%40ss@proxy.inner.test:3128/ NO_PROXY=other.test,.public.test
+      sbx --allow-host '*.test' --allow-host localhost sh -c \
+          'get only.proxied.test a.public.test localhost; cat /proc/*/environ 2>&- | grep -ac p%40s[s]' | xargs
+      grep -v ^http ../seen | sort -u | xargs)sh"),
+                "page page page 0\nCONNECT only.proxied.test:80 HTTP/1.1 dns a.public.test dns proxy.inner.test");
+  const Outcome refused = sh(online("https_proxy=10.0.0.1:3128 sbx --allow-host a.public.test get a.public.test"));
+  EXPECT_EQ(refused.out, "no");
+  EXPECT_NE(refused.err.find("answered 407"), std::string::npos) << refused;
+  EXPECT_REFUSES(text_of("HTTPS_PROXY=socks5://u:{}@a.test sbx --allow-host a.test echo ran", kSecret), "HTTPS_PROXY");
+}
+
+TEST_F(Allowlist, TheRelayIsConfinedAndEndsWithTheLauncher) {
+  EXPECT_PRINTS(online(R"sh(
+      mkfifo up
+      sbx --allow-host a.public.test sh -c 'get a.public.test >up; sleep 100' &
+      cat up
+      relay=$(grep -l "^PPid:.$!\$" /proc/[0-9]*/status 2>&- | xargs grep -l sbx-relay)
+      grep -c -e '^Seccomp:.2' -e '^NoNewPrivs:.1' -e '^CapEff:.0*$' $relay
+      kill -9 $!
+      while grep -qs '^State:.[RS]' $relay; do sleep 0.02; done)sh"),
+                "page\n3");
+}
+
+}  // namespace
+}  // namespace sbx::testing
