@@ -6,8 +6,8 @@
 
 namespace sbx::child {
 
-// Closes every descriptor above 2 that is not in `kept`, which is sorted.
-Status close_all_but(std::span<const int> kept);
+// Closes every descriptor above 2 that is not in `kept`, which is sorted, and is not `also`.
+Status close_all_but(std::span<const int> kept, int also = -1);
 
 Status keep_across_exec(int fd);
 

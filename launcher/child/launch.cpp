@@ -10,6 +10,7 @@
 #include "child/namespaces.hpp"
 #include "confine/rulesets.hpp"
 #include "util/embedded.hpp"
+#include "util/passing.hpp"
 
 namespace sbx::child {
 namespace {
@@ -65,14 +66,15 @@ Failure Launch::build_views() {
 Status Launch::prepare_stage_two(Fd ruleset) {
   const StageTwo& stage = plan_.stage_two;
   if (!stage.needed()) return {};
-  wire::Handoff handoff{.filter = stage.narrows_calls, .added_first_preload = !stage.first_preload.empty()};
+  wire::Handoff handoff{.filter = stage.narrows_calls,
+                        .added_first_preload = !stage.first_preload.empty(),
+                        .observed = plan_.observation.has_value()};
   if (stage.narrows_paths) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
   if (stage.library.empty()) SBX_TRY(copy_injector_to_memory(handoff.library_fd));
   return image_.hand_off(handoff);
 }
 
 Status Launch::apply_landlock_and_privileges(pid_t parent) {
-  if (!plan_.program.exec_path.empty()) SBX_TRY(close_all_but(invocation_.kept_fds));
   if (plan_.directory) SBX_TRY(check(call(SYS_chdir, plan_.directory->c_str()), "change to", plan_.directory->c_str()));
 
   Rulesets rulesets;
@@ -93,13 +95,28 @@ Status Launch::apply_landlock_and_privileges(pid_t parent) {
   return check(call(SYS_getrandom, &pass_, sizeof pass_, 0), "get random bytes");
 }
 
-Failure Launch::confine(pid_t parent) {
+Status Launch::close_descriptors(int observer) {
+  return plan_.program.exec_path.empty() ? Status{} : close_all_but(invocation_.kept_fds, observer);
+}
+
+// Stage 2 cannot have a listener as well, so this filter is the exact one, and the observer lends the allowance.
+Status Launch::install_observed(seccomp::FilterSpec filter, int observer) const {
+  filter.selection = divide(plan_.confinement, plan_.landlock_abi).selection;
+  filter.watched = &plan_.observation->watched;
+  SBX_TRY(check(call(SYS_write, observer, &filter.self, sizeof filter.self), "reach the observer"));
+  int listener = -1;
+  SBX_TRY(seccomp::install(filter, &listener));
+  return check(send_descriptor(observer, listener, pass_), "reach the observer");
+}
+
+Failure Launch::confine(pid_t parent, int observer) {
+  if (const Failure failure{Phase::build_sandbox, close_descriptors(observer)}) return failure;
   if (const Failure failure{Phase::build_sandbox, apply_landlock_and_privileges(parent)}) return failure;
   if (!plan_.use_seccomp) return {};
   seccomp::FilterSpec filter = filter_for(plan_.confinement, plan_.layers);
   filter.pass = pass_;
   filter.all_threads = plan_.all_threads;
-  return {Phase::install_filter, seccomp::install(filter)};
+  return {Phase::install_filter, plan_.observation ? install_observed(filter, observer) : seccomp::install(filter)};
 }
 
 void Launch::write_past_filter(int fd, std::string_view text) const {

@@ -37,7 +37,7 @@ class Launch {
   // To be called in the plan's namespaces.
   Failure build_views();
   // With a `parent`, the program dies when that process does. A plan without a program closes no descriptor.
-  Failure confine(pid_t parent = 0);
+  Failure confine(pid_t parent = 0, int observer = -1);
   Failure exec() const { return {Failure::Phase::exec, image_.exec(pass_)}; }
 
   // The one way to say that exec failed, if the policy lacks stdio.
@@ -45,6 +45,8 @@ class Launch {
 
  private:
   Status apply_landlock_and_privileges(pid_t parent);
+  Status close_descriptors(int observer);
+  Status install_observed(seccomp::FilterSpec filter, int observer) const;
   Status prepare_stage_two(Fd ruleset);
 
   const Plan& plan_;

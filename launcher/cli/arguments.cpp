@@ -65,7 +65,7 @@ void Arguments::take_flag(std::span<char* const>& rest, const Syntax& syntax) {
 
   const bool takes_value = option != nullptr ? !option->value_name.empty() : own->takes_value;
   if (!takes_value && spelling.value) fail("{} takes no value", spelling.flag);
-  if (takes_value && !spelling.value) {
+  if (takes_value && !spelling.value && (own == nullptr || !own->value_is_optional)) {
     if (rest.empty() || std::string_view(rest.front()) == "--") fail("{} needs a value", spelling.flag);
     spelling.value = rest.front();
     rest = rest.subspan(1);
@@ -79,6 +79,16 @@ void Arguments::take_flag(std::span<char* const>& rest, const Syntax& syntax) {
 
 bool Arguments::gives_policy() const {
   return std::any_of(uses_.begin(), uses_.end(), [](const Use& use) { return use.option->flag != "--best-effort"; });
+}
+
+std::vector<std::string> Arguments::bases() const {
+  std::vector<std::string> names;
+  for (const auto& [option, value] : uses_) {
+    if (option->pass != Pass::bases) fail("{} cannot be used here; only --policy and --profile can", option->flag);
+    const bool is_bare_file = option->flag == "--policy" && value.find('/') == std::string_view::npos;
+    names.push_back((is_bare_file ? "./" : "") + std::string(value));
+  }
+  return names;
 }
 
 Policy Arguments::policy(Policy policy) const {

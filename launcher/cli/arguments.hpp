@@ -15,6 +15,7 @@ namespace sbx::cli {
 struct CommandFlag {
   std::string_view flag;
   bool takes_value = false;
+  bool value_is_optional = false;  // and then only comes after =
 };
 
 struct Syntax {
@@ -39,6 +40,9 @@ class Arguments {
 
   // Merges the policy flags into `policy`.
   Policy policy(Policy policy = {}) const;
+
+  // The files and profiles that were named. Any other policy flag is an error.
+  std::vector<std::string> bases() const;
 
  private:
   struct Use {

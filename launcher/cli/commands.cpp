@@ -9,10 +9,21 @@ namespace sbx::cli {
 namespace {
 
 constexpr CommandFlag kJson[] = {{"--json"}};
+constexpr CommandFlag kExplain[] = {{"--explain", true, true}};
+constexpr CommandFlag kOutput[] = {{"-o", true}};
 constexpr CommandFlag kFormat[] = {{"--json"}, {"--format", true}};
 
 constexpr Command kCommands[] = {
-    {"run", "[run] OPTIONS [--] COMMAND...", "run a program under a policy", {true, true, {}}, run_command},
+    {"run",
+     "[run] OPTIONS [--explain[=FILE]] [--] COMMAND...",
+     "run a program under a policy; --explain names what would allow each denial",
+     {true, true, kExplain},
+     run_command},
+    {"learn",
+     "learn -o FILE [--policy FILE | --profile NAME] [--] COMMAND...",
+     "run a trusted program unconfined, and write the policy that it needs",
+     {true, true, kOutput},
+     learn_command},
     {"describe",
      "describe [NAME] [OPTIONS] [--json]",
      "show a policy, and what enforces it here",

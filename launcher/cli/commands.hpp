@@ -24,6 +24,7 @@ int profiles_command(const Arguments& arguments);
 int describe_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int env_command(const Arguments& arguments);
+int learn_command(const Arguments& arguments);
 
 void print_help();
 

@@ -22,6 +22,8 @@ void print_error(std::string_view message) {
   write_all(STDERR_FILENO, text_of("{} {}\n", coloured("sbx-launch:", Colour::red, STDERR_FILENO), printable(message)));
 }
 
+void print_note(std::string_view message) { write_all(STDERR_FILENO, text_of("sbx-launch: {}\n", printable(message))); }
+
 void print_warning(std::string_view message) {
   write_all(STDERR_FILENO,
             text_of("sbx-launch: {} {}\n", coloured("warning:", Colour::yellow, STDERR_FILENO), printable(message)));

@@ -19,5 +19,6 @@ void print_raw(std::string_view text);
 
 void print_error(std::string_view message);
 void print_warning(std::string_view message);
+void print_note(std::string_view message);
 
 }  // namespace sbx::cli

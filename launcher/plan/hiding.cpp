@@ -10,12 +10,6 @@
 namespace sbx {
 namespace {
 
-// People link files such as a shell's history to /dev/null, and do not mean to hide that.
-bool is_always_granted(std::string_view path) {
-  return std::any_of(builtin_grants().begin(), builtin_grants().end(),
-                     [&](const BuiltinGrant& grant) { return grant.promise.empty() && path == grant.path; });
-}
-
 bool has_written_rule(const PathRules& rules, std::string_view path) {
   const auto found = rules.granted.find(path);
   return found != rules.granted.end() && found->second.written;
@@ -23,7 +17,8 @@ bool has_written_rule(const PathRules& rules, std::string_view path) {
 
 void add_hidden(HiddenPath hidden, PathRules& rules) {
   if (hidden.path == "/") fail("{}: the root directory cannot be hidden; use private_root", hidden.origin.label);
-  if (is_always_granted(hidden.path)) return;
+  // People link files such as a shell's history to /dev/null, and do not mean to hide that.
+  if (is_always_granted_path(hidden.path)) return;
   for (auto grant = rules.granted.lower_bound(hidden.path);
        grant != rules.granted.end() && is_within(grant->first, hidden.path);) {
     grant = grant->first == hidden.path || !grant->second.written ? rules.granted.erase(grant) : std::next(grant);

@@ -49,8 +49,8 @@ class Planner {
     resolve_paths();
     find_what_runs();
     grant_notify_socket();
-    plan_.layers = divide(plan_.confinement, host_.landlock_abi, for_loader());
-    note_missing_layers();
+    plan_.layers = divide(plan_.confinement, plan_.landlock_abi, for_loader());
+    if (!is_unconfined()) note_missing_layers();
 
     host_.no_namespaces ? do_without_mounts() : begin_layout();
     if (!target_.command.empty()) plan_program_grants(lookup_, rules_, plan_);
@@ -68,12 +68,21 @@ class Planner {
  private:
   bool for_loader() const { return !target_.command.empty() && (!plan_.program.elf || plan_.program.is_dynamic()); }
 
+  bool is_unconfined() const { return plan_.observation && plan_.observation->is_unconfined; }
+
   void choose_layers() {
     Confinement& confinement = plan_.confinement = confinement_of(policy_);
     confinement.own_pids = policy_.pid_namespace && !host_.no_namespaces;
     plan_network(policy_, host_, target_, plan_);
     plan_.use_seccomp = !host_.no_seccomp;
     plan_.landlock_abi = host_.landlock_abi;
+    if (!(plan_.observation = target_.observation)) return;
+    if (host_.no_seccomp)
+      throw Error(text_of("cannot observe the program: {}", host_.no_seccomp->cause), Error::Cause::unenforceable);
+    plan_.observation->watched.add(*kernel::find_syscall("seccomp"));
+    if (!is_unconfined()) return;
+    plan_.landlock_abi = 0;
+    plan_.keeps_privileges = true;
   }
 
   void grant_notify_socket() {

@@ -82,6 +82,12 @@ struct RelayPlan {
   bool best_effort = false;
 };
 
+// The filter sends these calls, and all that it would refuse, to an observer in the supervisor.
+struct Observation {
+  kernel::SyscallSet watched;
+  bool is_unconfined = false;  // the policy only says which calls need not be seen
+};
+
 // What is to be run.
 struct Target {
   struct KeptOverlay {
@@ -95,6 +101,7 @@ struct Target {
   std::map<std::string, KeptOverlay> kept_overlays;  // by the directory that they cover; the caller holds their locks
   std::array<int, 3> streams{0, 1, 2};               // the descriptors that will be its standard streams
   bool runs_often = false;                           // it is worth a longer plan
+  std::optional<Observation> observation;
 };
 
 // What can differ between runs of one plan.
@@ -127,6 +134,7 @@ struct Plan {
   bool drop_bounding_set = false;
   std::vector<ResourceLimit> limits;
 
+  std::optional<Observation> observation;
   std::optional<RelayPlan> relay;
   std::optional<uint64_t> timeout_ms;
   bool holds_overlays = false;
@@ -143,7 +151,7 @@ struct Plan {
   std::vector<std::string> warnings;
 
   bool is_supervised() const {
-    return confinement.own_pids || relay || timeout_ms || holds_overlays || !watched.empty();
+    return confinement.own_pids || observation || relay || timeout_ms || holds_overlays || !watched.empty();
   }
 };
 

@@ -117,7 +117,7 @@ void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, Pl
 }
 
 void plan_stage_two(const Host& host, const Target& target, const PathRules& rules, Resolver& resolver, Plan& plan) {
-  const seccomp::Selection exact = divide(plan.confinement, host.landlock_abi).selection;
+  const seccomp::Selection exact = divide(plan.confinement, plan.landlock_abi).selection;
   StageTwo stage;
   stage.narrows_calls = plan.use_seccomp && seccomp::loader_allowance_matters(exact);
   stage.narrows_paths = landlock_judges_reads(plan) && (!plan.use_seccomp || filter_admits_reading(exact)) &&

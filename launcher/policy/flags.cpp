@@ -78,7 +78,16 @@ constexpr Option kOptions[] = {
     {"System calls", "-p", "PROMISES", "allow only these, as in -p \"stdio rpath\"",
      [](const FlagUse& use) { use.policy.add_promises(parse_promises(use.value)); }},
     {"", "--deny", "PROMISES", "take these promises away",
-     [](const FlagUse& use) { use.policy.deny_promises(parse_promises(use.value)); }, Pass::denials},
+     [](const FlagUse& use) {
+       use.policy.deny_promises(parse_promises(use.value));
+       use.policy.denied_by_flags |= parse_promises(use.value);
+     },
+     Pass::denials},
+    {"", "--allow-syscall", "NAME", "allow this call whatever the promises and the base guard say",
+     [](const FlagUse& use) {
+       use.policy.allowed_calls.add(parse_syscall(use.value));
+       use.policy.denied_calls.remove(parse_syscall(use.value));
+     }},
     {"", "--penalty", "eperm|kill", "what a denied call gets (default: eperm)",
      [](const FlagUse& use) { use.policy.penalty = kPenalties.parse(use.value); }},
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "util/error.hpp"
 #include "util/strings.hpp"
@@ -138,23 +139,27 @@ void write_string(std::string_view text, std::string& out) {
   }
 }
 
-void write_value(const Value& value, size_t indent, std::string& out) {
+// Without an indent, all on one line.
+void write_value(const Value& value, std::optional<size_t> indent, std::string& out) {
+  constexpr size_t kShortList = 80;
   if (value.type == Type::string) return write_string(value.text, out);
   if (value.type != Type::array && value.type != Type::object) {
     out += value.type == Type::null ? "null" : value.text;
     return;
   }
   const bool object = value.type == Type::object;
+  if (indent && !object && write_line(value).size() <= kShortList) indent.reset();
   out += object ? '{' : '[';
   for (const Value& child : value.children) {
-    out.append(&child == value.children.data() ? "\n" : ",\n").append(indent + 2, ' ');
+    if (&child != value.children.data()) out += indent ? "," : ", ";
+    if (indent) out.append(1, '\n').append(*indent + 2, ' ');
     if (object) {
       write_string(child.key, out);
       out += ": ";
     }
-    write_value(child, indent + 2, out);
+    write_value(child, indent ? std::optional(*indent + 2) : std::nullopt, out);
   }
-  if (!value.children.empty()) out.append(1, '\n').append(indent, ' ');
+  if (indent && !value.children.empty()) out.append(1, '\n').append(*indent, ' ');
   out += object ? '}' : ']';
 }
 
@@ -184,6 +189,12 @@ Value parse(std::string_view text, const std::string& name) {
     fail("{}:{}: a NUL byte; this is not a text file", name, 1 + std::count(text.data(), &text[nul], '\n'));
   }
   return TreeBuilder(text, name).build();
+}
+
+std::string write_line(const Value& value) {
+  std::string out;
+  write_value(value, std::nullopt, out);
+  return out + '\n';
 }
 
 std::string write(const Value& value) {

@@ -49,7 +49,8 @@ struct Value {
 // Accepts comments, a BOM and CRLF. Errors start with "NAME:LINE:".
 Value parse(std::string_view text, const std::string& name);
 
-// Indented, and ended by a newline.
+// Both end with a newline.
 std::string write(const Value& value);
+std::string write_line(const Value& value);
 
 }  // namespace sbx::json

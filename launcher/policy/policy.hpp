@@ -51,7 +51,8 @@ struct Policy {
   std::string description;
 
   std::optional<Promises> promises;
-  Promises named_promises;  // those that were asked for, not merely left over from the full set
+  Promises named_promises;   // those that were asked for, not merely left over from the full set
+  Promises denied_by_flags;  // no further flag can bring these back
   kernel::SyscallSet allowed_calls;
   kernel::SyscallSet denied_calls;
   Penalty penalty = Penalty::eperm;

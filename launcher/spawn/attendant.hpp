@@ -18,6 +18,9 @@ class Attendant {
   virtual int inside_fd() const { return -1; }
   virtual void serve_inside() {}
 
+  // The program's process sends its identity and its filter's listener through this, just before exec.
+  virtual int programs_socket() const { return -1; }
+
   // In the supervisor: once the keeper exists, whenever the descriptor is readable, and after the program has ended.
   virtual void begin() = 0;
   virtual int fd() const = 0;

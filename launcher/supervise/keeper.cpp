@@ -95,10 +95,12 @@ class Keeper : KeeperSetup {
     // These came before there was a program to get them.
     while (signals.next()) continue;
     const pid_t keeper = getpid();
+    int observer = -1;
+    for (const Attendant* attendant : attendants) observer = std::max(observer, attendant->programs_socket());
     Failure failure;
     const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
       signals.restore();
-      failure = launch.confine(keeper);
+      failure = launch.confine(keeper, observer);
       if (!failure) failure = launch.exec();
     });
     program_ = static_cast<pid_t>(pid);

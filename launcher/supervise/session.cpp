@@ -1,6 +1,7 @@
 #include "supervise/session.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "net/gateway.hpp"
 #include "overlay/store.hpp"
@@ -20,6 +21,7 @@ class Runner {
 
   [[noreturn]] void run() {
     lease_overlays();
+    if (session_.watcher != nullptr) session_.target.observation = session_.watcher->observation(policy_);
     Host host = inspect_host();
     for (;;) {
       const Plan plan = prepare_plan(policy_, host, session_.target);
@@ -56,6 +58,7 @@ class Runner {
   // The sandbox chooses how many of these there are.
   void hear(const net::Event& event) {
     constexpr size_t kMostWarnings = 20;
+    if (session_.watcher != nullptr) session_.watcher->hear(event);
     if (warned_.size() >= kMostWarnings) return;
     if (event.kind == net::Event::Kind::trouble) warn_once(event.text);
     if (event.kind != net::Event::Kind::private_address) return;
@@ -67,12 +70,20 @@ class Runner {
     occupy_standard_streams();
     std::vector<int> locks;
     for (const overlay::Lease& lease : leases_) locks.push_back(lease.lock.get());
-    Supervision supervision{locks, session_.title, session_.on_start, !plan.watched.empty() || plan.relay};
+    Supervision supervision{locks, session_.title, session_.on_start,
+                            !plan.watched.empty() || plan.relay || plan.observation};
     std::optional<net::Gateway> gateway;
     if (plan.relay)
       supervision.attendants.push_back(&gateway.emplace(*plan.relay, [this](const net::Event& event) { hear(event); }));
-    const Ending ending = run_supervised(plan, supervision);
+    std::optional<observe::Observer> observer;
+    if (session_.watcher != nullptr) {
+      session_.watcher->begin(policy_, plan);
+      supervision.attendants.push_back(&observer.emplace(plan, *session_.watcher, session_.warn));
+    }
+    Ending ending = run_supervised(plan, supervision);
     if (ending.failure) return ending.failure;
+    if (observer) session_.watcher->finish(ending.wait_status == 0);
+    if (observer && observer->had_to_kill() && ending.wait_status == SIGKILL) ending.wait_status = SIGSYS;
     for (const std::string& path : plan.watched) {
       if (!link_status_of(path)) continue;
       session_.warn(

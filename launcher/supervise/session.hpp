@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "observe/observer.hpp"
 #include "plan/plan.hpp"
 
 namespace sbx::supervise {
@@ -14,6 +15,7 @@ struct Session {
   std::function<void(std::string_view)> warn;
   std::span<char> title;  // see Supervision
   std::function<void()> on_start;
+  observe::Watcher* watcher = nullptr;
 };
 
 // This process becomes the program, or ends as the program does. It throws if the program cannot be started.

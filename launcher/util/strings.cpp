@@ -114,6 +114,11 @@ size_t utf8_length(std::string_view text) {
   return overlong || outside_unicode ? 0 : length;
 }
 
+bool is_utf8(std::string_view text) {
+  for (size_t length = 0; (length = utf8_length(text)) != 0;) text.remove_prefix(length);
+  return text.empty();
+}
+
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {

@@ -38,6 +38,8 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings);
 // The length of the valid UTF-8 sequence at the start of `text`, or 0.
 size_t utf8_length(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 // Safe for a terminal: control characters, direction overrides and invalid UTF-8 become \xNN.
 std::string printable(std::string_view text);
 

@@ -15,6 +15,7 @@ Status apply_stage_two(const Confinement& confinement, const wire::Handoff& hand
     const Fd ruleset(handoff.ruleset_fd);
     SBX_TRY(landlock::enforce(ruleset.get()));
   }
+  if (handoff.observed) return check(kernel::call(SYS_seccomp, wire::kStageTwoMark, 0, nullptr), "reach the observer");
   if (!handoff.filter) return {};
   seccomp::FilterSpec filter = filter_for(confinement, divide(confinement, landlock::query_abi()));
   filter.only_loader_calls = true;

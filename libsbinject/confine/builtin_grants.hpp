@@ -1,6 +1,7 @@
 // The files that come with every sandbox, and with the promises that name files.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "base/status.hpp"
@@ -15,6 +16,11 @@ struct BuiltinGrant {
 };
 
 std::span<const BuiltinGrant> builtin_grants();
+
+inline bool is_always_granted_path(std::string_view path) {
+  return std::any_of(builtin_grants().begin(), builtin_grants().end(),
+                     [&](const BuiltinGrant& grant) { return grant.promise.empty() && path == grant.path; });
+}
 
 template <typename Visit>
 Status for_each_builtin_grant(Promises file_promises, Visit visit) {

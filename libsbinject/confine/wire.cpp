@@ -70,6 +70,7 @@ void put_handoff(const Handoff& handoff, TextWriter& out) {
   if (handoff.ruleset_fd >= 0) out.put(":ruleset=").put_number(static_cast<uint64_t>(handoff.ruleset_fd));
   if (handoff.library_fd >= 0) out.put(":library=").put_number(static_cast<uint64_t>(handoff.library_fd));
   if (handoff.filter) out.put(":filter");
+  if (handoff.observed) out.put(":observed");
   if (handoff.added_first_preload) out.put(":first-preload");
 }
 
@@ -107,6 +108,7 @@ bool read_handoff_field(std::string_view field, Handoff& handoff) {
   if (take_prefix(field, "ruleset=")) return read_fd(field, handoff.ruleset_fd);
   if (take_prefix(field, "library=")) return read_fd(field, handoff.library_fd);
   if (field == "filter") return set(handoff.filter, true);
+  if (field == "observed") return set(handoff.observed, true);
   return field == "first-preload" && set(handoff.added_first_preload, true);
 }
 

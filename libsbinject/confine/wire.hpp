@@ -17,12 +17,16 @@ inline constexpr std::string_view kVariable = "SBX_POLICY";
 // Room for any message that has no grants.
 inline constexpr size_t kMaxLengthWithoutGrants = 8192;
 
+// As the operation of seccomp(), it tells the observer that stage 2 begins.
+inline constexpr uint64_t kStageTwoMark = 0x736278;
+
 // Present when the launcher has applied stage 1.
 struct Handoff {
   int ruleset_fd = -1;  // stage 2's Landlock layer, if it has one
   int library_fd = -1;  // the memory file that the injector was loaded from, if any
   bool filter = false;  // whether stage 2 has system calls to take away
   bool added_first_preload = false;
+  bool observed = false;  // an observer takes the calls away instead, when it sees the mark
 
   friend constexpr bool operator==(const Handoff&, const Handoff&) = default;
 };

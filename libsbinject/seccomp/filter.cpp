@@ -64,17 +64,22 @@ class Compiler {
   Label judge(uint32_t number) {
     const auto call = kernel::syscall_with_number(spec_.arch, number);
     if (spec_.only_loader_calls && !(call && loader_calls().has(*call))) return give(kAllow);
-    if (!call) return give(ENOSYS);
+    if (!call) return out_.give(SECCOMP_RET_ERRNO | ENOSYS);
     const Decision decision(spec_.selection, *call);
     if (spec_.only_loader_calls && decision == Decision(loose_, *call)) return give(kAllow);
 
     constexpr auto kTakePass = kernel::SyscallSet::of("execve write");
-    const Label verdict = emit_once(decision);
-    return spec_.pass != 0 && kTakePass.has(*call) && verdict != give(kAllow) ? admit_pass(verdict) : verdict;
+    constexpr auto kTakePassWhenObserved = kernel::SyscallSet::of("sendmsg");
+    const bool observed = spec_.watched != nullptr;
+    const Label verdict =
+        observed && spec_.watched->has(*call) ? out_.give(SECCOMP_RET_USER_NOTIF) : emit_once(decision);
+    const bool takes_pass = spec_.pass != 0 && (kTakePass.has(*call) || (observed && kTakePassWhenObserved.has(*call)));
+    return takes_pass && verdict != give(kAllow) ? admit_pass(verdict) : verdict;
   }
 
   Label give(uint8_t outcome) {
     if (outcome == kAllow) return out_.give(SECCOMP_RET_ALLOW);
+    if (spec_.watched != nullptr) return out_.give(SECCOMP_RET_USER_NOTIF);
     return out_.give(outcome == kViolation ? spec_.on_violation : SECCOMP_RET_ERRNO | outcome);
   }
 
@@ -171,11 +176,21 @@ Identity own_identity() {
           static_cast<uint32_t>(kernel::call(SYS_getgid))};
 }
 
-Status install(const FilterSpec& spec) {
+Status install(const FilterSpec& spec, int* listener) {
   Assembler assembler;
   const std::span<const sock_filter> code = compile(spec, assembler);
   if (code.empty()) return {"compile the seccomp filter", nullptr, E2BIG};
   const sock_fprog program{static_cast<unsigned short>(code.size()), const_cast<sock_filter*>(code.data())};
+  if (listener != nullptr) {
+    // Once the observer has a call, no signal should make it fail with EINTR. That flag came with Linux 5.19.
+    constexpr unsigned kWaitKillable = 1 << 5;
+    long fd =
+        kernel::call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable, &program);
+    if (fd == -EINVAL)
+      fd = kernel::call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
+    if (fd == -EBUSY) return {"observe the program: an enclosing sandbox has an observer already"};
+    return check(*listener = static_cast<int>(fd), "install the observed filter");
+  }
   const long result =
       kernel::call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, spec.all_threads ? SECCOMP_FILTER_FLAG_TSYNC : 0, &program);
   if (result > 0) return {"install the seccomp filter: another thread has a filter of its own"};

@@ -36,6 +36,8 @@ struct FilterSpec {
   // Stage 1 is in place: judge only the calls that the loader allowance widened.
   bool only_loader_calls = false;
   bool all_threads = false;
+  // If set, these calls and all that would be refused go to an observer, and sendmsg takes the pass too.
+  const kernel::SyscallSet* watched = nullptr;
 };
 
 // The result lives in `assembler`, and is empty if it would be too long.
@@ -43,7 +45,7 @@ std::span<const sock_filter> compile(const FilterSpec& spec, Assembler& assemble
 
 Identity own_identity();
 
-// Compiles the filter and installs it on the calling thread.
-Status install(const FilterSpec& spec);
+// Compiles the filter and installs it on the calling thread. An observed one yields its `listener`.
+Status install(const FilterSpec& spec, int* listener = nullptr);
 
 }  // namespace sbx::seccomp

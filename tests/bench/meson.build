@@ -1,6 +1,7 @@
 bench_sources = files(
   'launches.cpp',
   'main.cpp',
+  'observing.cpp',
   'race.cpp',
   'relay.cpp',
   'spawns.cpp',

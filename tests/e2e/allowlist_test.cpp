@@ -97,10 +97,11 @@ TEST_F(Allowlist, GitClonesOverHttpAndSsh) {
   write("../sshd_config",
         text_of("HostKey {0}/key\nAuthorizedKeysFile {0}/key.pub\nStrictModes no\n", top_.at("work")));
   ASSERT_WORKS(
-      "ssh-keygen -qN '' -t ed25519 -f key; git init -q www/r; cd www/r; git commit -qm one --allow-empty; git "
+      "git init -q www/r; cd www/r; git commit -qm one --allow-empty; git "
       "update-server-info");
   const std::string run = online(R"sh(
-      export GIT_SSH_COMMAND="ssh -F none -qi $PWD/key -o StrictHostKeyChecking=no"
+      ssh-keygen -qN '' -t ed25519 -f key
+export GIT_SSH_COMMAND="ssh -F none -qi $PWD/key -o StrictHostKeyChecking=no"
       sbx --allow-host a.public.test --allow-host a.public.test:22 sh -c \
           'git clone -q http://a.public.test/r/.git a; git clone -q a.public.test:$PWD/www/r b'
       for copy in a b; do git -C $copy log --format=%s; done)sh");

@@ -1,0 +1,34 @@
+// A system call that the filter has diverted to the observer. Its thread waits for the answer.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <string>
+
+#include "kernel/syscalls.hpp"
+
+namespace sbx::observe {
+
+// The program chose all of this and can still change its memory, so nothing here may decide what is allowed, except
+// the number and the arguments themselves.
+struct Call {
+  kernel::SyscallId id = 0;
+  std::array<uint64_t, 6> arguments{};
+  pid_t thread = 0;  // as the observer sees it
+
+  std::string_view name() const { return kernel::syscall_name(id); }
+  int number_at(size_t index) const { return static_cast<int>(arguments[index]); }
+
+  // Empty if the memory cannot be read.
+  std::string bytes_at(size_t index, size_t length) const;
+  std::string string_at(size_t index) const;
+
+  // A file in its /proc directory.
+  std::string proc(std::string_view name) const;
+  // One line of its status file, after the colon.
+  std::string status(std::string_view key) const;
+  pid_t process() const;
+};
+
+}  // namespace sbx::observe

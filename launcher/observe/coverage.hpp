@@ -1,0 +1,32 @@
+// What a plan's Landlock rules allow at a path, without asking the kernel.
+#pragma once
+
+#include "plan/path_rules.hpp"
+
+namespace sbx::observe {
+
+class Coverage {
+ public:
+  explicit Coverage(const Plan& plan);
+
+  // The part of `wanted` that Landlock would refuse.
+  Permissions lacking(std::string_view path, Permissions wanted, bool is_directory, bool loading) const;
+
+  // What the policy's own rules give, whatever the promises make of it.
+  Permissions by_rules(std::string_view path) const { return permissions_at(rules_, path); }
+
+  // What a new rule for the path has to say so as to add `wanted`, and take nothing away.
+  Permissions rule_to_add(std::string_view path, Permissions wanted) const;
+
+  bool can_connect(std::string_view socket) const;
+
+ private:
+  uint64_t rights_at(std::string_view path, bool loading) const;
+
+  uint64_t handled_;
+  GrantsByPath rules_;
+  std::map<std::string, uint64_t, PathOrder> rights_;
+  std::map<std::string, uint64_t, PathOrder> loaders_rights_;
+};
+
+}  // namespace sbx::observe

@@ -1,0 +1,159 @@
+#include "observe/explainer.hpp"
+
+#include <sys/socket.h>
+
+#include "observe/verdict.hpp"
+#include "policy/json.hpp"
+#include "util/format.hpp"
+#include "util/quoting.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::observe {
+namespace {
+
+std::string family_of(const Call& call) {
+  switch (call.number_at(0)) {
+    case AF_UNIX: return "AF_UNIX";
+    case AF_INET: return "AF_INET";
+    case AF_INET6: return "AF_INET6";
+    case AF_NETLINK: return "AF_NETLINK";
+    default: return text_of("family={}", call.number_at(0));
+  }
+}
+
+// What tells one use of a many-sided call from another.
+std::string detail_of(const Call& call) {
+  const std::string_view name = call.name();
+  if (name == "socket" || name == "socketpair") return family_of(call);
+  if (name == "mmap" || name == "mprotect") return "PROT_EXEC";
+  if (name == "ioctl" || name == "fcntl") return text_of("{:#x}", static_cast<uint32_t>(call.arguments[1]));
+  return name == "prctl" ? std::to_string(call.number_at(0)) : "";
+}
+
+Remedy remedy_beyond_promises(const Sighting& sighting) {
+  seccomp::Selection named = sighting.selection;
+  named.denied.remove(sighting.call.id);
+  named.allowed.add(sighting.call.id);
+  if (outcome_of(named, sighting.call, sighting.self) == seccomp::kAllow)
+    return {.flags = {text_of("--allow-syscall {}", sighting.call.name())}};
+  const bool fenced = sighting.selection.facts.has(seccomp::Fact::no_network) && sighting.call.name() == "socket";
+  return {.advice = fenced ? "there is no network" : "it would get around the policy's other rules"};
+}
+
+}  // namespace
+
+Observation Explainer::observation(const Policy& policy) const {
+  const bool conceals = !policy.hide.empty() || policy.private_root || policy.private_tmp || policy.private_dev ||
+                        policy.home != HomeMode::host;
+  kernel::SyscallSet watched = file_calls(conceals);
+  kSocketCalls.for_each([&](kernel::SyscallId call) { watched.add(call); });
+  return {watched};
+}
+
+void Explainer::see(const Sighting& sighting) {
+  const Call& call = sighting.call;
+  if (sighting.outcome != seccomp::kAllow) return see_refusal(sighting);
+  if (const auto access = socket_access_of(call)) return see_socket(call, *access);
+  for (const FileAccess& access : files_.accesses_of(call)) {
+    auto remedy = diagnosis_->of_file(access, sighting.loading);
+    if (!remedy) continue;
+    const bool is_minor = is_harmless_probe(access) || access.verb == "stat" || is_cosmetic(access);
+    note(&call, {std::string(call.name()), std::string(access.verb), access.path, std::move(*remedy)}, is_minor);
+  }
+}
+
+void Explainer::see_refusal(const Sighting& sighting) {
+  const Call& call = sighting.call;
+  const std::vector<FileAccess> accesses = files_.accesses_of(call);
+  Denial denial{std::string(call.name()), std::string(call.name()),
+                accesses.empty() ? detail_of(call) : accesses[0].path};
+  if (!accesses.empty()) denial.verb = accesses[0].verb;
+  if (!seen_.insert(signature_of(call, sighting.self) + denial.target).second) return;
+
+  const auto promises = promises_that_allow(sighting.selection, call, sighting.self);
+  if (!promises && sighting.outcome == ENOSYS) return;  // as on an older kernel
+  denial.remedy = promises ? diagnosis_->promising(*promises) : remedy_beyond_promises(sighting);
+  for (const FileAccess& access : accesses) {
+    if (access.is_possible()) denial.remedy |= diagnosis_->rule_for(access);
+  }
+  // Where nothing is killed, a call that would have failed anyway is not the sandbox's doing.
+  const bool is_moot = !accesses.empty() && !accesses[0].is_possible();
+  if (is_moot && !kills_) return;
+  const bool is_probe = !accesses.empty() && (is_harmless_probe(accesses[0]) || is_cosmetic(accesses[0]));
+  const bool is_soft = sighting.outcome != seccomp::kViolation && (accesses.empty() || accesses[0].needs.empty());
+  note(&call, std::move(denial), is_soft || (is_probe && !(kills_ && sighting.outcome == seccomp::kViolation)));
+}
+
+void Explainer::see_socket(const Call& call, const SocketAccess& access) {
+  const std::string verb(call.name());
+  if (access.endpoint) {
+    if (access.is_look_up()) last_to_look_up_ = {call.process(), call.status("Name")};
+    const auto known = names_.find(access.endpoint->address);
+    const std::string host = known != names_.end() ? known->second : access.endpoint->address.text();
+    auto remedy = diagnosis_->of_endpoint(call, access, host);
+    if (remedy) note(&call, {verb, verb, HostRule{{}, host, access.endpoint->port}.text(), std::move(*remedy)}, false);
+    return;
+  }
+  if (access.name.starts_with('@')) return;
+  const auto file = files_.locate(call, AT_FDCWD, access.name, socket_file_access(access.binds), !access.binds);
+  if (!file || bound_inside_.contains(file->path)) return;
+  auto remedy = access.binds ? diagnosis_->of_file(*file, false) : diagnosis_->of_socket_file(*file);
+  if (remedy) return note(&call, {verb, verb, file->path, std::move(*remedy)}, is_harmless_probe(*file));
+  if (access.binds) bound_inside_.insert(file->path);
+}
+
+void Explainer::hear(const net::Event& event) {
+  using Kind = net::Event::Kind;
+  if (event.kind == Kind::assigned_address) names_[event.endpoint.address] = event.text;
+  if (event.kind != Kind::refused_name && event.kind != Kind::private_address) return;
+  const bool is_name = event.kind == Kind::refused_name;
+  const std::string entry = is_name ? event.text : text_of("{}:{}", event.text, event.endpoint.port);
+  const std::string verb = is_name ? "resolve" : "connect";
+  note(nullptr, {verb, verb, entry, {.flags = {"--allow-host " + shell_word(entry)}}, last_to_look_up_}, false);
+}
+
+void Explainer::note(const Call* call, Denial denial, bool is_minor) {
+  if (!seen_.insert(text_of("{} {} {}", denial.verb, denial.target, denial.remedy.as_flags())).second) return;
+  if (call != nullptr) denial.actor = {call->process(), call->status("Name")};
+  is_minor ? minor_.push_back(std::move(denial)) : report(denial);
+}
+
+void Explainer::report(const Denial& denial) {
+  using json::Value;
+  ++reported_;
+  all_ |= denial.remedy;
+  const std::string flags = denial.remedy.as_flags();
+  const std::string& advice = denial.remedy.advice;
+  if (!log_.valid()) {
+    const std::string cure =
+        flags.empty() ? advice : text_of("allow with {}{}{}", flags, advice.empty() ? "" : ", and ", advice);
+    const std::string target = denial.target.empty() ? "" : ' ' + shell_word(denial.target);
+    return say_(text_of("{}[{}]: {}{} denied; {}", denial.actor.program, denial.actor.pid, denial.verb, target, cure));
+  }
+  const auto text = [](std::string_view raw) {
+    return Value::string(is_utf8(raw) ? std::string(raw) : printable(raw));
+  };
+  Value record = Value::object();
+  record.add("pid", Value::number(static_cast<uint64_t>(denial.actor.pid))).add("program", text(denial.actor.program));
+  record.add("call", text(denial.call))
+      .add("target", text(denial.target))
+      .add("remedy", text(flags.empty() ? advice : flags));
+  if (write_all(log_.get(), json::write_line(record)) == 0) return;
+  say_("cannot write to the file of --explain; the rest follows here");
+  log_ = {};
+  report(denial);
+}
+
+void Explainer::finish(bool succeeded) {
+  // With nothing else to blame, one of these was not harmless after all.
+  if (!succeeded && reported_ == 0) {
+    for (const Denial& denial : std::exchange(minor_, {})) {
+      denial.remedy.as_flags().starts_with("--allow-syscall") ? minor_.push_back(denial) : report(denial);
+    }
+  }
+  if (!minor_.empty())
+    say_(text_of("{} harmless {} denied too", minor_.size(), minor_.size() == 1 ? "probe was" : "probes were"));
+  if (const std::string flags = all_.as_flags(); !flags.empty()) say_("to allow what was denied, add: " + flags);
+}
+
+}  // namespace sbx::observe

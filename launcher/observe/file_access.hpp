@@ -1,0 +1,64 @@
+// What a call means to do to which files.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <vector>
+
+#include "confine/confinement.hpp"
+#include "kernel/fd.hpp"
+#include "observe/call.hpp"
+
+namespace sbx::observe {
+
+struct FileAccess {
+  std::string_view verb;
+  Permissions needs;           // on the file
+  bool changes_entry = false;  // it creates, removes or renames, which takes `c` on the directory
+  bool changes_metadata = false;
+  bool may_create = false;  // it would have made the file, had that been missing
+  bool must_be_new = false;
+  bool replaces_content = false;
+
+  std::string path;  // without symlinks, as far as it exists
+  int error = 0;     // of looking it up
+  struct stat file {};
+  Fd handle;     // of the file
+  Fd directory;  // if it changes an entry
+
+  // Whether it would work but for the sandbox.
+  bool is_possible() const;
+  bool is_on_read_only_mount() const;
+  std::string_view directory_path() const;
+};
+
+// Looks paths up as the sandbox sees them.
+class FileView {
+ public:
+  std::vector<FileAccess> accesses_of(const Call& call);
+  // For a socket's address.
+  std::optional<FileAccess> locate(const Call& call, int directory, const std::string& name, FileAccess access,
+                                   bool follow);
+
+ private:
+  Fd open_inside(const std::string& path, int flags) const;
+
+  Fd root_;
+};
+
+// The calls that Landlock or a read-only mount can refuse, and those that only look.
+kernel::SyscallSet file_calls(bool with_looking);
+
+// To connect to a socket file, or to make one.
+inline FileAccess socket_file_access(bool binds) {
+  if (!binds) return {"connect", Permission::write};
+  return {.verb = "bind", .changes_entry = true, .may_create = true, .must_be_new = true};
+}
+
+// Files that programs try on their own account, and do well without.
+bool is_harmless_probe(const FileAccess& access);
+
+// Languages and time zones: without them a program works, but looks different.
+bool is_cosmetic(const FileAccess& access);
+
+}  // namespace sbx::observe

@@ -1,0 +1,137 @@
+#include "observe/learner.hpp"
+
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "confine/builtin_grants.hpp"
+#include "observe/verdict.hpp"
+
+namespace sbx::observe {
+namespace {
+
+using enum Promise;
+using kernel::SyscallSet;
+
+// Of the calls that get a mere errno, these are the ones that programs only try.
+bool is_only_tried(const Sighting& sighting) {
+  constexpr auto kTried = SyscallSet::of("ioctl wait4 waitid pkey_alloc socket openat2 clone3 io_uring_setup");
+  constexpr auto kLimits = SyscallSet::of("prlimit64 setrlimit");
+  const Call& call = sighting.call;
+  if (sighting.outcome == seccomp::kViolation) return false;
+  return kTried.has(call.id) ||
+         (kLimits.has(call.id) && call.number_at(call.name() == "setrlimit" ? 0 : 1) == RLIMIT_NOFILE);
+}
+
+bool is_always_granted(const FileAccess& access) {
+  return S_ISCHR(access.file.st_mode) && is_always_granted_path(access.path);
+}
+
+// Whether it worked only because root overrides permissions.
+bool takes_override(const FileAccess& access) {
+  struct stat subject = access.file;
+  if (geteuid() != 0 || (access.changes_entry && fstat(access.directory.get(), &subject) != 0)) return false;
+  const unsigned wanted = access.changes_entry || access.needs.has(Permission::write) ? S_IWOTH
+                          : access.needs.empty()                                      ? 0
+                                                                                      : S_IROTH;
+  const unsigned shift = subject.st_uid == 0 ? 6 : subject.st_gid == getegid() ? 3 : 0;
+  return (subject.st_mode >> shift & wanted) != wanted;
+}
+
+}  // namespace
+
+Policy Learner::baseline() {
+  Policy policy;
+  policy.add_promises(stdio);
+  policy.best_effort = true;
+  return policy;
+}
+
+Observation Learner::observation(const Policy& /*policy*/) const { return {{}, true}; }
+
+void Learner::begin(const Policy& /*policy*/, const Plan& plan) {
+  for (const std::string& script : plan.program.scripts) scripts_.insert(Resolver().resolve(script).path);
+}
+
+void Learner::see(const Sighting& sighting) {
+  constexpr auto kOpens = SyscallSet::of("open openat creat");
+  static const SyscallSet kWithPaths = file_calls(false);
+  const Call& call = sighting.call;
+  if (sighting.outcome == seccomp::kAllow || is_only_tried(sighting)) return;
+  self_ = sighting.self;
+  if (const auto access = socket_access_of(call)) return see_socket(call, *access);
+  see_privilege(call);
+  if (kWithPaths.has(call.id)) {
+    for (const FileAccess& access : files_.accesses_of(call)) see_file(access);
+  }
+  // Under rpath, Landlock judges opens, so what they need follows from their files.
+  kOpens.has(call.id) ? void(usage_.promises |= rpath) : void(samples_.try_emplace(signature_of(call, self_), call));
+}
+
+void Learner::see_file(const FileAccess& access) {
+  if (!access.is_possible() || is_harmless_probe(access) || is_always_granted(access)) return;
+  if (takes_override(access)) usage_.capabilities |= 1 << CAP_DAC_OVERRIDE;
+  if (access.path == "/dev/ptmx" || is_within(access.path, "/dev/pts")) return void(usage_.promises |= tty);
+  // A file that is written afresh may well be missing next time.
+  const bool makes_it =
+      access.changes_entry || (access.may_create && access.replaces_content && S_ISREG(access.file.st_mode));
+  if (access.needs.has(Permission::write)) usage_.promises |= wpath;
+  if (makes_it || access.needs.has(Permission::create)) usage_.promises |= cpath;
+  if (makes_it) usage_.created.insert(access.path);
+  if (!access.needs.empty() && !(access.needs == kRead && scripts_.contains(access.path)))
+    usage_.paths[access.path] |= access.needs;
+}
+
+void Learner::see_socket(const Call& call, const SocketAccess& access) {
+  constexpr uint16_t kFirstUnprivilegedPort = 1024;
+  if (const auto& to = access.endpoint) {
+    if (access.is_look_up()) return void(usage_.promises |= dns);
+    if (!access.is_tcp && !access.binds) return;  // getaddrinfo sorts addresses that way
+    usage_.promises |= inet;
+    if (access.is_tcp) (access.binds ? usage_.bound : usage_.connected).insert(to->port);
+    if (access.binds && to->port != 0 && to->port < kFirstUnprivilegedPort && geteuid() == 0)
+      usage_.capabilities |= 1 << CAP_NET_BIND_SERVICE;
+    return;
+  }
+  if (access.name.starts_with('@')) return void(usage_.promises |= unix_sockets);
+  const auto file = files_.locate(call, AT_FDCWD, access.name, socket_file_access(access.binds), !access.binds);
+  if (!file || is_harmless_probe(*file) || !file->is_possible()) return;
+  usage_.promises |= unix_sockets;
+  access.binds ? void(usage_.created.insert(file->path)) : void(usage_.paths[file->path] |= Permission::write);
+}
+
+void Learner::see_privilege(const Call& call) {
+  constexpr auto kUserChanges = SyscallSet::of("setuid setreuid");
+  constexpr auto kGroupChanges = SyscallSet::of("setgid setregid setgroups");
+  constexpr auto kOwnerChanges = SyscallSet::of("chown lchown fchown fchownat");
+  if (geteuid() != 0) return;
+  const bool leaves_root = call.number_at(0) > 0;
+  if (leaves_root && (kUserChanges.has(call.id) || call.name() == "setresuid"))
+    usage_.capabilities |= 1 << CAP_SETUID | 1 << CAP_KILL;
+  if (leaves_root && (kGroupChanges.has(call.id) || call.name() == "setresgid")) usage_.capabilities |= 1 << CAP_SETGID;
+  if (kOwnerChanges.has(call.id) && call.number_at(call.name() == "fchownat" ? 2 : 1) > 0)
+    usage_.capabilities |= 1 << CAP_CHOWN;
+}
+
+// Calls that only one promise allows come first, so that the others can make do with what those brought.
+void Learner::add_promises_for_calls() {
+  for (const bool only_forced : {true, false}) {
+    for (const auto& [signature, call] : samples_) {
+      const auto added = promises_that_allow({seccomp::Facts(usage_.promises | stdio)}, call, self_);
+      if (!added) usage_.calls.add(call.id);
+      if (!added ||
+          (only_forced && outcome_of({seccomp::Facts(kAllPromises - *added)}, call, self_) == seccomp::kAllow))
+        continue;
+      usage_.promises |= *added;
+    }
+  }
+  usage_.promises |= stdio;
+  if (usage_.promises.has(exec)) usage_.promises |= rpath;
+}
+
+void Learner::finish(bool /*succeeded*/) {
+  add_promises_for_calls();
+  conclude_(usage_);
+}
+
+}  // namespace sbx::observe

@@ -1,0 +1,37 @@
+// learn: records what an unconfined run uses.
+#pragma once
+
+#include "observe/file_access.hpp"
+#include "observe/observer.hpp"
+#include "observe/socket_access.hpp"
+#include "observe/usage.hpp"
+
+namespace sbx::observe {
+
+class Learner : public Watcher {
+ public:
+  explicit Learner(std::function<void(const Usage&)> conclude) : conclude_(std::move(conclude)) {}
+
+  // The calls that this lets through need not be seen.
+  static Policy baseline();
+
+  Observation observation(const Policy& policy) const override;
+  void begin(const Policy& policy, const Plan& plan) override;
+  void see(const Sighting& sighting) override;
+  void finish(bool succeeded) override;
+
+ private:
+  void see_file(const FileAccess& access);
+  void see_socket(const Call& call, const SocketAccess& access);
+  void see_privilege(const Call& call);
+  void add_promises_for_calls();
+
+  std::function<void(const Usage&)> conclude_;
+  FileView files_;
+  Usage usage_;
+  std::set<std::string> scripts_;
+  std::map<std::string, Call> samples_;  // one for each signature
+  seccomp::Identity self_;
+};
+
+}  // namespace sbx::observe

@@ -1,0 +1,66 @@
+// Receives the calls that the filter diverts, shows them to a watcher, and gives each the answer that the filter would
+// have given. A watcher has no say in that. If the observer dies, the kernel fails every diverted call.
+#pragma once
+
+#include "kernel/fd.hpp"
+#include "net/event.hpp"
+#include "observe/call.hpp"
+#include "plan/plan.hpp"
+#include "spawn/attendant.hpp"
+
+namespace sbx::observe {
+
+struct Sighting {
+  const Call& call;
+  uint8_t outcome;  // under `selection`
+  const seccomp::Selection& selection;
+  const seccomp::Identity& self;
+  bool loading;  // stage 2 has not begun
+};
+
+class Watcher {
+ public:
+  Watcher() = default;
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+  virtual ~Watcher() = default;
+
+  // What the plan has to divert.
+  virtual Observation observation(const Policy& policy) const = 0;
+  virtual void begin(const Policy& /*policy*/, const Plan& /*plan*/) {}
+  virtual void see(const Sighting& sighting) = 0;
+  virtual void hear(const net::Event& /*event*/) {}
+  virtual void finish(bool succeeded) = 0;
+};
+
+class Observer : public Attendant {
+ public:
+  Observer(const Plan& plan, Watcher& watcher, std::function<void(std::string_view)> warn);
+
+  int programs_socket() const override { return programs_end_.get(); }
+
+  void begin() override;
+  int fd() const override { return listener_.get(); }
+  void serve() override;
+  void finish() override;
+
+  // A process that would have caught or ignored SIGSYS is ended by SIGKILL instead.
+  bool had_to_kill() const { return had_to_kill_; }
+
+ private:
+  int answer(const Call& call);
+  void kill_for_violation(const Call& call);
+
+  const Plan& plan_;
+  Watcher& watcher_;
+  std::function<void(std::string_view)> warn_;
+  const seccomp::Selection exact_;
+  seccomp::Identity self_;
+  bool loading_;
+  bool had_to_kill_ = false;
+  Fd own_end_;
+  Fd programs_end_;
+  Fd listener_;
+};
+
+}  // namespace sbx::observe

@@ -1,0 +1,148 @@
+#include "support/end_to_end.hpp"
+#include "support/listener.hpp"
+#include "support/web_server.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::testing {
+namespace {
+
+class Learning : public EndToEnd {
+ protected:
+  void SetUp() override { REQUIRE(landlock()); }
+
+  // On one line, without the punctuation.
+  std::string learnt(const std::string& arguments) {
+    EXPECT_WORKS("sbx learn -o ../p.json " + arguments);
+    return join(split(replace_all(read("../p.json"), top_.path(), "$TOP"), " \n\"{},"), " ");
+  }
+
+  void expect_tight_replay(const std::string& command, const std::string& clean_up, std::string_view output) {
+    EXPECT_PRINTS("sbx learn -o ../p.json -- " + command, output);
+    const Outcome replay = sh(clean_up + "; sbx --policy ../p.json -- " + command);
+    EXPECT_EQ(std::tuple(replay.status, replay.out, replay.err), std::tuple(0, output, "")) << read("../p.json");
+    EXPECT_LT(split(read("../p.json"), "\n").size(), 40U) << read("../p.json");
+    EXPECT_PRINTS("sbx --policy ../p.json probe read $KEY; sbx --policy ../p.json probe shm", "EACCES\nEPERM");
+  }
+};
+
+TEST_F(Learning, TheLoadersNeedsAreLeftOut) {
+  EXPECT_EQ(learnt("probe idle"), "version : 1 promises : stdio paths :");
+  EXPECT_EQ(learnt("probe read note"), "version : 1 promises : stdio rpath paths : ./note : r");
+}
+
+TEST_F(Learning, ASecondRunMerges) {
+  write("../p.json", R"({"description": "mine", "promises": ["stdio"], "paths": {"./note": "w"}})");
+  write("../home/settings", "");
+  learnt("probe read ~/settings");
+  EXPECT_EQ(learnt("probe read note"),
+            "version : 1 description : mine promises : stdio rpath paths : ./note : rw ~/settings : r");
+}
+
+TEST_F(Learning, WithABaseItWritesOnlyWhatToAdd) {
+  EXPECT_EQ(learnt("--profile readonly probe fork"), "version : 1 extends : readonly promises : proc");
+  write("../base.json", R"({"extends": "readonly", "paths": {".": "r"}})");
+  ASSERT_WORKS("rm ../p.json");
+  EXPECT_EQ(learnt("--policy ../base.json probe create new"),
+            "version : 1 extends : ./base.json promises : wpath cpath paths : . : rwc");
+}
+
+TEST_F(Learning, ItNeverWidensOverTheHomeOrCredentials) {
+  for (const char* name :
+       {"a", "b", "c", "d", ".config/a", ".config/b", ".config/c", ".config/d", ".config/gh/hosts", ".ssh/id"}) {
+    write(std::string("../home/") + name, "");
+  }
+  const Outcome outcome =
+      sh("sbx learn -o ../p.json sh -c 'cat ~/? ~/.config/? ~/.ssh/id; ls / >/dev/null; touch ~/new'");
+  for (const char* warning : {"read credentials", "listed /;", "/home/new"})
+    EXPECT_NE(outcome.err.find(warning), std::string::npos) << outcome;
+  write("../home/.ssh/other", kSecret);
+  write("../home/diary", kSecret);
+  EXPECT_PRINTS(
+      "sbx --policy ../p.json sh -c 'cat ~/d ~/.config/d ~/.ssh/id && echo same; cat ~/.ssh/other ~/diary "
+      "~/.config/gh/hosts || echo denied'",
+      "same\ndenied");
+}
+
+TEST_F(Learning, ItEndsAsTheCommandDidAndSparesADamagedFile) {
+  const Outcome outcome = sh("sbx learn -o p.json sh -c 'exit 6'");
+  EXPECT_EQ(outcome.status, 6);
+  EXPECT_NE(outcome.err.find("no sandbox"), std::string::npos);
+  write("bad.json", "{");
+  EXPECT_REFUSES("sbx learn -o bad.json echo ran", "bad.json");
+  EXPECT_REFUSES("sbx learn -o absent/p.json echo ran", "absent");
+  EXPECT_EQ(read("bad.json"), "{");
+}
+
+TEST_F(Learning, Ports) {
+  REQUIRE(landlock(4) + programs("curl"));
+  const WebServer server;
+  const TcpListener other;
+  expect_tight_replay(text_of("curl -fsS 127.0.0.1:{}", server.port()), "true", "a page");
+  EXPECT_PRINTS(text_of("sbx --policy ../p.json probe tcp {}", other.port), "EACCES");
+}
+
+TEST_F(Learning, GccWithMake) {
+  REQUIRE(programs("gcc make"));
+  write("a.c", "#include <stdio.h>\nint main(void) { puts(\"built\"); }");
+  write("Makefile", "run: a\n\t./a\n");
+  expect_tight_replay("make -s", "rm a", "built");
+}
+
+TEST_F(Learning, Git) {
+  REQUIRE(programs("git"));
+  expect_tight_replay("sh -c 'git init -qb main; git add .; git commit -qm one; git log --format=%s'", "rm -rf .git",
+                      "one");
+}
+
+TEST_F(Learning, Python) {
+  REQUIRE(programs("python3"));
+  write("t.py",
+        "import json, tempfile, threading\nwith tempfile.NamedTemporaryFile() as f:\n"
+        "    threading.Thread(target=lambda: print(json.dumps(open('note').read()))).start()");
+  expect_tight_replay("python3 -B t.py", "true", R"("a note\n")");
+}
+
+TEST_F(Learning, Node) {
+  REQUIRE(programs("node"));
+  write("t.js", "require('fs').promises.copyFile('note', 'copy').then(() => console.log('copied'))");
+  expect_tight_replay("node t.js", "rm copy", "copied");
+}
+
+TEST_F(Learning, Java) {
+  REQUIRE(programs("java"));
+  write("A.java", "class A { public static void main(String[] a) { System.out.print(6 * 7); } }");
+  expect_tight_replay("java A.java", "true", "42");
+}
+
+TEST_F(Learning, Sqlite) {
+  REQUIRE(programs("sqlite3"));
+  expect_tight_replay(
+      "sqlite3 a.db 'pragma journal_mode=wal; create table t(x); insert into t values(7); select x from t'", "rm a.db",
+      "wal\n7");
+}
+
+TEST_F(Learning, NginxAsADaemon) {
+  REQUIRE(programs("nginx curl") + ordinary_user());
+  std::string scratch;
+  for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"})
+    scratch += text_of("{}_temp_path data;", kind);
+  const uint16_t port = TcpListener().port;
+  write("www/index.html", "page");
+  top_.directory("work/data");
+  write("nginx.conf", text_of("pid data/pid; error_log data/log; events {{}} http {{ access_log off; {} server {{ "
+                              "listen 127.0.0.1:{}; root www; }} }}",
+                              scratch, port));
+  const std::string visit = text_of(
+      " nginx -e stderr -p $PWD -c nginx.conf & for i in $(seq 1000); do curl -s 127.0.0.1:{} && break; sleep 0.02; "
+      "done; "
+      "kill $(cat data/pid); wait; while test -e data/pid; do sleep 0.02; done",
+      port);
+  EXPECT_PRINTS("sbx learn -o ../p.json" + visit, "page");
+  EXPECT_PRINTS("sbx --policy ../p.json" + visit + "; cat data/log", "page");
+  EXPECT_LT(split(read("../p.json"), "\n").size(), 40U);
+  EXPECT_PRINTS("sbx --policy ../p.json probe read $KEY; sbx --policy ../p.json probe exec $PREFIX/bin/probe",
+                "EACCES\nEPERM");
+}
+
+}  // namespace
+}  // namespace sbx::testing
