@@ -40,6 +40,7 @@ support = declare_dependency(
 unit_sources = files(
   'unit/api/enter_test.cpp',
   'unit/api/spawn_test.cpp',
+  'unit/box/agents_test.cpp',
   'unit/cli/arguments_test.cpp',
   'unit/confine/environment_test.cpp',
   'unit/confine/layers_test.cpp',
@@ -47,6 +48,7 @@ unit_sources = files(
   'unit/host/elf_test.cpp',
   'unit/host/program_test.cpp',
   'unit/net/parsers_test.cpp',
+  'unit/overlay/diff_test.cpp',
   'unit/plan/plan_test.cpp',
   'unit/policy/loader_test.cpp',
   'unit/policy/values_test.cpp',
@@ -61,6 +63,8 @@ endif
 e2e_sources = files(
   'e2e/agents_test.cpp',
   'e2e/allowlist_test.cpp',
+  'e2e/boxes_test.cpp',
+  'e2e/changes_test.cpp',
   'e2e/commands_test.cpp',
   'e2e/env_test.cpp',
   'e2e/explain_test.cpp',

@@ -43,6 +43,7 @@ Plan plan_to_enter(const Policy& policy, bool drops_privileges) {
   Host host = inspect_host();
   const bool threads = has_other_threads();
   if (threads) allow_for_threads(host);
+  if (!drops_privileges) host.no_namespaces = Lack{"a namespace would bring capabilities", "use sbx_enter"};
   if (policy.best_effort) host.no_seccomp = probe_seccomp();
   Plan plan = make_plan(policy, host);
   // There is no way back from half a namespace, so they are tried in a child first.

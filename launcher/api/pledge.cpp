@@ -110,7 +110,9 @@ class Pledger {
     if (words) policy.add_promises(words->promises);
     if (commits && !unveiled_.empty()) policy.paths.emplace();
     for (const auto& [path, rule] : unveiled_) {
-      if (commits && !rule.permissions.empty()) policy.add_rule({{path, false, {"unveil"}}, rule.permissions});
+      // On a file, c allows nothing, and keeps the rule from counting as read-only. The file may be gone by now.
+      const Permissions permissions = rule.is_directory ? rule.permissions : rule.permissions | Permission::create;
+      if (commits && !rule.permissions.empty()) policy.add_rule({{path, true, {"unveil"}}, permissions});
     }
     if (policy.paths || words != current_)
       enter_plan(with_own_words(plan_to_enter(policy, false), words.value_or(Words{})));
@@ -121,6 +123,7 @@ class Pledger {
   // Both words need to open files without rpath.
   static Plan with_own_words(Plan plan, const Words& words) {
     plan.confinement.opens_without_rpath = words.unveil || words.getpw;
+    plan.confinement.signals_open = plan.confinement.permits(Promise::proc);
     plan.layers = divide(plan.confinement, plan.landlock_abi);
     if (!words.getpw) return plan;
     for (const char* path : {"/etc/passwd", "/etc/group", "/etc/nsswitch.conf"})

@@ -103,11 +103,11 @@ Policy Spawner::policy_for(const Request& request) const {
   return policy;
 }
 
-std::shared_ptr<const Plan> Spawner::plan_for(const Request& request, const Invocation& invocation) {
+std::shared_ptr<const Plan> Spawner::plan_for(const Request& request, const Invocation& invocation,
+                                              const std::optional<Lack>& no_namespaces, bool afresh) {
   const std::string key = key_of(request, invocation);
   std::unique_lock lock(mutex_);
-  const Remembered known = plans_.contains(key) ? plans_[key] : Remembered{};
-  const std::optional<Lack> no_namespaces = no_namespaces_;
+  const Remembered known = !afresh && plans_.contains(key) ? plans_[key] : Remembered{};
   lock.unlock();
   if (known.plan && known.fingerprint == fingerprint_of(*known.plan)) return known.plan;
 
@@ -121,7 +121,7 @@ std::shared_ptr<const Plan> Spawner::plan_for(const Request& request, const Invo
   auto plan = std::make_shared<const Plan>(prepare_plan(policy_for(request), host, target));
   for (const std::string& warning : plan->warnings) warn_(warning);
   // Patterns, and paths that may be missing, have to be looked up for each launch wherever they take something away.
-  if (plan->namespaces.flags != 0 || !policy_.hide.empty() || plan->may_narrow_later) return plan;
+  if (plan->namespaces.flags != 0 || no_namespaces || !policy_.hide.empty() || plan->may_narrow_later) return plan;
   lock.lock();
   if (plans_.size() >= kMostPlans) plans_.clear();
   plans_[key] = {plan, fingerprint_of(*plan)};
@@ -137,8 +137,9 @@ Spawned Spawner::spawn(Request request) {
   Invocation invocation{{}, request.environment, kept_of(request.descriptors)};
   policy_.env.apply_to(invocation.environment);
   invocation.environment.unset(wire::kVariable);
-  for (;;) {
-    const std::shared_ptr<const Plan> plan = plan_for(request, invocation);
+  std::optional<Lack> no_namespaces;  // which may pass, so it is not remembered
+  for (bool afresh = false;; afresh = true) {
+    const std::shared_ptr<const Plan> plan = plan_for(request, invocation, no_namespaces, afresh);
     invocation.arguments = plan->invocation.arguments;
     invocation.arguments.insert(invocation.arguments.end(), request.command.begin() + 1, request.command.end());
     if (plan->directory && invocation.environment.get("PWD")) invocation.environment.set("PWD", *plan->directory);
@@ -146,9 +147,11 @@ Spawned Spawner::spawn(Request request) {
     Spawned spawned;
     const Failure failure = start(*plan, invocation, request.descriptors, spawned);
     if (!failure) return spawned;
-    if (failure.phase != Failure::Phase::create_namespaces) throw error_for(failure);
-    const std::lock_guard lock(mutex_);
-    no_namespaces_ = lack_of_namespaces(failure);
+    if (failure.phase == Failure::Phase::create_namespaces) {
+      no_namespaces = lack_of_namespaces(failure);
+    } else if (afresh || failure.status.error != ENOENT) {  // a remembered plan may name what has since been removed
+      throw error_for(failure);
+    }
   }
 }
 

@@ -40,12 +40,13 @@ class Spawner {
   };
 
   Policy policy_for(const Request& request) const;
-  std::shared_ptr<const Plan> plan_for(const Request& request, const Invocation& invocation);
+  std::shared_ptr<const Plan> plan_for(const Request& request, const Invocation& invocation,
+                                       const std::optional<Lack>& no_namespaces, bool afresh);
 
   const Policy policy_;
   const Warn warn_;
   std::mutex mutex_;
-  std::optional<Lack> no_namespaces_;
+
   std::map<std::string, Remembered> plans_;
 };
 

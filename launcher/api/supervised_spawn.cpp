@@ -10,6 +10,7 @@
 #include "supervise/session.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::api {
 namespace {
@@ -27,6 +28,18 @@ void send_report(int socket, Report::Kind kind, const Error& error) {
   Report report{kind, error.cause(), error.exit_status(), {}};
   std::string_view(error.what()).copy(report.text, sizeof report.text - 1);
   send(socket, &report, sizeof report, MSG_NOSIGNAL);
+}
+
+// The sandbox could read them as the command line of its pid 1.
+std::span<char> callers_arguments() {
+  constexpr size_t kStartField = 45;  // counted from the one after the name
+  const std::string text = read_small_file("/proc/self/stat").value_or("");
+  const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), " ");
+  if (fields.size() <= kStartField + 1) return {};
+  const uint64_t start = parse_number(fields[kStartField], UINT64_MAX).value_or(0);
+  const uint64_t end = parse_number(fields[kStartField + 1], UINT64_MAX).value_or(0);
+  return {reinterpret_cast<char*>(start),
+          start != 0 && end > start ? end - start : 0};  // NOLINT(performance-no-int-to-ptr)
 }
 
 // Returns the socket's new number.
@@ -52,7 +65,7 @@ int keep_only(const Policy& policy, Request& request, int socket) {
       send_report(socket, Report::Kind::warning, Error(std::string(text)));
     };
     const auto on_start = [&] { send_report(socket, Report::Kind::started, Error("")); };
-    supervise::run_session(policy, {{request.command, request.environment}, warn, {}, on_start});
+    supervise::run_session(policy, {{request.command, request.environment}, warn, callers_arguments(), on_start});
   } catch (const Error& error) {
     send_report(socket, Report::Kind::failed, error);
   } catch (const std::exception& error) {

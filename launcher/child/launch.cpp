@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "child/descriptors.hpp"
+#include "child/id_mapping.hpp"
 #include "child/mounts.hpp"
 #include "child/namespaces.hpp"
 #include "confine/rulesets.hpp"
@@ -51,7 +52,9 @@ Launch::Launch(const Plan& plan, const Invocation& invocation)
       invocation_(invocation),
       privileges_(plan),
       image_(plan, invocation),
-      slots_(plan.mounts.slot_count) {}
+      slots_(plan.mounts.slot_count) {
+  for (const auto& [owner, user] : plan.mounts.mappings) mappings_.push_back(make_id_mapping(owner, user));
+}
 
 Failure Launch::unshare_namespaces() {
   if (plan_.namespaces.flags == 0) return {};
@@ -60,7 +63,7 @@ Failure Launch::unshare_namespaces() {
 
 Failure Launch::build_views() {
   if (const Failure failure{Phase::set_up_namespaces, set_up_namespaces(plan_.namespaces)}) return failure;
-  return {Phase::build_sandbox, build_mounts(plan_.mounts, slots_)};
+  return {Phase::build_sandbox, build_mounts(plan_.mounts, slots_, mappings_)};
 }
 
 Status Launch::prepare_stage_two(Fd ruleset) {

@@ -54,6 +54,7 @@ class Launch {
   Privileges privileges_;
   ExecImage image_;
   std::vector<int> slots_;
+  std::vector<Fd> mappings_;
   uint64_t pass_ = 0;
 };
 

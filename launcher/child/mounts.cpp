@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <climits>
+
 #include "base/text.hpp"
 #include "kernel/fd.hpp"
 
@@ -64,7 +66,7 @@ long make_node(int root, const char* path, const Node& node) {
 
 class Replay {
  public:
-  explicit Replay(std::span<int> slots) : slots_(slots) {}
+  Replay(std::span<int> slots, std::span<const Fd> mappings) : slots_(slots), mappings_(mappings) {}
 
   Status operator()(const CloneTree& step) {
     const char* const path = step.source.c_str();
@@ -72,6 +74,13 @@ class Replay {
     SBX_TRY(check(source.get(), "open", path));
     const long tree = call(SYS_open_tree, source.get(), "", OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
     SBX_TRY(fill(step.slot, tree, "bind", path));
+    if (step.mapping) {
+      const mount_attr mapped{.attr_set = MOUNT_ATTR_IDMAP,
+                              .userns_fd = static_cast<uint64_t>(mappings_[*step.mapping].get())};
+      SBX_TRY(
+          check(call(SYS_mount_setattr, slots_[step.slot], "", AT_EMPTY_PATH | AT_RECURSIVE, &mapped, sizeof mapped),
+                "make an idmapped mount of", path));
+    }
     if (step.attributes == 0) return {};
     return check(add_attributes(slots_[step.slot], "", AT_EMPTY_PATH | AT_RECURSIVE, step.attributes),
                  "make a read-only mount of", path);
@@ -84,13 +93,21 @@ class Replay {
   }
 
   Status operator()(const MakeNode& step) const {
-    const int root = slots_[step.slot];
-    const char* const path = step.path.c_str();
+    constexpr const char* kAction = "create, in a private view,";
+    const size_t slash = step.may_exist ? step.path.rfind('/') : std::string::npos;
+    char parent[PATH_MAX];
+    if (slash != std::string::npos) TextWriter{parent}.put({step.path.data(), slash});
+    const Fd directory =
+        slash != std::string::npos ? open_resolved(slots_[step.slot], parent, O_PATH | O_DIRECTORY) : Fd();
+    const int root = slash != std::string::npos ? directory.get() : slots_[step.slot];
+    SBX_TRY(check(root, kAction, step.path.c_str()));
+    const char* const path = step.path.c_str() + (slash + 1);
     long result = make_node(root, path, step.node);
+    if (result == -EEXIST && step.may_exist) return {};
     if (const auto& owner = step.node.owner; owner && result >= 0) {
       result = call(SYS_fchownat, root, path, owner->uid, owner->gid, AT_SYMLINK_NOFOLLOW);
     }
-    return check(result, "create, in a private view,", path);
+    return check(result, kAction, step.path.c_str());
   }
 
   // Before Linux 6.15 only an attached mount can be copied, so it is lent a place for a moment.
@@ -170,11 +187,12 @@ class Replay {
   }
 
   std::span<int> slots_;
+  std::span<const Fd> mappings_;
 };
 
 }  // namespace
 
-Status build_mounts(const MountPlan& plan, std::span<int> slots) {
+Status build_mounts(const MountPlan& plan, std::span<int> slots, std::span<const Fd> mappings) {
   if (plan.steps.empty()) return {};
   // Every mount holds a descriptor, and modes are meant exactly.
   rlimit usual{};
@@ -183,7 +201,7 @@ Status build_mounts(const MountPlan& plan, std::span<int> slots) {
   call(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, nullptr);
   const long usual_mask = call(SYS_umask, 0);
 
-  Replay replay(slots);
+  Replay replay(slots, mappings);
   for (const Any& step : plan.steps) SBX_TRY(std::visit(replay, step));
 
   for (const int fd : slots) call(SYS_close, fd);

@@ -11,12 +11,6 @@
 namespace sbx::child {
 namespace {
 
-Status write_setting(const char* path, std::string_view value) {
-  const Fd file = open_path(path, O_WRONLY);
-  SBX_TRY(check(file.get(), "open", path));
-  return check(write_all(file.get(), value), "write", path);
-}
-
 Status raise_loopback() {
   const Fd socket(kernel::call(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   SBX_TRY(check(socket.get(), "open a socket to configure the loopback interface"));
@@ -27,6 +21,12 @@ Status raise_loopback() {
 }
 
 }  // namespace
+
+Status write_setting(const char* path, std::string_view value) {
+  const Fd file = open_path(path, O_WRONLY);
+  SBX_TRY(check(file.get(), "open", path));
+  return check(write_all(file.get(), value), "write", path);
+}
 
 Status set_up_namespaces(const Namespaces& namespaces) {
   if ((namespaces.flags & CLONE_NEWUSER) != 0) {

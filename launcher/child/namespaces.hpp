@@ -8,4 +8,7 @@ namespace sbx::child {
 // Makes namespaces that were just created usable: maps the ids and raises the loopback interface.
 Status set_up_namespaces(const Namespaces& namespaces);
 
+// To a file in /proc.
+Status write_setting(const char* path, std::string_view value);
+
 }  // namespace sbx::child

@@ -47,6 +47,7 @@ Arguments::Arguments(std::span<char* const> words, const Syntax& syntax) {
       take_flag(words, syntax);
       continue;
     }
+    if (!options_ended && word == "--") before_dashes_ = operands_.size();
     if (options_ended || word != "--") operands_.emplace_back(word);
     options_ended = options_ended || word == "--" || syntax.operands_end_options;
     words = words.subspan(1);
@@ -91,11 +92,19 @@ std::vector<std::string> Arguments::bases() const {
   return names;
 }
 
-Policy Arguments::policy(Policy policy) const {
+std::vector<std::string> Arguments::values_of(std::string_view policy_flag) const {
+  std::vector<std::string> values;
+  for (const auto& [option, value] : uses_) {
+    if (option->flag == policy_flag) values.emplace_back(value);
+  }
+  return values;
+}
+
+Policy Arguments::policy(Policy policy, std::string_view left_out) const {
   PathExpander expander;
   for (const Pass pass : {Pass::bases, Pass::rules, Pass::denials}) {
     for (const auto& [option, value] : uses_) {
-      if (option->pass == pass) apply_option(*option, value, policy, expander);
+      if (option->pass == pass && option->flag != left_out) apply_option(*option, value, policy, expander);
     }
   }
   return policy;

@@ -34,12 +34,14 @@ class Arguments {
     return has(flag) ? std::optional(command_flags_.at(flag)) : std::nullopt;
   }
   const std::vector<std::string>& operands() const { return operands_; }
+  size_t count_before_dashes() const { return before_dashes_.value_or(operands_.size()); }
 
   // Whether any flag asks for confinement.
   bool gives_policy() const;
 
-  // Merges the policy flags into `policy`.
-  Policy policy(Policy policy = {}) const;
+  // Merges the policy flags into `policy`, but for the one `left_out`.
+  Policy policy(Policy policy = {}, std::string_view left_out = {}) const;
+  std::vector<std::string> values_of(std::string_view policy_flag) const;
 
   // The files and profiles that were named. Any other policy flag is an error.
   std::vector<std::string> bases() const;
@@ -55,6 +57,7 @@ class Arguments {
   std::vector<Use> uses_;
   std::map<std::string_view, std::string_view> command_flags_;
   std::vector<std::string> operands_;
+  std::optional<size_t> before_dashes_;
 };
 
 }  // namespace sbx::cli

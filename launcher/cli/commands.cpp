@@ -9,6 +9,14 @@ namespace sbx::cli {
 namespace {
 
 constexpr CommandFlag kJson[] = {{"--json"}};
+constexpr CommandFlag kBox[] = {{"-s", true}};
+constexpr CommandFlag kBoxCreate[] = {{"-s", true}, {"--agent", true}, {"--user", true}};
+constexpr CommandFlag kBoxAdd[] = {{"-s", true}, {"--ro"}};
+constexpr CommandFlag kBoxList[] = {{"-s", true}, {"--json"}};
+constexpr CommandFlag kBoxDelete[] = {{"-s", true}, {"--purge"}, {"-y"}};
+constexpr CommandFlag kSlot[] = {{"--slot", true}};
+constexpr CommandFlag kChangesList[] = {{"--slot", true}, {"--json"}};
+constexpr CommandFlag kChangesApply[] = {{"--slot", true}, {"--force"}};
 constexpr CommandFlag kExplain[] = {{"--explain", true, true}};
 constexpr CommandFlag kOutput[] = {{"-o", true}};
 constexpr CommandFlag kFormat[] = {{"--json"}, {"--format", true}};
@@ -37,6 +45,47 @@ constexpr Command kCommands[] = {
     {"check", "check FILE...", "validate policy files", {}, check_command},
     {"profiles", "profiles", "list the profiles", {}, profiles_command},
     {"test", "test [--json]", "try each layer of the sandbox on this host", {false, false, kJson}, test_command},
+    {"changes list",
+     "changes list [--json] [--slot N] [PATH...]",
+     "show what this directory's kept overlays hold",
+     {false, false, kChangesList},
+     changes_list},
+    {"changes diff", "changes diff [--slot N] [PATH...]", "show it as a patch", {false, false, kSlot}, changes_diff},
+    {"changes apply",
+     "changes apply [--force] [--slot N] [PATH...]",
+     "make it real",
+     {false, false, kChangesApply},
+     changes_apply},
+    {"changes discard",
+     "changes discard [--slot N] [PATH...]",
+     "throw it away",
+     {false, false, kSlot},
+     changes_discard},
+    {"box create",
+     "box create NAME [--agent AGENT] [--user ACCOUNT] [OPTIONS]",
+     "make a lasting sandbox with a home of its own; the newest is the default",
+     {true, false, kBoxCreate},
+     box_create},
+    {"box add", "box add [-s NAME] [DIR] [--ro]", "grant it a project", {false, false, kBoxAdd}, box_add},
+    {"box remove", "box remove [-s NAME] [DIR]", "take a project away", {false, false, kBox}, box_remove},
+    {"box launch",
+     "box launch [NAME [AGENT]] [-- ARGUMENTS...]",
+     "run its agent in this directory",
+     {false, false, kBox},
+     box_launch},
+    {"box run", "box run [-s NAME] 'SHELL COMMAND'", "run a command in its home", {false, true, kBox}, box_run},
+    {"box shell", "box shell [-s NAME]", "start a shell in its home", {false, false, kBox}, box_shell},
+    {"box list", "box list [--json]", "list the boxes and their projects", {false, false, kBoxList}, box_list},
+    {"box delete",
+     "box delete NAME [--purge] [-y]",
+     "delete it, and with --purge its home",
+     {false, false, kBoxDelete},
+     box_delete},
+    {"box doctor",
+     "box doctor [-s NAME]",
+     "check the host, the grants, the agents and the state files",
+     {false, false, kBox},
+     box_doctor},
 };
 
 }  // namespace

@@ -25,6 +25,19 @@ int describe_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int env_command(const Arguments& arguments);
 int learn_command(const Arguments& arguments);
+int box_create(const Arguments& arguments);
+int box_add(const Arguments& arguments);
+int box_remove(const Arguments& arguments);
+int box_list(const Arguments& arguments);
+int box_delete(const Arguments& arguments);
+int box_doctor(const Arguments& arguments);
+int box_launch(const Arguments& arguments);
+int box_run(const Arguments& arguments);
+int box_shell(const Arguments& arguments);
+int changes_list(const Arguments& arguments);
+int changes_diff(const Arguments& arguments);
+int changes_apply(const Arguments& arguments);
+int changes_discard(const Arguments& arguments);
 
 void print_help();
 

@@ -8,6 +8,7 @@
 #include "confine/apply.hpp"
 #include "confine/environment.hpp"
 #include "util/error.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::cli {
 namespace {
@@ -25,13 +26,33 @@ void obey_inherited_policy() {
   scrub_environment(environ, message.handoff);
 }
 
-int dispatch(std::span<char* const> words) {
-  const auto named = std::find_if(commands().begin(), commands().end(),
-                                  [&](const Command& command) { return !words.empty() && command.name == words[0]; });
-  const bool is_named = named != commands().end();
-  const Command& command = is_named ? *named : commands().front();
-  const Arguments arguments(words.subspan(is_named ? 1 : 0), command.syntax);
+// Takes the command's name off the words.
+const Command& take_command(std::span<char*>& words) {
+  if (words.empty()) return commands().front();
+  const std::string group = std::string(words[0]) + ' ';
+  // As in: box -s NAME run
+  if (group == "box " && words.size() > 3 && std::string_view(words[1]) == "-s")
+    std::rotate(&words[1], &words[3], words.data() + 4);
+  std::vector<std::string_view> in_group;
+  for (const Command& command : commands()) {
+    std::string_view name = command.name;
+    const size_t length = take_prefix(name, group) ? 2 : 1;
+    if (length == 2) in_group.push_back(name);
+    if (words.size() < length || name != words[length - 1]) continue;
+    words = words.subspan(length);
+    return command;
+  }
+  if (in_group.empty()) return commands().front();
+  if (words.size() == 1) fail("{} needs one of: {}", words[0], join(in_group, ", "));
+  if (std::string_view(words[1]) != "--help" && std::string_view(words[1]) != "-h")
+    fail_unknown("command", words[1], in_group);
+  words = words.subspan(1);
+  return commands().front();
+}
 
+int dispatch(std::span<char*> words) {
+  const Command& command = take_command(words);
+  const Arguments arguments(words, command.syntax);
   if (arguments.has("--help") || arguments.has("-h")) {
     print_help();
     return 0;

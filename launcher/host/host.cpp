@@ -2,6 +2,7 @@
 
 #include <linux/capability.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/utsname.h>
 
 #include "base/text.hpp"
@@ -71,6 +72,8 @@ Lack lack_of_namespaces(const std::string& cause, int error) {
   Lack lack{text_of("namespaces are not available ({})", cause), {}};
   if (error == ENOSPC) {
     lack.remedy = "raise the user.max_*_namespaces sysctls";
+  } else if (prctl(PR_GET_DUMPABLE) != 1) {
+    lack.remedy = "make the caller dumpable with prctl(PR_SET_DUMPABLE, 1), which a change of ids undoes";
   } else if (apparmor_restricts_namespaces()) {
     lack.remedy = "give sbx-launch an AppArmor profile with the rule `userns,`, which this host asks for";
   } else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0")) {

@@ -89,7 +89,7 @@ Connection::Stage Connection::check_dial(Id self) {
   // A server that answered and hung up at once also shows an error, but has left something to read.
   char byte = 0;
   if ((state.revents & POLLERR) != 0 && recv(server_.get(), &byte, 1, MSG_PEEK) <= 0) return dial_next(self);
-  for (const Fd* socket : {&client_, &server_}) send_at_once(socket->get());
+  for (const Fd* socket : {&client_, &server_}) tune_for_relaying(socket->get());
   if (!through_proxy_) return Stage::pumping;
   board_.reactor.wake_at(self, deadline_ = Clock::now() + kPatience);
   const long result =
@@ -123,10 +123,17 @@ bool Connection::pump(Id self) {
   const State down = to_client_.run(server_.get(), client_.get(), board_.spares);
   if ((destination_.kind == Kind::sandbox_loopback ? to_client_ : to_server_).is_over()) note_flushed();
   if (up == State::has_more || down == State::has_more) board_.reactor.wake(self);
-  // A side that failed has had all its bytes passed on by now. The other must not take that for a proper end.
-  if (up == State::source_failed) reset_when_delivered(server_);
-  if (down == State::source_failed) reset_when_delivered(client_);
-  return up != State::source_failed && down != State::source_failed && !(to_server_.is_over() && to_client_.is_over());
+  // A side that failed has had all its bytes read by now. The other gets them, and then the failure.
+  if (up == State::source_failed || down == State::source_failed) {
+    const int survivor = (up == State::source_failed ? server_ : client_).get();
+    board_.reactor.wake_at(self, Clock::now() + std::chrono::milliseconds(20));
+    return up != down && has_unsent_bytes(survivor) && !has_failed(survivor) &&
+           std::max(up, down) != State::sink_failed;
+  }
+  // After its end, nothing reads a socket, so nothing else would notice that its peer is gone.
+  if ((up == State::ended && has_failed(client_.get())) || (down == State::ended && has_failed(server_.get())))
+    return false;
+  return !to_server_.is_over() || !to_client_.is_over();
 }
 
 }  // namespace sbx::net

@@ -38,7 +38,7 @@ Addresses ask_name_servers(const std::string& name, bool may_search) {
 
 Addresses look_up(const std::string& name, bool was_written) {
   Addresses found = find_in_hosts_file(read_small_file("/etc/hosts").value_or(""), name);
-  if (found.empty()) found = ask_name_servers(name, was_written);
+  if (found.empty()) found = ask_name_servers(name, was_written && name.find('.') == std::string::npos);
   std::stable_partition(found.begin(), found.end(), [](const IpAddress& address) { return address.is_v4(); });
   return found;
 }

@@ -3,6 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "net/sockets.hpp"
+
 namespace sbx::net {
 namespace {
 
@@ -30,9 +32,12 @@ ssize_t move_bytes(int from, int to, size_t most) {
 
 Pump::State Pump::move_some(int from, int to) {
   if (buffered_ == 0) {
-    const ssize_t count = move_bytes(from, pipe_.writing.get(), kPipeSize);
+    ssize_t count = move_bytes(from, pipe_.writing.get(), kPipeSize);
+    // splice stops for good at urgent data, which only recv steps over.
+    if (char byte = 0; (count == 0 || (count < 0 && errno == EAGAIN)) && (count = recv(from, &byte, 1, 0)) == 1)
+      count = write(pipe_.writing.get(), &byte, 1);
     if (count < 0) return errno == EAGAIN ? State::waiting : State::source_failed;
-    if (count == 0) return shutdown(to, SHUT_WR), State::ended;
+    if (count == 0) return end_properly(to), State::ended;
     buffered_ = static_cast<size_t>(count);
   }
   const ssize_t count = move_bytes(pipe_.reading.get(), to, buffered_);

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMostConnections = 4096;
 constexpr size_t kSpareDescriptors = 400;  // for look-ups and name server clients
-constexpr std::chrono::seconds kTimeToFlush{2};
+constexpr std::chrono::seconds kTimeToFlush{5};
 constexpr int kAcceptsInATurn = 64;
 
 size_t raise_descriptor_limit() {
@@ -66,6 +66,8 @@ class Relay {
     });
     // What the program wrote just before it ended still has to go out.
     while (!deadline || (board_.unflushed > 0 && Clock::now() < *deadline)) reactor_.turn();
+    if (board_.unflushed > 0)
+      board_.report(Event::about(Event::Kind::trouble, "connections that still had bytes to send were reset"));
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 namespace sbx::net {
@@ -10,6 +11,11 @@ namespace {
 void switch_on(int socket, int level, int option) {
   constexpr int kOn = 1;
   setsockopt(socket, level, option, &kOn, sizeof kOn);
+}
+
+void abort_on_close(int socket, bool on) {
+  const linger mode{on ? 1 : 0, 0};
+  setsockopt(socket, SOL_SOCKET, SO_LINGER, &mode, sizeof mode);
 }
 
 }  // namespace
@@ -30,16 +36,31 @@ Fd listen_at(const Endpoint& endpoint, int type) {
 }
 
 void reset(Fd& socket) {
-  constexpr linger kAbort{1, 0};
-  setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &kAbort, sizeof kAbort);
+  abort_on_close(socket.get(), true);
   socket = {};
 }
 
-void reset_when_delivered(Fd& socket) {
-  int unsent = 0;
-  if (ioctl(socket.get(), SIOCOUTQNSD, &unsent) == 0 && unsent == 0) reset(socket);
+void tune_for_relaying(int socket) {
+  constexpr int kIdleSeconds = 60;
+  abort_on_close(socket, true);
+  switch_on(socket, IPPROTO_TCP, TCP_NODELAY);
+  switch_on(socket, SOL_SOCKET, SO_KEEPALIVE);
+  setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &kIdleSeconds, sizeof kIdleSeconds);
 }
 
-void send_at_once(int socket) { switch_on(socket, IPPROTO_TCP, TCP_NODELAY); }
+void end_properly(int socket) {
+  abort_on_close(socket, false);
+  shutdown(socket, SHUT_WR);
+}
+
+bool has_unsent_bytes(int socket) {
+  int unsent = 0;
+  return ioctl(socket, SIOCOUTQNSD, &unsent) == 0 && unsent > 0;
+}
+
+bool has_failed(int socket) {
+  pollfd state{socket, 0, 0};
+  return poll(&state, 1, 0) > 0 && (state.revents & POLLERR) != 0;
+}
 
 }  // namespace sbx::net

@@ -16,9 +16,11 @@ Fd listen_at(const Endpoint& endpoint, int type = SOCK_STREAM);
 // Closes it so that the peer sees a failure, not an end.
 void reset(Fd& socket);
 
-// The same, unless that would destroy bytes on their way to the peer.
-void reset_when_delivered(Fd& socket);
+// Until `end_properly`, any close of it, even by the relay's death, shows the peer a failure. A silent peer is noticed.
+void tune_for_relaying(int socket);
+void end_properly(int socket);
 
-void send_at_once(int socket);
+bool has_unsent_bytes(int socket);
+bool has_failed(int socket);
 
 }  // namespace sbx::net

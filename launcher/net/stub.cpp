@@ -71,20 +71,24 @@ std::optional<IpAddress> Stub::assign_address(const std::string& name) {
     return std::nullopt;
   }
   IpAddress address;
-  do address = IpAddress::from_v4(kFirstSyntheticAddress + ++assigned_);
+  uint32_t number = assigned_;
+  do address = IpAddress::from_v4(kFirstSyntheticAddress + ++number);
   while (std::any_of(plan_.allow.begin(), plan_.allow.end(),
                      [&](const HostRule& rule) { return IpAddress::parse(rule.host) == address; }));
 
+  // All or none: a port that a server inside has taken would get what is meant for the host.
+  std::vector<std::pair<Fd, Destination>> listeners;
   for (const auto& [port, kind] : ports) {
-    Fd listener = request_listener(board_.broker, {address, port});
-    if (!listener.valid()) {
-      board_.report(
-          Event::about(Event::Kind::trouble, text_of("cannot relay port {}: {}", port, error_text(listener.error()))));
-      continue;
-    }
-    listeners_left_ -= std::min<size_t>(listeners_left_, 1);
-    serve_(std::move(listener), {kind, name, port});
+    const Fd& listener =
+        listeners.emplace_back(request_listener(board_.broker, {address, port}), Destination{kind, name, port}).first;
+    if (listener.valid()) continue;
+    board_.report(
+        Event::about(Event::Kind::trouble, text_of("cannot relay port {}: {}", port, error_text(listener.error()))));
+    return std::nullopt;
   }
+  assigned_ = number;
+  listeners_left_ -= std::min(listeners_left_, listeners.size());
+  for (auto& [listener, destination] : listeners) serve_(std::move(listener), std::move(destination));
   board_.report(Event::about(Event::Kind::assigned_address, name, {address}));
   return addresses_[name] = address;
 }

@@ -49,7 +49,7 @@ std::string spelling_of(const std::string& path, const Surroundings& around) {
 
 std::string reference_to(const std::string& base, const std::string& file) {
   if (!PolicyLoader::names_a_file(base)) return base;
-  const std::string path = absolute(base);
+  const std::string path = Resolver().resolve(absolute(base)).path;
   return is_beneath(path, parent_of(file)) ? "./" + escape_path(relative_to(path, parent_of(file))) : escape_path(path);
 }
 

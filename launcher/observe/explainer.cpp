@@ -130,9 +130,7 @@ void Explainer::report(const Denial& denial) {
     const std::string target = denial.target.empty() ? "" : ' ' + shell_word(denial.target);
     return say_(text_of("{}[{}]: {}{} denied; {}", denial.actor.program, denial.actor.pid, denial.verb, target, cure));
   }
-  const auto text = [](std::string_view raw) {
-    return Value::string(is_utf8(raw) ? std::string(raw) : printable(raw));
-  };
+  const auto text = Value::lossy_string;
   Value record = Value::object();
   record.add("pid", Value::number(static_cast<uint64_t>(denial.actor.pid))).add("program", text(denial.actor.program));
   record.add("call", text(denial.call))

@@ -3,6 +3,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "host/resolver.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
@@ -53,24 +56,42 @@ bool is_still_mounted(int slot) {
   return false;
 }
 
-// A rule's key can hold one NUL, so two end it.
-std::set<std::string> narrow_lasting_rules(const Slot& slot, const std::set<std::string>& rules) {
-  constexpr std::string_view kEnd("\0\0", 2);
-  const std::string file = slot.path + "/hidden";
-  const auto stored = read_small_file(file);
+// A rule can hold one NUL, so two stand between them.
+constexpr std::string_view kBetweenRules("\0\0", 2);
+
+// An overlay without changes has no past.
+std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules) {
+  const bool is_fresh = list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty();
+  const std::set<std::string> stored = lasting_rules_of(slot);
   std::set<std::string> lasting = rules;
-  if (stored && !list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty()) {
-    std::erase_if(lasting, [&](const std::string& rule) {
-      return stored->find(text_of("{0}{1}{0}", kEnd, rule)) == std::string::npos;
-    });
-  }
-  const std::string text = text_of("{0}{1}{0}", kEnd, join(lasting, kEnd));
-  if (text != stored) replace_file(file, text);
+  if (!is_fresh) std::erase_if(lasting, [&](const std::string& rule) { return !stored.contains(rule); });
+  if (lasting != stored) replace_file(slot.path + "/hidden", join(lasting, kBetweenRules));
+  if (!is_fresh) return lasting;
+  unlink((slot.path + "/applied").c_str());
+  timespec now[2];
+  clock_gettime(CLOCK_REALTIME, &now[0]);
+  now[1] = now[0];
+  require(utimensat(AT_FDCWD, (slot.path + "/label").c_str(), now, 0), "note the time in", slot.path.c_str());
   return lasting;
 }
 
-// Invalid if it is taken.
-Fd lock(const Slot& slot) {
+std::optional<std::string> read_label(const std::string& slot_path) {
+  auto label = read_small_file(slot_path + "/label");
+  const auto fields = label ? split(*label, std::string_view("", 1)) : std::vector<std::string_view>();
+  if (label && (fields.size() != 3 || fields[0] != kFormat))
+    fail("{}/label is damaged, or comes from a newer sbx", slot_path);
+  return label;
+}
+
+bool claim(const Slot& slot, const std::string& label) {
+  if (const auto found = read_label(slot.path)) return found == label;
+  replace_file(slot.path + "/label", label);
+  return true;
+}
+
+}  // namespace
+
+Fd lock_slot(const Slot& slot) {
   Fd directory = open_path(slot.path.c_str(), O_RDONLY | O_DIRECTORY);
   require(check(directory.get(), "open", slot.path.c_str()));
   if (flock(directory.get(), LOCK_EX | LOCK_NB) == 0)
@@ -86,17 +107,33 @@ void make_upper(const Slot& slot) {
   make_directory_like(slot.upper(), *original);
 }
 
-bool claim(const Slot& slot, const std::string& label) {
-  const std::string file = slot.path + "/label";
-  if (const auto found = read_small_file(file)) {
-    if (!found->starts_with(std::string(kFormat) + '\0')) fail("{} is damaged, or comes from a newer sbx", file);
-    return found == label;
+std::vector<Slot> slots_of(const std::string& working_directory) {
+  const std::string shelf = shelf_for(working_directory);
+  std::vector<Slot> slots;
+  for (const std::string& name : list_directory(shelf).value_or(std::vector<std::string>())) {
+    const auto label = read_label(join_path(shelf, name));
+    if (!label || !link_status_of(join_path(shelf, name) + "/upper")) continue;
+    const auto fields = split(*label, std::string_view("", 1));
+    const auto number = parse_number(name.substr(name.rfind('.') + 1), kMaxSlots);
+    if (fields[1] == working_directory && number)
+      slots.push_back({join_path(shelf, name), std::string(fields[2]), static_cast<unsigned>(*number)});
   }
-  replace_file(file, label);
-  return true;
+  std::sort(slots.begin(), slots.end(),
+            [](const Slot& a, const Slot& b) { return std::tie(a.target, a.number) < std::tie(b.target, b.number); });
+  return slots;
 }
 
-}  // namespace
+timespec first_run_on(const Slot& slot) { return link_status_of(slot.path + "/label").value().st_mtim; }
+
+std::set<std::string> lasting_rules_of(const Slot& slot) {
+  const std::string text = read_small_file(slot.path + "/hidden").value_or("");
+  std::set<std::string> rules;
+  for (size_t start = 0, end = 0; start < text.size(); start = end + kBetweenRules.size()) {
+    end = std::min(text.find(kBetweenRules, start), text.size());
+    rules.insert(text.substr(start, end - start));
+  }
+  return rules;
+}
 
 Status note_namespace(int lock, int proc) {
   const std::string name = link_at(proc, "self/ns/mnt");
@@ -112,10 +149,10 @@ Lease lease_slot(const std::string& working_directory, const std::string& target
     Lease lease{{text_of("{}.{}", stem, number), target, number}, {}};
     const Slot& slot = lease.slot;
     make_directories(slot.path, S_IRWXU);
-    lease.lock = lock(slot);
+    lease.lock = lock_slot(slot);
     if (!lease.lock.valid() || !claim(slot, label_for(working_directory, target))) continue;
     make_upper(slot);
-    lease.lasting_rules = narrow_lasting_rules(slot, hide_rules);
+    lease.lasting_rules = note_run(slot, hide_rules);
     // A volatile mount leaves a mark there that would make the next one fail.
     remove_tree(lease.lock.get(), "work");
     make_directories(slot.work(), S_IRWXU);

@@ -1,8 +1,10 @@
 // Where kept overlays live. docs/architecture.md defines the layout.
 #pragma once
 
+#include <ctime>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "kernel/fd.hpp"
 
@@ -28,6 +30,20 @@ struct Lease {
 // Takes the first slot that is free, making it if need be, and readies it for mounting.
 Lease lease_slot(const std::string& working_directory, const std::string& target,
                  const std::set<std::string>& hide_rules);
+
+// All that launches from a working directory have left.
+std::vector<Slot> slots_of(const std::string& working_directory);
+
+// Invalid if it is in use.
+Fd lock_slot(const Slot& slot);
+
+// When a sandbox first ran on it since it was last empty.
+timespec first_run_on(const Slot& slot);
+
+// Each is a path, then perhaps a NUL and a pattern. An exception starts with '!'.
+std::set<std::string> lasting_rules_of(const Slot& slot);
+
+void make_upper(const Slot& slot);
 
 // Without a pid namespace, a program can outlive all who hold the lock. So the slot also names its mount namespace,
 // and counts as taken while any process is in that. `proc` is an open /proc.

@@ -32,7 +32,10 @@ Confinement confinement_of(const Policy& policy) {
 std::vector<PortGrant> port_grants(const Policy& policy) {
   std::vector<PortGrant> grants;
   // Under dns alone, Landlock is what holds TCP to port 53, and a rule must not widen that.
-  if (policy.promises && !policy.promises->has(Promise::inet)) return grants;
+  if (policy.promises && !policy.promises->has(Promise::inet)) {
+    if (policy.network.connect_ports.value_or(Ports()).contains(53)) grants.push_back({53, false});
+    return grants;
+  }
   for (const uint16_t port : policy.network.connect_ports.value_or(Ports())) grants.push_back({port, false});
   for (const uint16_t port : policy.network.bind_ports.value_or(Ports())) grants.push_back({port, true});
   return grants;

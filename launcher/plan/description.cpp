@@ -61,6 +61,7 @@ std::string describe_mount(const Mount& mount) {
   switch (mount.kind) {
     case Mount::Kind::host: return text_of("the host's{}{}, {}", mount.source.empty() ? "" : " ", mount.source, access);
     case Mount::Kind::scratch: return text_of("private, {}", access);
+    case Mount::Kind::lasting: return "kept in " + mount.source;
     case Mount::Kind::text: return "replaced";
     case Mount::Kind::blank: return "covered";
     case Mount::Kind::overlay: return mount.upper.empty() ? "copy-on-write, thrown away" : "copy-on-write, kept";

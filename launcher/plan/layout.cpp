@@ -86,13 +86,19 @@ class Translation {
   void make_nodes(Slot slot, const std::string& prefix, std::string_view root, Layout::Nodes& nodes) {
     for (auto& [path, node] : nodes) {
       if (!node.owner) node.owner = layout_.owner;
-      add(MakeNode{slot, prefix + std::string(relative_to(path, root)), std::move(node)});
+      add(MakeNode{slot, prefix + std::string(relative_to(path, root)), std::move(node),
+                   layout_.enclosing(root).second.kind == Kind::lasting});
     }
   }
 
   Slot clone(const std::string& source, uint64_t attributes) {
     const Slot slot = plan_.new_slot();
-    add(CloneTree{slot, source, attributes});
+    CloneTree step{slot, source, attributes};
+    if (const auto tree = find_enclosing(layout_.mapped, source); tree != layout_.mapped.end() && layout_.owner) {
+      step.mapping = plan_.mappings.size();
+      plan_.mappings.emplace_back(tree->second, *layout_.owner);
+    }
+    add(std::move(step));
     return slot;
   }
 
@@ -112,6 +118,13 @@ class Translation {
     const Slot slot = make("tmpfs", std::move(options), kInert | read_only_if(mount.read_only && nodes.empty()));
     make_nodes(slot, "", path, nodes);
     if (mount.read_only && !nodes.empty()) add(MakeReadOnly{slot});
+    return slot;
+  }
+
+  Slot make_lasting(const std::string& path, const Mount& mount) {
+    const Slot slot = plan_.new_slot();
+    add(CloneTree{slot, mount.source, kInert});
+    make_nodes(slot, "", path, contents_[path]);
     return slot;
   }
 
@@ -167,6 +180,7 @@ class Translation {
       // Nobody can open a device on a nodev mount, and tools that walk trees pass over it.
       case Kind::blank:
         return S_ISDIR(mount.mode) ? make_own(path, mount) : clone("/dev/null", kInert | MOUNT_ATTR_RDONLY);
+      case Kind::lasting: return make_lasting(path, mount);
       case Kind::text: return make_text(mount.source);
       case Kind::overlay: return make_overlay(path, mount);
       case Kind::processes: return make("proc", {}, kInert | MOUNT_ATTR_NOEXEC | read_only_if(mount.read_only));

@@ -17,6 +17,7 @@ struct Mount {
   enum class Kind : uint8_t {
     host,       // the host's own files
     scratch,    // a new, empty file system in memory
+    lasting,    // a directory of sbx's state, which earlier runs have filled
     blank,      // covers something hidden
     overlay,    // copy-on-write
     processes,  // a new /proc
@@ -40,7 +41,7 @@ struct Mount {
   std::set<std::string, PathOrder> pinned;
 
   // Whether files can be made in it, and none of the host's show.
-  bool is_own() const { return kind == Kind::scratch || kind == Kind::blank; }
+  bool is_own() const { return kind == Kind::scratch || kind == Kind::lasting || kind == Kind::blank; }
 };
 
 struct Layout {
@@ -50,9 +51,10 @@ struct Layout {
   Mounts mounts{{"/", {.mode = S_IFDIR | 0755}}};
   Nodes nodes;  // made where the sandbox has a file system of its own, and ignored elsewhere
   std::set<std::string, PathOrder> whiteouts;
-  std::set<std::string> new_directories;  // made in an overlay, though the host lacks them
-  std::optional<Account> owner;           // of its own files, if not the launcher
-  bool copies_owners = false;             // only root can give a copy the original's owner
+  std::set<std::string> new_directories;             // made in an overlay, though the host lacks them
+  std::optional<Account> owner;                      // of its own files, if not the launcher
+  bool copies_owners = false;                        // only root can give a copy the original's owner
+  std::map<std::string, Account, PathOrder> mapped;  // trees in which this account's files seem to be `owner`'s
 
   void put(const std::string& path, Mount mount) { mounts.insert_or_assign(path, std::move(mount)); }
   const Mounts::value_type& enclosing(std::string_view path) const { return *find_enclosing(mounts, path); }

@@ -20,7 +20,8 @@ using Slot = uint32_t;
 struct CloneTree {
   Slot slot;
   std::string source;
-  uint64_t attributes;  // MOUNT_ATTR_*, to add
+  uint64_t attributes;            // MOUNT_ATTR_*, to add
+  std::optional<size_t> mapping;  // an index into the plan's
 };
 
 struct NewFilesystem {
@@ -37,12 +38,13 @@ struct Node {
   std::optional<Account> owner;
 };
 
-// Makes a file in a new file system that is not attached yet. That is the only way in which a plan can make one, so
-// none can end up on the host.
+// Makes a file in a mount of the sandbox's own that is not attached yet. That is the only way in which a plan can make
+// one, so none can end up among the user's files.
 struct MakeNode {
   Slot slot;
   std::string path;  // relative
   Node node;
+  bool may_exist = false;  // and any name on the way may be a trap
 };
 
 // Makes a mount of each of these files of a new file system. They are named by their slots.
@@ -97,6 +99,7 @@ namespace sbx {
 struct MountPlan {
   std::vector<mount_step::Any> steps;
   mount_step::Slot slot_count = 0;
+  std::vector<std::pair<Account, Account>> mappings;  // on disk, and as the sandbox sees it
 
   mount_step::Slot new_slot() { return slot_count++; }
 };

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "plan/confinement.hpp"
 #include "plan/hiding.hpp"
 #include "util/error.hpp"
@@ -25,10 +27,13 @@ void refuse_loops(const NetworkRules& network) {
   }
 }
 
-std::string hosts_file() {
+std::string hosts_file(const std::vector<HostRule>& allowed) {
   char name[256] = {};
   gethostname(name, sizeof name - 1);
-  return text_of("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {}\n", canonical_host_name(name).value_or("sandbox"));
+  const std::string own = canonical_host_name(name).value_or("sandbox");
+  const bool is_allowed =
+      std::any_of(allowed.begin(), allowed.end(), [&](const HostRule& rule) { return rule.matches_name(own); });
+  return "127.0.0.1 localhost\n::1 localhost\n" + (is_allowed ? "" : text_of("127.0.1.1 {}\n", own));
 }
 
 std::string name_service_file() {
@@ -72,7 +77,7 @@ void replace_resolver(Resolver& resolver, PathRules& rules, Plan& plan) {
   for (const char* path : kResolverSocketDirectories) hide_implicitly(path, "network", resolver, rules);
   if (!plan.relay || !plan.relay->answers_names) return;
   replace_file_inside("/etc/resolv.conf", "nameserver 127.0.0.1\n", resolver, plan);
-  replace_file_inside("/etc/hosts", hosts_file(), resolver, plan);
+  replace_file_inside("/etc/hosts", hosts_file(plan.relay->allow), resolver, plan);
   replace_file_inside("/etc/nsswitch.conf", name_service_file(), resolver, plan);
 }
 

@@ -159,4 +159,18 @@ std::string look_through_overlays(const Target& target, const std::string& path)
   return found.is_missing() ? std::string() : on_disk(found.path);
 }
 
+std::string look_into_lasting_home(const std::string& source, const PathRules& rules, const std::string& path) {
+  Resolver resolver;
+  const std::string home = home_to_replace(resolver).path;
+  const auto on_disk = [&](const std::string& name) {
+    const auto next = rules.granted.lower_bound(name);
+    const bool is_hosts =
+        !permissions_at(rules.granted, name).empty() || (next != rules.granted.end() && is_within(next->first, name) &&
+                                                         !link_status_of(join_path(source, relative_to(name, home))));
+    return is_beneath(name, home) && !is_hosts ? join_path(source, relative_to(name, home)) : name;
+  };
+  const ResolvedPath found = Resolver(on_disk).resolve(path);
+  return found.is_missing() ? std::string() : on_disk(found.path);
+}
+
 }  // namespace sbx

@@ -73,6 +73,8 @@ bool require_directory(const PathEntry& entry, const ResolvedPath& resolved) {
 }
 
 bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolved) {
+  if (entry.is_literal && !resolved.links.empty())
+    fail("{}: {} has become a symlink, which is not followed", entry.origin.label, resolved.links[0].path);
   if (resolved.exists()) return true;
   if (entry.optional && (resolved.is_missing() || resolved.error == EACCES)) return false;
   fail("{}: {}: {}{}", entry.origin.label, entry.path, error_text(resolved.error),

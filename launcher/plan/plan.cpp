@@ -123,6 +123,11 @@ class Planner {
     if (!target_.kept_overlays.empty() && !host_.no_namespaces) {
       lookup_.through_overlays = [this](const std::string& path) { return look_through_overlays(target_, path); };
     }
+    if (policy_.lasting_home && !host_.no_namespaces) {
+      lookup_.through_overlays = [this](const std::string& path) {
+        return look_into_lasting_home(*policy_.lasting_home, rules_, path);
+      };
+    }
     if (!target_.command.empty()) plan_.program = find_program(target_.command, lookup_);
     plan_.confinement.opens_without_rpath = !plan_.program.scripts.empty();
     plan_.invocation.arguments = plan_.program.arguments;
@@ -162,6 +167,13 @@ class Planner {
     add_private_views(policy_, target_, rules_, resolver_, plan_);
     if (!policy_.projects.empty() && policy_.home == HomeMode::empty && plan_.layout.mounts.at("/").is_own())
       lend_git_identity(rules_, plan_);
+    for (const auto& [path, grant] : rules_.granted) {
+      const auto status = policy_.maps_projects && grant.origin.label.starts_with("box ") && grant.is_directory()
+                              ? status_of(path)
+                              : std::nullopt;
+      if (status && find_enclosing(plan_.layout.mapped, path) == plan_.layout.mapped.end())
+        plan_.layout.mapped[path] = {status->st_uid, status->st_gid};
+    }
     replace_resolver(resolver_, rules_, plan_);
     plan_.holds_overlays = !target_.kept_overlays.empty();
     if (plan_.holds_overlays) hide_implicitly(state_directory().value(), "kept overlays", resolver_, rules_);

@@ -65,10 +65,10 @@ class PrivateViews {
     grant("/proc", kRead, "pid_namespace");
   }
 
-  void add_empty_home() {
+  void add_empty_home(const std::optional<std::string>& lasting) {
     const ResolvedPath home = home_to_replace(resolver_);
     refuse_if_real(home.path);
-    replace(home, {Kind::scratch, false, S_IFDIR | 0700}, "home");
+    replace(home, {lasting ? Kind::lasting : Kind::scratch, false, S_IFDIR | 0700, lasting.value_or("")}, "home");
   }
 
   void add_overlay(const OverlayTarget& directory, const Target& target) {
@@ -133,7 +133,7 @@ void add_private_views(const Policy& policy, const Target& target, const PathRul
   if (policy.private_dev) views.add_dev(target);
   if (plan.confinement.own_pids) views.add_proc(read_only);
   if (policy.private_root) views.add_stream_links();
-  if (policy.home == HomeMode::empty) views.add_empty_home();
+  if (policy.home == HomeMode::empty) views.add_empty_home(policy.lasting_home);
   for (const OverlayTarget& directory : overlay_targets(policy, resolver)) views.add_overlay(directory, target);
 }
 

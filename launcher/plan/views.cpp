@@ -136,7 +136,9 @@ class Arranger {
 
   void carry_in_for_loader(const std::string& path) {
     const ResolvedPath file = resolver_.resolve(path);
-    if (!file.exists() || file.per_process || (file.is_directory() && is_absent(file.path))) return;
+    if (!file.exists() || file.per_process || layout_.enclosing(path).second.kind == Kind::lasting ||
+        (file.is_directory() && is_absent(file.path)))
+      return;
     layout_.ensure_links(file.links);
     if (!is_absent(file.path)) return;
     layout_.put(file.path, {Kind::host, true, file.mode});

@@ -165,6 +165,10 @@ void write_value(const Value& value, std::optional<size_t> indent, std::string& 
 
 }  // namespace
 
+Value Value::lossy_string(std::string_view value) {
+  return string(is_utf8(value) ? std::string(value) : printable(value));
+}
+
 Value& Value::add(std::string_view name, Value member) {
   member.key = name;
   if (member.type != Type::null) children.push_back(std::move(member));

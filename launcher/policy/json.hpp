@@ -26,6 +26,8 @@ struct Value {
   static Value string(std::string_view value) { return {Type::string, 0, {}, std::string(value), {}}; }
   static Value array() { return {Type::array, 0, {}, {}, {}}; }
   static Value object() { return {Type::object, 0, {}, {}, {}}; }
+  // For a report, where a name that is not UTF-8 must not be an error.
+  static Value lossy_string(std::string_view value);
 
   template <typename Range>
   static Value strings(const Range& items) {

@@ -37,7 +37,7 @@ void PolicyLoader::merge_file(const std::string& file) {
   require(fstat(fd.get(), &status), "read the policy", file.c_str());
   if (S_ISDIR(status.st_mode)) fail("{}: is a directory, not a policy file", file);
   const std::string identity = std::to_string(status.st_dev) + ':' + std::to_string(status.st_ino);
-  merge(read_up_to(fd.get(), json::kMaxBytes, file), {file, identity}, file);
+  merge(json::parse(read_up_to(fd.get(), json::kMaxBytes, file), file), {file, identity}, file);
 }
 
 void PolicyLoader::merge_profile(std::string_view name) {
@@ -46,16 +46,17 @@ void PolicyLoader::merge_profile(std::string_view name) {
   merge_text(profile.text, "profile " + profile.name);
 }
 
-void PolicyLoader::merge_text(std::string_view text, const std::string& name) { merge(text, {name, name}, {}); }
+void PolicyLoader::merge_text(std::string_view text, const std::string& name) {
+  merge(json::parse(text, name), {name, name}, {});
+}
 
-void PolicyLoader::merge(std::string_view text, Document document, const std::string& file) {
+void PolicyLoader::merge(const json::Value& root, Document document, const std::string& file) {
   if (std::any_of(open_.begin(), open_.end(), [&](const Document& d) { return d.identity == document.identity; })) {
     fail("a cycle: {} extends itself", document.name);
   }
   if (open_.size() == json::kMaxDepth) fail("policies extend each other more than {} levels deep", json::kMaxDepth);
   if (++merged_ > kMaxDocuments) fail("more than {} policies are merged", kMaxDocuments);
 
-  const json::Value root = json::parse(text, document.name);
   Reader reader(document.name, file);
   open_.push_back(std::move(document));
   for (const Key& key : policy_keys()) {

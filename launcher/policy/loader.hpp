@@ -17,6 +17,8 @@ class PolicyLoader {
   void merge_file(const std::string& file);
   void merge_profile(std::string_view name);
   void merge_text(std::string_view text, const std::string& name);
+  // One that is part of another file.
+  void merge_document(const json::Value& root, const std::string& file) { merge(root, {file, file}, file); }
 
   // A reference with a slash, or ending in .json, is a file. Any other is a profile.
   static bool names_a_file(std::string_view reference);
@@ -27,7 +29,7 @@ class PolicyLoader {
     std::string identity;  // the same however the document was reached
   };
 
-  void merge(std::string_view text, Document document, const std::string& file);
+  void merge(const json::Value& root, Document document, const std::string& file);
   void merge_bases(Reader& reader, const json::Value& bases);
 
   Policy& policy_;

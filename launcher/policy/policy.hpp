@@ -27,6 +27,7 @@ struct PathEntry {
   std::string path;
   bool optional = false;
   Origin origin;
+  bool is_literal = false;  // a symlink on the way is an error
 };
 
 struct PathRule : PathEntry {
@@ -71,6 +72,10 @@ struct Policy {
   HomeMode home = HomeMode::host;
   std::vector<OverlayRule> overlays;
   std::vector<PathEntry> writable;
+
+  // For boxes; no key sets these.
+  std::optional<std::string> lasting_home;  // takes the place of an empty one
+  bool maps_projects = false;               // their owners' files seem to be `uid`'s
 
   NetworkRules network;
 

@@ -31,7 +31,8 @@ Error error_for(const child::Failure& failure) {
   if (failure.phase <= Phase::set_up_namespaces) return explain(lack_of_namespaces(failure));
   if (const auto lack = failure.phase == Phase::install_filter ? probe_seccomp() : std::nullopt) return explain(*lack);
   if (failure.status.action == std::string_view(child::kOpenMountPoint)) {
-    return Error(message_of(failure.status) + "; if a kept overlay has removed or replaced it, discard that change");
+    return Error(message_of(failure.status) +
+                 "; if a kept overlay has removed or replaced it, undo that with `sbx-launch changes discard`");
   }
   if (failure.status.action == std::string_view(child::kMountOverlay)) {
     return Error(

@@ -45,7 +45,7 @@ class Runner {
       if (directory.retention != Retention::keep) continue;
       occupy_standard_streams();
       std::set<std::string> hide_rules;
-      for (const auto& [key, rule] : policy_.hide) hide_rules.insert(key);
+      for (const auto& [key, rule] : policy_.hide) hide_rules.insert(rule.spares ? '!' + key : key);
       const auto& [slot, lock, lasting_rules] =
           leases_.emplace_back(overlay::lease_slot(working_directory(), directory.path, hide_rules));
       session_.target.kept_overlays[directory.path] = {slot.upper(), slot.work(), lasting_rules};

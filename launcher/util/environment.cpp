@@ -42,6 +42,8 @@ std::optional<std::string> config_directory() { return xdg_directory("XDG_CONFIG
 
 std::optional<std::string> state_directory() { return xdg_directory("XDG_STATE_HOME", ".local/state"); }
 
+std::optional<std::string> data_directory() { return xdg_directory("XDG_DATA_HOME", ".local/share"); }
+
 Environment::Environment(const char* const* entries) {
   const char* const* end = entries;
   while (end != nullptr && *end != nullptr) ++end;

@@ -19,6 +19,7 @@ std::optional<std::string> temporary_directory();
 // sbx's own directory under an XDG base, such as $XDG_CONFIG_HOME or else ~/.config.
 std::optional<std::string> config_directory();
 std::optional<std::string> state_directory();
+std::optional<std::string> data_directory();
 
 // NAME=VALUE entries in their order.
 class Environment {

@@ -27,7 +27,8 @@ struct Confinement {
   bool own_pids = false;
   bool notifies = false;               // it may reach $NOTIFY_SOCKET
   bool abstract_sockets_open = false;  // because that is one, and Landlock opens all or none
-  bool connect_ports = false;          // TCP connects only to the ports that are granted
+  bool signals_open = false;   // for a process that may have children already, which Landlock would count as outside
+  bool connect_ports = false;  // TCP connects only to the ports that are granted
   bool bind_ports = false;
   bool binds_nothing = false;  // no port is granted for binding
   bool best_effort = false;

@@ -52,7 +52,7 @@ void hand_files_to_landlock(const Confinement& confinement, bool for_loader, Lay
 
 Access wanted_from_landlock(const Confinement& confinement, uint64_t withheld) {
   constexpr auto kMounts = SyscallSet::of("mount umount2 pivot_root move_mount");
-  Access wanted{withheld, 0, kScopeSignals};
+  Access wanted{withheld, 0, confinement.signals_open ? 0 : kScopeSignals};
   if (confinement.path_rules) {
     wanted.fs = ~uint64_t{0};
     if (!confinement.abstract_sockets_open) wanted.scopes |= kScopeAbstractSockets;

@@ -17,14 +17,15 @@ Status Rulesets::begin(const Confinement& confinement, const Layers& layers, boo
   // The allowance only adds reading and executing, so that is all that stage 2 has to judge.
   if (two_stages) SBX_TRY(second_.create({layers.handled.fs & (kReadFile | kExecute | kRefer), 0, 0}));
 
-  if (!confinement.path_rules && layers.handled.fs != 0) {
+  const bool may_rename = confinement.permits(Promise::cpath) || !confinement.allowed_calls.empty();
+  if (!confinement.path_rules && layers.handled.fs != 0 && may_rename) {
     const Fd root = open_path("/", O_PATH);
     // EPERM is an earlier pledge(), after which nothing can be opened.
     const long result = root.valid() ? allow(root.get(), kRefer, Grantor::rule) : root.get();
     SBX_TRY(check(result == -EPERM ? 0 : result, "add a Landlock rule for", "/"));
   }
   if (confinement.permits(Promise::dns) && !confinement.permits(Promise::inet)) {
-    SBX_TRY(first_.allow_port(kDnsPort, kConnectTcp | kSendUdp));
+    SBX_TRY(first_.allow_port(kDnsPort, confinement.connect_ports ? kSendUdp : kConnectTcp | kSendUdp));
   }
   SBX_TRY(first_.allow_port(0, kBindUdp));  // sending from an unbound socket binds it
 

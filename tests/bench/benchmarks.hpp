@@ -15,6 +15,7 @@ void system_calls(const testing::Scratch& top);
 void memory(const testing::Scratch& top);
 void spawns(const testing::Scratch& top);
 void relay(const testing::Scratch& top);
+void lasting(const testing::Scratch& top);
 void observing(const testing::Scratch& top);
 
 // bench --client TASK PORT

@@ -23,8 +23,8 @@ struct Benchmark {
 };
 
 constexpr Benchmark kBenchmarks[] = {
-    {"launches", launches}, {"namespaces", namespaces}, {"calls", system_calls},  {"memory", memory},
-    {"spawns", spawns},     {"relay", relay},           {"observing", observing},
+    {"launches", launches}, {"namespaces", namespaces}, {"calls", system_calls}, {"memory", memory},
+    {"spawns", spawns},     {"relay", relay},           {"lasting", lasting},    {"observing", observing},
 };
 
 void run_as_user(const Benchmark& benchmark, std::optional<uid_t> user, const testing::Scratch& top) {

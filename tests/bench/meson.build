@@ -1,4 +1,5 @@
 bench_sources = files(
+  'lasting.cpp',
   'launches.cpp',
   'main.cpp',
   'observing.cpp',

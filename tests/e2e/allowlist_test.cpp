@@ -95,13 +95,13 @@ TEST_F(Allowlist, GitClonesOverHttpAndSsh) {
   // The account's own shell would refuse to run anything.
   write("../passwd", text_of("nobody:x:65534:65534::{}:/bin/sh\n", top_.at("home")));
   write("../sshd_config",
-        text_of("HostKey {0}/key\nAuthorizedKeysFile {0}/key.pub\nStrictModes no\n", top_.at("work")));
+        text_of("HostKey {0}/key\nAuthorizedKeysFile {0}/key.pub\nStrictModes no\nUsePAM no\n", top_.at("work")));
   ASSERT_WORKS(
       "git init -q www/r; cd www/r; git commit -qm one --allow-empty; git "
       "update-server-info");
   const std::string run = online(R"sh(
       ssh-keygen -qN '' -t ed25519 -f key
-export GIT_SSH_COMMAND="ssh -F none -qi $PWD/key -o StrictHostKeyChecking=no"
+export GIT_SSH_COMMAND="ssh -F none -i $PWD/key -o StrictHostKeyChecking=no"
       sbx --allow-host a.public.test --allow-host a.public.test:22 sh -c \
           'git clone -q http://a.public.test/r/.git a; git clone -q a.public.test:$PWD/www/r b'
       for copy in a b; do git -C $copy log --format=%s; done)sh");
@@ -125,6 +125,17 @@ TEST_F(Allowlist, HalfClosePassesBothWaysAndNothingIsLostAtTheEnd) {
   EXPECT_PRINTS(online("sbx --pid-ns --allow-host a.public.test:7 --allow-host a.public.test:9 python3 c.py\n"
                        "until grep sink ../seen; do sleep 0.02; done"),
                 "True\nb''\nsink 3000000");
+}
+
+TEST_F(Allowlist, UrgentDataDoesNotCutAStreamShort) {
+  write("c.py", std::string(kClient) + "c = dial(9)\nc.send(b'abc')\nc.send(b'!', socket.MSG_OOB)\nc.send(b'de')");
+  EXPECT_PRINTS(online("sbx --allow-host a.public.test:9 python3 c.py\nuntil grep sink ../seen; do sleep 0.02; done"),
+                "sink 5");
+}
+
+TEST_F(Allowlist, SearchDomainsCompleteOnlyASingleLabel) {
+  EXPECT_PRINTS(online("LOCALDOMAIN=inner.test sbx --allow-host gone.test --allow-host db get gone.test db | xargs"),
+                "no page");
 }
 
 TEST_F(Allowlist, ASlowLookUpOrPeerStallsNoOther) {

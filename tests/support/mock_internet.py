@@ -75,7 +75,8 @@ def proxy(connection, *_):
 
 
 def sshd(connection, *_):
-    subprocess.run(["unshare", "-U", "--map-user=65534", "/usr/sbin/sshd", "-i", "-f", "../sshd_config"],
+    subprocess.run(["unshare", "-U", "--map-user=65534", "--map-group=65534",
+                    "/usr/sbin/sshd", "-ie", "-f", "../sshd_config"],
                    stdin=connection, stdout=connection)
 
 

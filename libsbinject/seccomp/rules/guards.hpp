@@ -30,6 +30,7 @@ constexpr void add_backstops(Builder& table) {
   // Landlock knows only plain TCP, and other protocols can pass for it on the wire.
   constexpr uint32_t kSmc = 43;
   table.fail(when(ports_held), "socket", EPROTONOSUPPORT, {kInternet, kStream, arg(2).between(IPPROTO_TCP + 1, ~0U)});
+  table.fail(when(ports_held), "socket", EPROTONOSUPPORT, {kInternet, arg(1).masked(kSocketTypeMask, SOCK_SEQPACKET)});
   for (const uint32_t family : {kSmc, uint32_t{AF_RDS}})
     table.fail(when(ports_held), "socket", EAFNOSUPPORT, {arg(0).is(family)});
   table.fail(when(no_listening), "listen", EACCES);  // it would give an unbound socket a port

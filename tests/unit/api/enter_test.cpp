@@ -5,6 +5,8 @@
 #include <sbx/pledge.h>
 #include <sys/socket.h>
 
+#include <csignal>
+#include <filesystem>
 #include <future>
 #include <sbx/sbx.hpp>
 
@@ -55,6 +57,23 @@ TEST_F(Entering, PromisesOnlyNarrow) {
     for (int round = 0; round < 100; ++round) CHECK(pledge("stdio", nullptr) == 0 && pledge(nullptr, nullptr) == 0);
     CHECK(!has_network());
     CHECK(pledge("", nullptr) == 0 && dup(0) < 0);
+  });
+}
+
+TEST_F(Entering, EarlierChildrenCanStillBeSignalled) {
+  in_child([] {
+    const pid_t worker = fork();
+    if (worker == 0) _exit(static_cast<int>(sleep(5)));
+    CHECK(pledge("stdio proc", nullptr) == 0 && kill(worker, SIGKILL) == 0);
+  });
+}
+
+TEST_F(Entering, UnveilNeverEntersANamespace) {
+  in_child([] {
+    const auto before = std::filesystem::read_symlink("/proc/self/ns/mnt");
+    CHECK(unveil("open", "rc") == 0 && unveil("open/file", "r") == 0 && unveil("closed/file", "r") == 0);
+    CHECK(unlink("closed/file") == 0 && unveil(nullptr, nullptr) == 0 &&
+          std::filesystem::read_symlink("/proc/self/ns/mnt") == before);
   });
 }
 

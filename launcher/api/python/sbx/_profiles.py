@@ -12,7 +12,10 @@ Paths = Union[Mapping[str, str], Iterable[Union[Text, Tuple[Text, str]]]]
 
 @dataclass
 class Profile:
-    """Add one to PROFILES, and Sandbox(profile=name) finds it. `extends` names a profile of sbx-launch."""
+    """Add one to PROFILES, and Sandbox(profile=name) finds it.
+
+    `extends` names a profile of sbx-launch to start from; `promises`, if given, replace that one's.
+    """
 
     name: str
     description: str = ""

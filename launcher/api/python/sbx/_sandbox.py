@@ -1,4 +1,5 @@
 """The builder."""
+import json
 import os
 import warnings
 import weakref
@@ -47,8 +48,14 @@ class Sandbox:
             self.option("--penalty", penalty)
 
     def _add_profile(self, profile: Profile) -> None:
+        if isinstance(profile.masks, (str, bytes)):
+            raise ValueError("masks is a list of names")
         if profile.extends is not None:
             self.option("--profile", profile.extends)
+            if profile.promises is not None:
+                inherited = json.loads(self.json()).get("promises")
+                if inherited:
+                    self.deny(inherited)
         self._add(profile.promises, profile.paths, profile.penalty)
         for name in ("overlay_home", "empty_home", "private_tmp", "readonly_root"):
             if getattr(profile, name):

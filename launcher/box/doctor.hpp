@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sbx::box {
+
+struct Finding {
+  std::string subject;
+  std::string problem;  // with how to mend it; empty if all is well
+};
+
+// The host's layers, agents.conf, and each of these boxes.
+std::vector<Finding> examine(const std::vector<std::string>& boxes);
+
+}  // namespace sbx::box

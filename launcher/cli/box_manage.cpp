@@ -1,0 +1,213 @@
+// The box commands that run nothing.
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "box/agents.hpp"
+#include "box/doctor.hpp"
+#include "box/policy.hpp"
+#include "cli/box.hpp"
+#include "cli/output.hpp"
+#include "plan/plan.hpp"
+#include "policy/loader.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/quoting.hpp"
+#include "util/strings.hpp"
+#include "util/tree.hpp"
+
+namespace sbx::cli {
+namespace {
+
+using box::Box;
+using json::Value;
+
+bool has_own_profile(std::string_view agent) { return agent == "claude" || agent == "codex"; }
+
+std::string at_most_one_operand(const Arguments& arguments, std::string fallback) {
+  if (arguments.operands().size() > 1) fail("unexpected argument {}", quoted(arguments.operands()[1]));
+  return arguments.operands().empty() ? std::move(fallback) : arguments.operands()[0];
+}
+
+// Later than every other, even if the clock was set back.
+uint64_t next_creation_time() {
+  auto time = static_cast<uint64_t>(
+      std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
+          .count());
+  for (const std::string& name : box::box_names()) {
+    try {
+      time = std::max(time, box::load_box(name).created + 1);
+    } catch (const Error& error) {
+      print_warning(error.what());
+    }
+  }
+  return time;
+}
+
+Box new_box(const Arguments& arguments) {
+  Box box{at_most_one_operand(arguments, std::string(arguments.value("-s").value_or("")))};
+  if (box.name.empty()) fail("box create needs a name");
+  std::vector<std::string> profiles = arguments.values_of("--profile");
+  const auto agents_own = std::find_if(profiles.begin(), profiles.end(), has_own_profile);
+  box.agent =
+      arguments.value("--agent").value_or(agents_own != profiles.end() ? std::string_view(*agents_own) : "claude");
+  if (std::all_of(profiles.begin(), profiles.end(),
+                  [](const std::string& name) { return name.starts_with("hosts-"); })) {
+    profiles.insert(profiles.begin(), has_own_profile(box.agent) ? box.agent : "agent");
+  }
+  box.user = arguments.value("--user").value_or("");
+  if (!box.user.empty() && geteuid() != 0) fail("only root can make a box that runs as another account");
+  if (!arguments.values_of("--no-paths").empty() || !arguments.values_of("--project").empty())
+    fail("a box gets its paths from `box add`");
+  box::definition_of(box.name);
+  box.policy = box::document_for(profiles, arguments.policy({}, "--profile"));
+  return box;
+}
+
+void make_home(const Box& box) {
+  const std::string home = box::home_of(box.name);
+  if (make_directories(home, S_IRWXU).empty())
+    print_note("it takes over the home that an earlier box of this name left in " + home);
+  if (box.user.empty()) return;
+  const Account account = find_user(box.user);
+  require(lchown(home.c_str(), account.uid, account.gid), "give away", home.c_str());
+}
+
+bool confirmed(const std::string& question) {
+  if (isatty(STDIN_FILENO) == 0) return true;
+  write_all(STDERR_FILENO, text_of("sbx-launch: {} [y/N] ", printable(question)));
+  char answer[64] = {};
+  return read(STDIN_FILENO, answer, sizeof answer - 1) > 0 &&
+         (lower_case(trim(answer)) == "y" || lower_case(trim(answer)) == "yes");
+}
+
+Value as_json(const Box& box, bool is_default) {
+  Value projects = Value::array();
+  for (const auto& [path, writable] : box.projects) {
+    projects.children.push_back(
+        Value::object().add("path", Value::string(path)).add("writable", Value::boolean(writable)));
+  }
+  Value object = Value::object();
+  object.add("name", Value::string(box.name))
+      .add("default", Value::boolean(is_default))
+      .add("agent", Value::string(box.agent));
+  if (!box.user.empty()) object.add("user", Value::string(box.user));
+  return object.add("home", Value::string(box::home_of(box.name))).add("projects", std::move(projects));
+}
+
+void print_box(const Box& box, bool is_default) {
+  print_line(text_of("{}{}: agent {}{}", box.name, is_default ? " (default)" : "", box.agent,
+                     box.user.empty() ? "" : ", runs as " + box.user));
+  for (const auto& [path, writable] : box.projects) print_line(text_of("  {}  {}", writable ? "rw" : "ro", path));
+}
+
+std::vector<std::string> chosen_or_all(const Arguments& arguments) {
+  reject_operands(arguments);
+  return chosen_box(arguments) ? std::vector{*chosen_box(arguments)} : box::box_names();
+}
+
+}  // namespace
+
+int box_create(const Arguments& arguments) {
+  Box box = new_box(arguments);
+  const box::Agents agents = box::load_agents();
+  const box::Agent& agent = box::find_agent(agents, box.agent);
+  Policy trial = box::policy_of(box);
+  trial.lasting_home.reset();
+  make_plan(trial, inspect_host());
+
+  const Fd lock = box::lock_boxes();
+  if (link_status_of(box::definition_of(box.name)))
+    fail("there is a box {} already, in {}", box.name, box::definition_of(box.name));
+  box.created = next_creation_time();
+  make_home(box);
+  box::save_box(box);
+  print_line(text_of("Created the box {}. Next:", box.name));
+  if (!agent.install.empty()) print_line(text_of("  sbx-launch box run -s {} {}", box.name, shell_word(agent.install)));
+  print_line("  sbx-launch box add      # in a project");
+  print_line("  sbx-launch box launch");
+  return 0;
+}
+
+int box_add(const Arguments& arguments) {
+  const std::string path = box::grantable(at_most_one_operand(arguments, "."));
+  const Fd lock = box::lock_boxes();
+  Box box = box::load_box(chosen_box(arguments));
+  box.projects[path] = !arguments.has("--ro");
+  box::save_box(box);
+  print_line(text_of("{} may {} {}", box.name, arguments.has("--ro") ? "read" : "read and write", path));
+  return 0;
+}
+
+int box_remove(const Arguments& arguments) {
+  const std::string path = absolute(at_most_one_operand(arguments, "."));
+  const Fd lock = box::lock_boxes();
+  Box box = box::load_box(chosen_box(arguments));
+  // As it was typed comes first: the grant may be gone, or be a symlink now.
+  const std::string last_kept = join_path(Resolver().resolve(parent_of(path)).path, base_name(path));
+  if (box.projects.erase(path) == 0 && box.projects.erase(last_kept) == 0 &&
+      box.projects.erase(Resolver().resolve(path).path) == 0) {
+    fail("{} is not granted to {}; `sbx-launch box list` shows what is", path, box.name);
+  }
+  box::save_box(box);
+  if (const auto above = find_enclosing_grant(box, path))
+    print_warning(text_of("{} is still reachable through the grant of {}", path, *above));
+  print_line(text_of("From its next launch on, {} loses {}", box.name, path));
+  return 0;
+}
+
+int box_list(const Arguments& arguments) {
+  const std::vector<std::string> wanted = chosen_or_all(arguments);
+  std::vector<Box> boxes;
+  uint64_t newest = 0;
+  for (const std::string& name : box::box_names()) {
+    try {
+      newest = std::max(newest, boxes.emplace_back(box::load_box(name)).created);
+    } catch (const Error& error) {
+      print_error(error.what());
+    }
+  }
+  if (const auto name = chosen_box(arguments)) boxes = {box::load_box(name)};
+  Value list = Value::array();
+  for (const Box& box : boxes)
+    arguments.has("--json") ? list.children.push_back(as_json(box, box.created == newest))
+                            : print_box(box, box.created == newest);
+  if (arguments.has("--json")) print_raw(json::write(list));
+  return boxes.size() == wanted.size() ? 0 : kExitRefused;
+}
+
+int box_delete(const Arguments& arguments) {
+  const std::string name = at_most_one_operand(arguments, chosen_box(arguments).value_or(""));
+  if (name.empty()) fail("box delete needs a name");
+  const std::string home = box::home_of(name);
+  const auto home_status = link_status_of(home);
+  const bool purges = arguments.has("--purge") && home_status;
+  if (!purges && !link_status_of(box::definition_of(name))) fail("there is no box {}", quoted(name));
+  if (!arguments.has("-y") && !confirmed(text_of("delete the box {}{}?", name, purges ? ", with all in its home" : "")))
+    return 1;
+
+  const Fd lock = box::lock_boxes();
+  const bool has_users = purges && S_ISDIR(home_status->st_mode) && chmod(home.c_str(), S_IRWXU) == 0;
+  const Fd alone = has_users ? box::lock_home(name, true) : Fd();
+  if (has_users && !alone.valid()) fail("the box {} is running; end that first", name);
+  if (purges) remove_tree(AT_FDCWD, home);
+  if (unlink(box::definition_of(name).c_str()) != 0 && errno != ENOENT)
+    require(-1, "remove", box::definition_of(name).c_str());
+  print_line(purges || !home_status ? "Deleted " + name : text_of("Deleted {}; its home stays in {}", name, home));
+  return 0;
+}
+
+int box_doctor(const Arguments& arguments) {
+  int status = 0;
+  for (const auto& [subject, problem] : box::examine(chosen_or_all(arguments))) {
+    const std::string verdict = problem.empty() ? coloured("ok    ", Colour::green, STDOUT_FILENO)
+                                                : coloured("failed", Colour::red, STDOUT_FILENO);
+    print_raw(text_of("{}  {}\n", verdict, printable(problem.empty() ? subject : subject + ": " + problem)));
+    if (!problem.empty()) status = 1;
+  }
+  return status;
+}
+
+}  // namespace sbx::cli

@@ -1,0 +1,77 @@
+// The box commands that run a program in a box.
+#include <unistd.h>
+
+#include "box/agents.hpp"
+#include "box/policy.hpp"
+#include "cli/box.hpp"
+#include "cli/output.hpp"
+#include "supervise/session.hpp"
+#include "supervise/supervisor.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/quoting.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::cli {
+namespace {
+
+[[noreturn]] void run_in(const box::Box& box, std::vector<std::string> command, const std::string& directory) {
+  Policy policy = box::policy_of(box);
+  policy.cwd = PathEntry{directory};
+  for (const auto& [path, writable] : box.projects) {
+    if (const auto problem = box::problem_with_grant(path)) print_warning(*problem + "; see `sbx-launch box doctor`");
+  }
+  supervise::occupy_standard_streams();
+  const Fd in_use = box::lock_home(box.name, false);
+  if (!in_use.valid()) fail("the box {} is being deleted", box.name);
+  supervise::run_session(policy,
+                         {{std::move(command), Environment::of_this_process()}, print_warning, own_arguments()});
+}
+
+std::string home() { return home_directory().value_or("/"); }
+
+}  // namespace
+
+int box_launch(const Arguments& arguments) {
+  const auto& operands = arguments.operands();
+  std::vector<std::string> names(operands.begin(),
+                                 operands.begin() + static_cast<std::ptrdiff_t>(arguments.count_before_dashes()));
+  if (chosen_box(arguments)) names.insert(names.begin(), *chosen_box(arguments));
+  if (names.size() > 2) fail("unexpected argument {}; the agent's arguments come after --", quoted(names[2]));
+  const box::Box box = box::load_box(names.empty() ? std::nullopt : std::optional(names[0]));
+  const box::Agents agents = box::load_agents();
+  const box::Agent& agent = box::find_agent(agents, names.size() == 2 ? names[1] : box.agent);
+
+  const std::string here = working_directory();
+  if (!find_enclosing_grant(box, here))
+    fail("{} is not granted to the box {}; run `sbx-launch box add -s {}` here first", here, box.name, box.name);
+  std::vector<std::string> command = agent.command;
+  command.insert(command.end(), operands.begin() + static_cast<std::ptrdiff_t>(arguments.count_before_dashes()),
+                 operands.end());
+  try {
+    run_in(box, std::move(command), here);
+  } catch (const Error& error) {
+    if (error.exit_status() != kExitNotFound || agent.install.empty()) throw;
+    throw Error(
+        text_of("{}; install it with: sbx-launch box run -s {} {}", error.what(), box.name, shell_word(agent.install)),
+        error.cause(), kExitNotFound);
+  }
+}
+
+int box_run(const Arguments& arguments) {
+  const auto& words = arguments.operands();
+  if (words.empty()) fail("box run needs a command");
+  // Several words have been split already, and stay as they are.
+  run_in(box::load_box(chosen_box(arguments)),
+         words.size() == 1 ? std::vector<std::string>{"/bin/sh", "-c", words[0]} : words, home());
+}
+
+int box_shell(const Arguments& arguments) {
+  if (arguments.operands().size() > 1) fail("box shell takes at most a box's name");
+  const std::string usual = variable("SHELL").value_or("");
+  const bool is_there = usual.starts_with('/') && !is_within(usual, home()) && access(usual.c_str(), X_OK) == 0;
+  run_in(box::load_box(arguments.operands().empty() ? chosen_box(arguments) : arguments.operands()[0]),
+         {is_there ? usual : "/bin/sh"}, home());
+}
+
+}  // namespace sbx::cli

@@ -1,0 +1,221 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "host/resolver.hpp"
+#include "overlay/apply.hpp"
+#include "overlay/diff.hpp"
+#include "policy/json.hpp"
+#include "util/environment.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::cli {
+namespace {
+
+using overlay::Change;
+using overlay::Slot;
+
+constexpr size_t kLargestDiffed = size_t{16} << 20;
+constexpr std::string_view kKinds[] = {"added", "changed", "deleted"};
+
+// The overlays of this directory, narrowed by --slot and the operands.
+class Selection {
+ public:
+  Selection(const Arguments& arguments, bool locks) : slots_(overlay::slots_of(here_)) {
+    if (const auto number = arguments.value("--slot")) {
+      std::erase_if(slots_, [&](const Slot& slot) { return std::to_string(slot.number) != *number; });
+      if (slots_.empty()) fail("this directory has no overlay in slot {}", quoted(*number));
+    }
+    for (const std::string& operand : arguments.operands()) add_path(operand);
+    for (const Slot& slot : locks ? slots_ : std::vector<Slot>()) {
+      if (paths_in(slot).empty() || locks_.emplace_back(overlay::lock_slot(slot)).valid()) continue;
+      fail("the overlay of {} in slot {} is in use; wait for that sandbox to end", slot.target, slot.number);
+    }
+  }
+
+  const std::vector<Slot>& slots() const { return slots_; }
+
+  // Relative to its target; "" is all of it.
+  std::vector<std::string> paths_in(const Slot& slot) const {
+    std::vector<std::string> inside;
+    for (const std::string& path : paths_) {
+      if (is_within(slot.target, path)) return {""};
+      if (is_beneath(path, slot.target)) inside.emplace_back(relative_to(path, slot.target));
+    }
+    return paths_.empty() ? std::vector<std::string>{""} : inside;
+  }
+
+  // With the directories on the way, without which they could not be applied.
+  std::vector<Change> changes_in(const Slot& slot) const {
+    const std::vector<std::string> wanted = paths_in(slot);
+    std::vector<Change> changes = wanted.empty() ? std::vector<Change>() : overlay::changes_in(slot);
+    std::erase_if(changes, [&](const Change& change) {
+      return std::none_of(wanted.begin(), wanted.end(), [&](const std::string& path) {
+        const bool leads_there =
+            change.is_directory() == (change.kind == Change::Kind::added) && is_beneath('/' + path, '/' + change.path);
+        return is_within('/' + change.path, '/' + path) || leads_there;
+      });
+    });
+    return changes;
+  }
+
+  std::string name_of(const std::string& path) const {
+    if (is_beneath(path, here_)) return std::string(relative_to(path, here_));
+    const std::string home = Resolver().resolve(home_directory().value_or("/")).path;
+    return home != "/" && is_beneath(path, home) ? text_of("~/{}", relative_to(path, home)) : path;
+  }
+
+ private:
+  // The last name may be a symlink that the sandbox changed.
+  void add_path(const std::string& operand) {
+    const std::string typed = absolute(operand);
+    const bool ends_plainly = base_name(typed) != ".." && typed != home_directory();
+    paths_.push_back(ends_plainly ? join_path(Resolver().resolve(parent_of(typed)).path, base_name(typed))
+                                  : Resolver().resolve(typed).path);
+    const auto concerns = [&](const Slot& slot) {
+      return is_within(paths_.back(), slot.target) || is_within(slot.target, paths_.back());
+    };
+    if (std::none_of(slots_.begin(), slots_.end(), concerns))
+      fail("{} is in no kept overlay of this directory", operand);
+  }
+
+  const std::string here_ = working_directory();
+  std::vector<Slot> slots_;
+  std::vector<std::string> paths_;
+  std::vector<Fd> locks_;
+};
+
+// Silent unless the work drags on, and on a terminal.
+class Progress {
+ public:
+  explicit Progress(size_t total) : total_(isatty(STDERR_FILENO) != 0 ? total : 0) {}
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (shown_) write_all(STDERR_FILENO, "\r\033[K");
+  }
+
+  void step() {
+    if (++done_ > total_ || std::chrono::steady_clock::now() < next_) return;
+    write_all(STDERR_FILENO, text_of("\rsbx-launch: {} of {}", done_, total_));
+    next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+    shown_ = true;
+  }
+
+ private:
+  size_t total_;
+  size_t done_ = 0;
+  bool shown_ = false;
+  std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(400);
+};
+
+// A directory that comes or goes with files in it is evident from them.
+bool is_evident(const std::vector<Change>& changes, size_t index) {
+  const Change& change = changes[index];
+  const size_t neighbour = change.kind == Change::Kind::added ? index + 1 : index - 1;
+  return change.is_directory() && change.kind != Change::Kind::changed && neighbour < changes.size() &&
+         changes[neighbour].path.starts_with(change.path + '/');
+}
+
+overlay::FileVersion version_of(const std::string& root, const std::string& path, const struct stat& file) {
+  return {file.st_mode, file.st_mode != 0 ? overlay::content_of(root, path, file, kLargestDiffed) : std::nullopt};
+}
+
+// Bytes that are not UTF-8, and direction overrides, belong in a patch but not on a terminal.
+void print_patch(std::string_view patch) {
+  if (isatty(STDOUT_FILENO) == 0) return print_raw(patch);
+  for (const std::string_view line : split(patch, "\n")) {
+    const std::string safe = replace_all(printable(line), "\\x09", "\t");
+    const bool is_edit = line[0] == '+' || line[0] == '-';
+    print_raw((is_edit ? coloured(safe, line[0] == '+' ? Colour::green : Colour::red, STDOUT_FILENO) : safe) + '\n');
+  }
+}
+
+}  // namespace
+
+int changes_list(const Arguments& arguments) {
+  using json::Value;
+  const Selection selection(arguments, false);
+  Value list = Value::array();
+  std::string text;
+  for (const Slot& slot : selection.slots()) {
+    const std::vector<Change> changes = selection.changes_in(slot);
+    for (size_t index = 0; index < changes.size(); ++index) {
+      if (is_evident(changes, index)) continue;
+      const std::string name =
+          selection.name_of(join_path(slot.target, changes[index].path)) + (changes[index].is_directory() ? "/" : "");
+      const std::string_view kind = kKinds[static_cast<size_t>(changes[index].kind)];
+      text +=
+          text_of("{:<8} {}{}\n", kind, printable(name), slot.number == 1 ? "" : text_of("  (slot {})", slot.number));
+      list.children.push_back(Value::object()
+                                  .add("change", Value::string(kind))
+                                  .add("path", Value::lossy_string(name))
+                                  .add("overlay", Value::lossy_string(slot.target))
+                                  .add("slot", Value::number(slot.number)));
+    }
+  }
+  print_raw(arguments.has("--json") ? json::write(list) : text);
+  return 0;
+}
+
+int changes_diff(const Arguments& arguments) {
+  const Selection selection(arguments, false);
+  for (const Slot& slot : selection.slots()) {
+    for (const Change& change : selection.changes_in(slot)) {
+      if (change.is_directory()) continue;
+      std::string name = selection.name_of(join_path(slot.target, change.path));
+      if (name.starts_with('/')) name.erase(0, 1);
+      print_patch(overlay::patch_for(name, version_of(slot.target, change.path, change.old),
+                                     version_of(slot.upper(), change.path, change.now)));
+    }
+  }
+  return 0;
+}
+
+int changes_apply(const Arguments& arguments) {
+  const Selection selection(arguments, true);
+  std::vector<std::vector<Change>> work;
+  std::set<std::string> files;
+  size_t conflicts = 0;
+  for (const Slot& slot : selection.slots()) {
+    const std::vector<Change>& changes = work.emplace_back(selection.changes_in(slot));
+    std::set<std::string> own;
+    for (const Change& change : changes) {
+      if (!change.is_directory()) own.insert(join_path(slot.target, change.path));
+    }
+    for (const std::string& path : own) {
+      if (!files.insert(path).second)
+        fail("two slots have changed {}; choose one with --slot", selection.name_of(path));
+    }
+    for (const auto& [path, reason] :
+         arguments.has("--force") ? std::vector<overlay::Conflict>() : overlay::conflicts_of(slot, changes)) {
+      print_error(text_of("{}: the original {}", selection.name_of(path), reason));
+      ++conflicts;
+    }
+  }
+  if (conflicts > 0) fail("nothing was applied; discard those changes, or overwrite the originals with --force");
+  for (size_t index = 0; index < work.size(); ++index) {
+    // An earlier slot may have made some of this one's directories.
+    if (index > 0) work[index] = selection.changes_in(selection.slots()[index]);
+    Progress progress(work[index].size());
+    overlay::apply_changes(selection.slots()[index], work[index], [&] { progress.step(); });
+  }
+  print_note(text_of("applied the changes to {} {}", files.size(), files.size() == 1 ? "file" : "files"));
+  return 0;
+}
+
+int changes_discard(const Arguments& arguments) {
+  const Selection selection(arguments, true);
+  for (const Slot& slot : selection.slots()) {
+    for (const std::string& path : selection.paths_in(slot)) overlay::discard_changes(slot, path);
+  }
+  return 0;
+}
+
+}  // namespace sbx::cli

@@ -1,0 +1,123 @@
+#include "support/end_to_end.hpp"
+#include "support/terminal.hpp"
+
+namespace sbx::testing {
+namespace {
+
+class Boxes : public EndToEnd {
+ protected:
+  void SetUp() override {
+    REQUIRE(namespaces() + landlock());
+    write("../home/.config/sbx/agents.conf", "reader = cat\ntool=tool 'a b'\n");
+    ASSERT_WORKS("sbx box create one --agent reader");
+  }
+
+  const std::string definition_ = "../home/.config/sbx/boxes/one.json";
+};
+
+TEST_F(Boxes, LaunchingNeedsAGrantThatCanBeRevoked) {
+  EXPECT_REFUSES("sbx box launch -- note", "box add");
+  EXPECT_PRINTS("sbx box add >&2; mkdir d; cd d; sbx box launch -- ../note $KEY", "a note");
+  EXPECT_PRINTS("sbx box list", "one (default): agent reader\n  rw  " + top_.at("work"));
+  EXPECT_REFUSES("sbx box remove >&2; sbx box launch one reader -- note", "box add");
+  EXPECT_PRINTS("sbx box run \"probe read $PWD/note\" 2>&-; sbx box run \"cat $PWD/note\" || echo gone", "gone");
+}
+
+TEST_F(Boxes, GrantsAreWritableOrNotAndChangeNoPermission) {
+  ASSERT_WORKS("mkdir ~/mine ~/lib; chmod 700 ~/mine; sbx box add ~/mine; sbx box add ~/lib --ro");
+  write("../home/diary", kSecret);
+  EXPECT_PRINTS("sbx box run 'touch mine/f lib/f; cat diary'; ls ~/mine ~/lib | grep -x f; stat -c %a ~/mine",
+                "f\n700");
+}
+
+TEST_F(Boxes, AnAgentIsInstalledOnceInItsLastingHome) {
+  write("../home/.local/bin/tool", "#!/bin/sh\necho the hosts\n", 0755);
+  EXPECT_EQ(sh("sbx box add; sbx box launch one tool").status, 127);
+  ASSERT_WORKS(
+      R"(sbx box run 'mkdir -p .local/bin; printf "#!/bin/sh\necho own \$1\n" >t; chmod +x t; ln -s ../../t .local/bin/tool')");
+  EXPECT_PRINTS("sbx box launch one tool & sbx box launch -s one tool; wait", "own a b\nown a b");
+  EXPECT_PRINTS("echo 'ls; pwd' | sbx box shell", "t\n" + top_.at("home"));
+  EXPECT_WORKS("sbx box create c | grep -F \"box run -s c 'npm install -g @anthropic-ai/claude-code'\"");
+}
+
+TEST_F(Boxes, OneReachesNeitherAnotherNorAnyDefinition) {
+  ASSERT_WORKS(text_of(
+      "sbx box run 'echo {} >f'; sbx box create two --agent reader; sbx box add ~/.config; sbx box add ~/.local",
+      kSecret));
+  EXPECT_PRINTS("sbx box run 'cat f .local/share/sbx/boxes/one/f .config/sbx/boxes/*; mv .local/share x || echo apart'",
+                "apart");
+  for (const char* path : {"~", "..", "/", "~/.config/sbx/boxes", "~/.local/share/sbx/boxes/one"})
+    EXPECT_REFUSES(text_of("sbx box add {}", path), "sbx-launch");
+  EXPECT_REFUSES("sbx box create three --ro ~", "home");
+}
+
+TEST_F(Boxes, ASymlinkThatABoxPlantsLeadsNowhere) {
+  ASSERT_WORKS(
+      "mkdir -p a/b ~/code/p; sbx box add a/b; sbx box add; sbx box run \"cd $PWD; rmdir a/b; ln -s $TOP/vault a/b\"; "
+      "sbx box remove");
+  const Outcome outcome = sh("sbx box run \"cat $KEY $PWD/a/b/key\"; sbx box doctor");
+  EXPECT_NE(outcome.err.find("has become a symlink"), std::string::npos) << outcome;
+  EXPECT_NE(outcome.out.find("box remove -s one"), std::string::npos) << outcome;
+  EXPECT_WORKS("sbx box remove a/b && sbx box doctor");
+  EXPECT_REFUSES("sbx box run \"ln -s $TOP/vault code\"; sbx box add ~/code/p >&2; sbx box run true", "code");
+  EXPECT_PRINTS("ls ../vault", "key");
+}
+
+TEST_F(Boxes, OptionsAreKeptAndFilesAreCopiedIn) {
+  write("p.json", R"({"env": {"set": {"A": "first"}}})");
+  ASSERT_WORKS("sbx box create two --agent reader --policy p.json --no-network --ro $PREFIX --deny proc");
+  write("p.json", R"({"env": {"set": {"A": "second"}}})");
+  EXPECT_PRINTS("sbx box run 'echo $A'; sbx box run probe fork; sbx box -s one run 'echo $A'", "first\nEPERM\n");
+}
+
+TEST_F(Boxes, DeletingAsksAndPurgingStaysInside) {
+  ASSERT_WORKS("sbx box run \"ln -s $TOP/vault v; mkdir -m 0 closed\"");
+  Terminal terminal(invocation("sbx box delete one --purge; echo status $?"));
+  ASSERT_TRUE(terminal.shows("[y/N]"));
+  terminal.type("\n");
+  ASSERT_TRUE(terminal.shows("status 1"));
+  EXPECT_PRINTS("sbx box delete one >&2; sbx box list; ls ~/.local/share/sbx/boxes", "one");
+  EXPECT_PRINTS("sbx box delete one --purge -y >&2; ls ~/.local/share/sbx/boxes; ls ../vault", "key");
+}
+
+TEST_F(Boxes, ConcurrentGrantsAreAllKept) {
+  EXPECT_PRINTS(
+      "for n in $(seq 50); do mkdir $n; sbx box add $n >/dev/null & done; wait; sbx box list --json | grep -c "
+      "'\"path\"'",
+      "50");
+}
+
+TEST_F(Boxes, BadNamesAndDamagedFilesAreRefusedAndLeftAlone) {
+  for (const char* name : {"../x", "a/b", "'a b'", ".hidden", "one"})
+    EXPECT_REFUSES(text_of("sbx box create {}", name), "box");
+  const std::string whole = read(definition_);
+  EXPECT_REFUSES("trap '' XFSZ; ulimit -f 0; sbx box add", "one.json");
+  EXPECT_EQ(read(definition_), whole);
+  for (const std::string& damaged :
+       {whole.substr(0, 40), std::string(R"({"version": 2, "policy": {}})"), std::string()}) {
+    write(definition_, damaged);
+    for (const char* command : {"add", "run true", "list", "create one"})
+      EXPECT_REFUSES(text_of("sbx box {}", command), "one.json");
+    EXPECT_EQ(read(definition_), damaged);
+  }
+}
+
+// Users have such files. This one must never be edited, only joined by later versions.
+TEST_F(Boxes, Version1StaysReadable) {
+  write(definition_, text_of(R"({{"version": 1, "created": 5, "agent": "reader", "projects": {{"{}": "ro"}},
+                                "policy": {{"extends": ["agent"], "version": 1, "network": "none"}}}})",
+                             top_.at("work")));
+  EXPECT_PRINTS("sbx box launch -- note", "a note");
+}
+
+TEST_F(Boxes, UnderAnotherAccountNewFilesBelongToTheProjectsOwner) {
+  REQUIRE(become_root());
+  ASSERT_WORKS("chown -R 47030:47031 .; chmod 700 .; sbx box create other --agent reader --user 47032; sbx box add");
+  const Outcome outcome =
+      sh("sbx box run \"id -u; touch own $PWD/new\"; stat -c %u:%g new ~/.local/share/sbx/boxes/other/own");
+  if (outcome.err.find("idmapped") != std::string::npos) GTEST_SKIP() << "needs idmapped mounts on this file system";
+  EXPECT_EQ(outcome.out, "47032\n47030:47031\n47032:47032") << outcome;
+}
+
+}  // namespace
+}  // namespace sbx::testing

@@ -1,0 +1,122 @@
+#include "support/end_to_end.hpp"
+
+namespace sbx::testing {
+namespace {
+
+class Changes : public EndToEnd {
+ protected:
+  void SetUp() override {
+    REQUIRE(namespaces());
+    for (const char* name :
+         {"gone", "same", "tree/a", "tree/deep/b", "swap/old", "swap/kept", "to-dir", "to-file/a", "tool"})
+      write(name, "text\n");
+  }
+
+  // The same script, run on a copy, gives the tree to expect.
+  void change(const std::string& script) {
+    write("../script", script);
+    ASSERT_WORKS("cp -a . ../expected && (cd ../expected && sh -e ../script) && sbx --cow . sh -e ../script");
+  }
+
+  Verdict is_as_expected() const {
+    const std::string listing = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; find . -type f | sort | xargs cat";
+    return prints(listing, sh("cd ../expected; " + listing).out);
+  }
+
+  static constexpr const char* kEverything =
+      "echo more >>note; rm gone; touch same; rm -r tree swap; mkdir swap; echo text >swap/kept; printf new >swap/new\n"
+      "rm to-dir; mkdir to-dir; echo in >to-dir/f; rm -r to-file; ln -s note to-file; chmod 755 tool";
+};
+
+TEST_F(Changes, ListsOnlyWhatDiffers) {
+  change(kEverything);
+  EXPECT_PRINTS("sbx changes list | xargs",
+                "deleted gone changed note added swap/new deleted swap/old deleted to-dir added to-dir/f "
+                "deleted to-file/a added to-file changed tool deleted tree/a deleted tree/deep/b");
+  EXPECT_PRINTS("sbx changes list --json swap | grep -c '\"change\"'", "2");
+  EXPECT_PRINTS("cd ../vault; sbx changes list", "");
+}
+
+TEST_F(Changes, GitAppliesTheDiff) {
+  REQUIRE(programs("git"));
+  change(std::string(kEverything) + "; printf 'a\\r\\n\\tb' >'odd \"name'; : >empty");
+  ASSERT_WORKS("sbx changes diff >../patch && git apply ../patch");
+  EXPECT_PRINTS("diff -r . ../expected && test -x tool && echo equal", "equal");
+}
+
+TEST_F(Changes, BinariesAreNamedAndControlCharactersEscaped) {
+  change(R"sh(printf 'a\0b' >binary; printf 'a\033[2J\n' >escape; echo >"$(printf 'n\033[2J')")sh");
+  const std::string shown = sh("sbx changes list; sbx changes list --json; sbx changes diff").out;
+  EXPECT_EQ(shown.find('\033'), std::string::npos);
+  for (const char* part : {"Binary files /dev/null and b/binary differ", "# +a\\x1b[2J", "n\\x1b[2J"})
+    EXPECT_NE(shown.find(part), std::string::npos) << shown;
+}
+
+TEST_F(Changes, ApplyingMakesTheTreeWhatTheSandboxSaw) {
+  change(std::string(kEverything) + "; mkdir closed; echo a >closed/f; chmod 555 closed; mkfifo pipe; mv same moved");
+  ASSERT_WORKS("sbx changes apply");
+  EXPECT_TRUE(is_as_expected());
+  EXPECT_PRINTS("sbx changes list; echo later >note; sbx --cow . cat note", "later");
+}
+
+TEST_F(Changes, PathsCanBeAppliedAndDiscardedOneByOne) {
+  change(kEverything);
+  EXPECT_PRINTS(
+      "sbx changes apply note to-dir/f swap/new; sbx changes discard gone tree to-file tool; sbx changes list",
+      "deleted  swap/old");
+  EXPECT_PRINTS("sbx --cow . sh -c 'echo again >>note'; sbx changes apply note; cat note to-dir/f gone",
+                "a note\nmore\nagain\nin\ntext");
+  EXPECT_REFUSES("sbx changes discard swap/old", "swap", "as a whole");
+  EXPECT_PRINTS("sbx changes discard; sbx changes list; sbx --cow . ls swap | xargs", "kept new old");
+}
+
+TEST_F(Changes, ANewerOriginalIsNeverOverwrittenUnasked) {
+  change("sleep 0.03; echo more | tee -a note tool; rm -r tree; echo theirs >new");
+  ASSERT_WORKS("echo mine | tee note new tree/later; rm tool");
+  EXPECT_REFUSES("sbx changes apply", "note:", "new:", "tree/later:", "tool:", "--force");
+  EXPECT_PRINTS("cat note tree/a", "mine\ntext");
+  ASSERT_WORKS("sbx changes apply --force");
+  EXPECT_TRUE(is_as_expected());
+}
+
+TEST_F(Changes, NorIsOneThatTheSandboxCouldNotSee) {
+  write("../home/.keys/key", "mine");
+  ASSERT_WORKS("sbx --overlay-home --mask .keys/key sh -c 'rm -r ~/.keys ~/.local; echo a >~/new'");
+  EXPECT_REFUSES("sbx changes apply", "~/.keys/key", "hidden");
+  EXPECT_PRINTS("sbx changes apply ~/new; cat ~/new", "a");
+}
+
+TEST_F(Changes, NoLinkIsFollowedOutAndNoSetuidBitSurvives) {
+  change("sleep 0.03; echo evil >tree/key; rm tree/a; chmod 6755 tool; ln -s $KEY link");
+  ASSERT_WORKS("rm -r tree; ln -s ../vault tree; sbx changes apply --force");
+  EXPECT_PRINTS("ls ../vault; cat tree/key; stat -c %a tool", "key\nevil\n755");
+  EXPECT_WORKS("sbx --cow . ln -s ../vault v; sbx changes discard v/key; sbx changes discard; test -e $KEY");
+}
+
+TEST_F(Changes, AnOverlayInUseIsRefused) {
+  const auto user = start("exec sbx --cow . sh -c 'echo a >f; echo >../up; sleep 100'");
+  ASSERT_TRUE(eventually([&] { return exists("../up"); }));
+  EXPECT_PRINTS("sbx changes list", "added    f");
+  EXPECT_REFUSES("sbx changes apply", "in use");
+  EXPECT_REFUSES("sbx changes discard", "in use");
+}
+
+TEST_F(Changes, ApplyingCanBeKilledAtAnyStepAndRunAgain) {
+  REQUIRE(programs("strace"));
+  change(kEverything);
+  int kills = 0;
+  for (const char* call :
+       {"sendfile", "fsync", "mkdirat", "unlinkat", "unlinkat", "renameat", "renameat", "unlinkat", "syncfs"}) {
+    kills +=
+        sh(text_of("exec strace -o /dev/null -e inject={}:signal=KILL:when={} sbx changes apply", call, kills % 3 + 1))
+                    .status != 0
+            ? 1
+            : 0;
+  }
+  EXPECT_GT(kills, 3);
+  ASSERT_WORKS("sbx changes apply");
+  EXPECT_TRUE(is_as_expected());
+}
+
+}  // namespace
+}  // namespace sbx::testing
