@@ -42,12 +42,16 @@ class Witness {
   }
 
   bool begin_ping() {
-    if (pinged_ != Counts{} || recent_ == Counts{}) return false;
+    if (awaits_pong_ || recent_ == Counts{}) return false;
+    awaits_pong_ = true;
     pinged_ = std::exchange(recent_, {});
     return true;
   }
 
-  void end_ping() { pinged_ = {}; }
+  void end_ping() {
+    pinged_ = {};
+    awaits_pong_ = false;
+  }
 
  private:
   static constexpr int kFirstQueuedSignal = 32;
@@ -55,6 +59,7 @@ class Witness {
 
   Counts recent_{};
   Counts pinged_{};
+  bool awaits_pong_ = false;
 };
 
 class Keeper : KeeperSetup {

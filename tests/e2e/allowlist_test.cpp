@@ -93,7 +93,7 @@ TEST_F(Allowlist, RuntimesNeedNoSettings) {
 TEST_F(Allowlist, GitClonesOverHttpAndSsh) {
   REQUIRE(programs("git ssh sshd"));
   // The account's own shell would refuse to run anything.
-  write("../passwd", text_of("nobody:x:65534:65534::{}:/bin/sh\n", top_.at("home")));
+  write("../passwd", text_of("tester:*:65534:65534::{}:/bin/sh\n", top_.at("home")));
   write("../sshd_config",
         text_of("HostKey {0}/key\nAuthorizedKeysFile {0}/key.pub\nStrictModes no\nUsePAM no\n", top_.at("work")));
   ASSERT_WORKS(

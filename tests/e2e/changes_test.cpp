@@ -105,13 +105,9 @@ TEST_F(Changes, ApplyingCanBeKilledAtAnyStepAndRunAgain) {
   REQUIRE(programs("strace"));
   change(kEverything);
   int kills = 0;
-  for (const char* call :
-       {"sendfile", "fsync", "mkdirat", "unlinkat", "unlinkat", "renameat", "renameat", "unlinkat", "syncfs"}) {
+  for (const char* call : {"sendfile", "fchmod", "unlinkat", "mkdirat", "symlinkat", "fsync", "syncfs"}) {
     kills +=
-        sh(text_of("exec strace -o /dev/null -e inject={}:signal=KILL:when={} sbx changes apply", call, kills % 3 + 1))
-                    .status != 0
-            ? 1
-            : 0;
+        sh(text_of("exec strace -o /dev/null -e inject={}:signal=KILL sbx changes apply", call)).status != 0 ? 1 : 0;
   }
   EXPECT_GT(kills, 3);
   ASSERT_WORKS("sbx changes apply");
