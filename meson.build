@@ -24,6 +24,6 @@ subdir('libsbinject')
 subdir('policies')
 subdir('launcher')
 if not meson.is_subproject()
-  subdir('docs/examples')
+  subdir('docs')
   subdir('tests')
 endif

@@ -131,6 +131,8 @@ core_sources = files(
   'box/doctor.cpp',
   'box/policy.cpp',
   'box/store.cpp',
+  'container/backend.cpp',
+  'container/translation.cpp',
 )
 
 cli_sources = files(
@@ -140,6 +142,7 @@ cli_sources = files(
   'cli/changes.cpp',
   'cli/check.cpp',
   'cli/commands.cpp',
+  'cli/complete.cpp',
   'cli/describe.cpp',
   'cli/env.cpp',
   'cli/learn.cpp',
@@ -169,5 +172,9 @@ launcher = executable(
   link_args: get_option('b_sanitize') == 'none' ? '-static-pie' : [],
   install: true,
 )
+meson.override_find_program('sbx-launch', launcher)
 
 subdir('api')
+
+install_data('cli/completions/sbx-launch.bash', install_dir: get_option('datadir') / 'bash-completion/completions', rename: 'sbx-launch')
+install_data('cli/completions/_sbx-launch', install_dir: get_option('datadir') / 'zsh/site-functions')

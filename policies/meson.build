@@ -22,3 +22,5 @@ builtin_profiles = files(
 
 # For reading and copying. The launcher uses the copies that it carries.
 install_data(builtin_profiles, install_dir: get_option('datadir') / 'sbx' / 'policies')
+install_data('policy.schema.json', install_dir: get_option('datadir') / 'sbx')
+install_data('apparmor-profile', install_dir: get_option('datadir') / 'sbx' / 'apparmor', rename: 'sbx-launch')

@@ -60,18 +60,34 @@ if libseccomp.found()
   unit_sources += files('unit/kernel/syscalls_test.cpp')
 endif
 
+confinement_sources = files(
+  'e2e/agents_test.cpp',
+  'e2e/hiding_test.cpp',
+  'e2e/hosts_test.cpp',
+  'e2e/launch_test.cpp',
+  'e2e/overlays_test.cpp',
+  'e2e/paths_test.cpp',
+  'e2e/ports_test.cpp',
+  'e2e/promises_test.cpp',
+  'e2e/stages_test.cpp',
+  'e2e/views_test.cpp',
+)
+
 e2e_sources = files(
   'e2e/agents_test.cpp',
   'e2e/allowlist_test.cpp',
   'e2e/boxes_test.cpp',
   'e2e/changes_test.cpp',
   'e2e/commands_test.cpp',
+  'e2e/container_test.cpp',
   'e2e/env_test.cpp',
   'e2e/explain_test.cpp',
   'e2e/hiding_test.cpp',
+  'e2e/hosts_test.cpp',
   'e2e/launch_test.cpp',
   'e2e/learn_test.cpp',
   'e2e/libraries_test.cpp',
+  'e2e/manual_test.cpp',
   'e2e/overlays_test.cpp',
   'e2e/paths_test.cpp',
   'e2e/ports_test.cpp',
@@ -94,5 +110,16 @@ foreach name, sources : {'unit': unit_sources, 'e2e': e2e_sources}
   )
   test(name, suite, protocol: 'gtest', timeout: 900, depends: [launcher, injector, probes])
 endforeach
+
+# What the virtual machines run. Their few programs make the rest of the suite pointless there.
+confinement_tests = executable(
+  'confinement-tests',
+  confinement_sources,
+  cpp_pch: 'support/pch.hpp',
+  dependencies: support,
+  override_options: test_options,
+  build_by_default: false,
+)
+alias_target('confinement', confinement_tests, launcher, injector, probes)
 
 subdir('bench')

@@ -38,8 +38,7 @@ std::span<char> callers_arguments() {
   if (fields.size() <= kStartField + 1) return {};
   const uint64_t start = parse_number(fields[kStartField], UINT64_MAX).value_or(0);
   const uint64_t end = parse_number(fields[kStartField + 1], UINT64_MAX).value_or(0);
-  return {reinterpret_cast<char*>(start),
-          start != 0 && end > start ? end - start : 0};  // NOLINT(performance-no-int-to-ptr)
+  return {reinterpret_cast<char*>(start), start != 0 && end > start ? end - start : 0};
 }
 
 // Returns the socket's new number.

@@ -79,7 +79,9 @@ void Arguments::take_flag(std::span<char* const>& rest, const Syntax& syntax) {
 }
 
 bool Arguments::gives_policy() const {
-  return std::any_of(uses_.begin(), uses_.end(), [](const Use& use) { return use.option->flag != "--best-effort"; });
+  return std::any_of(uses_.begin(), uses_.end(), [](const Use& use) {
+    return use.option->flag != "--best-effort" && use.option->flag != "--backend";
+  });
 }
 
 std::vector<std::string> Arguments::bases() const {

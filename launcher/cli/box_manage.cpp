@@ -12,6 +12,7 @@
 #include "cli/output.hpp"
 #include "plan/plan.hpp"
 #include "policy/loader.hpp"
+#include "policy/profiles.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/quoting.hpp"
@@ -26,9 +27,9 @@ using json::Value;
 
 bool has_own_profile(std::string_view agent) { return agent == "claude" || agent == "codex"; }
 
-std::string at_most_one_operand(const Arguments& arguments, std::string fallback) {
+std::string at_most_one_operand(const Arguments& arguments, const std::string& fallback) {
   if (arguments.operands().size() > 1) fail("unexpected argument {}", quoted(arguments.operands()[1]));
-  return arguments.operands().empty() ? std::move(fallback) : arguments.operands()[0];
+  return arguments.operands().empty() ? fallback : arguments.operands()[0];
 }
 
 // Later than every other, even if the clock was set back.
@@ -62,7 +63,13 @@ Box new_box(const Arguments& arguments) {
   if (!arguments.values_of("--no-paths").empty() || !arguments.values_of("--project").empty())
     fail("a box gets its paths from `box add`");
   box::definition_of(box.name);
-  box.policy = box::document_for(profiles, arguments.policy({}, "--profile"));
+  // The user's own profiles are files too, whose relative paths must not start wherever the box is launched.
+  Policy options;
+  for (const std::string& name : profiles) {
+    if (!find_profile(name).file.empty()) PolicyLoader(options).merge_profile(name);
+  }
+  std::erase_if(profiles, [](const std::string& name) { return !find_profile(name).file.empty(); });
+  box.policy = box::document_for(profiles, arguments.policy(std::move(options), "--profile"));
   return box;
 }
 

@@ -16,6 +16,8 @@ namespace sbx::cli {
 namespace {
 
 [[noreturn]] void run_in(const box::Box& box, std::vector<std::string> command, const std::string& directory) {
+  // Only what exists can be hidden.
+  for (const std::string& own : box::own_directories()) make_directories(own, S_IRWXU);
   Policy policy = box::policy_of(box);
   policy.cwd = PathEntry{directory};
   for (const auto& [path, writable] : box.projects) {

@@ -181,18 +181,24 @@ int changes_diff(const Arguments& arguments) {
 int changes_apply(const Arguments& arguments) {
   const Selection selection(arguments, true);
   std::vector<std::vector<Change>> work;
-  std::set<std::string> files;
+  std::set<std::string, PathOrder> files;
+  std::set<std::string, PathOrder> taken;  // also the directories that go
   size_t conflicts = 0;
   for (const Slot& slot : selection.slots()) {
     const std::vector<Change>& changes = work.emplace_back(selection.changes_in(slot));
-    std::set<std::string> own;
+    std::set<std::string, PathOrder> own;
     for (const Change& change : changes) {
-      if (!change.is_directory()) own.insert(join_path(slot.target, change.path));
-    }
-    for (const std::string& path : own) {
-      if (!files.insert(path).second)
+      const std::string path = join_path(slot.target, change.path);
+      if (!change.is_directory()) files.insert(path);
+      const bool is_exclusive = !change.is_directory() || change.kind == Change::Kind::deleted;
+      const auto beneath = taken.lower_bound(path);
+      if (find_enclosing(taken, path) != taken.end() ||
+          (is_exclusive && beneath != taken.end() && is_within(*beneath, path))) {
         fail("two slots have changed {}; choose one with --slot", selection.name_of(path));
+      }
+      if (is_exclusive) own.insert(path);
     }
+    taken.merge(own);
     for (const auto& [path, reason] :
          arguments.has("--force") ? std::vector<overlay::Conflict>() : overlay::conflicts_of(slot, changes)) {
       print_error(text_of("{}: the original {}", selection.name_of(path), reason));
@@ -202,7 +208,15 @@ int changes_apply(const Arguments& arguments) {
   if (conflicts > 0) fail("nothing was applied; discard those changes, or overwrite the originals with --force");
   for (size_t index = 0; index < work.size(); ++index) {
     // An earlier slot may have made some of this one's directories.
-    if (index > 0) work[index] = selection.changes_in(selection.slots()[index]);
+    if (index > 0) {
+      const std::string& target = selection.slots()[index].target;
+      std::erase_if(work[index], [&](const Change& change) {
+        const auto made = change.kind == Change::Kind::added && change.is_directory()
+                              ? link_status_of(join_path(target, change.path))
+                              : std::nullopt;
+        return made && S_ISDIR(made->st_mode);
+      });
+    }
     Progress progress(work[index].size());
     overlay::apply_changes(selection.slots()[index], work[index], [&] { progress.step(); });
   }

@@ -86,6 +86,7 @@ constexpr Command kCommands[] = {
      "check the host, the grants, the agents and the state files",
      {false, false, kBox},
      box_doctor},
+    {"complete", "", "", {}, complete_command},
 };
 
 }  // namespace
@@ -110,7 +111,8 @@ void reject_operands(const Arguments& arguments) {
 
 void print_help() {
   std::string help = "Runs an unmodified program in a sandbox.\n\nUsage:\n";
-  for (const Command& command : kCommands) help += text_of("  sbx-launch {}\n      {}\n", command.usage, command.help);
+  for (const Command& command : kCommands)
+    if (!command.help.empty()) help += text_of("  sbx-launch {}\n      {}\n", command.usage, command.help);
   help += "  sbx-launch --help | --version\n";
   for (const Option& option : policy_options()) {
     if (!option.section.empty()) help += text_of("\n{}:\n", option.section);

@@ -25,6 +25,7 @@ int describe_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int env_command(const Arguments& arguments);
 int learn_command(const Arguments& arguments);
+int complete_command(const Arguments& arguments);
 int box_create(const Arguments& arguments);
 int box_add(const Arguments& arguments);
 int box_remove(const Arguments& arguments);

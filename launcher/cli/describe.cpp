@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "container/backend.hpp"
 #include "plan/description.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
@@ -24,6 +25,7 @@ Policy policy_to_describe(const Arguments& arguments) {
 
 int describe_command(const Arguments& arguments) {
   const Policy policy = policy_to_describe(arguments);
+  if (!arguments.has("--json") && container::is_chosen(policy)) return print_raw(container::describe(policy)), 0;
   const Host host = arguments.has("--json") ? inspect_host() : probe_host();
   const Plan plan = make_plan(policy, host);
   for (const std::string& warning : plan.warnings) print_warning(warning);

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "container/backend.hpp"
 #include "observe/explainer.hpp"
 #include "supervise/session.hpp"
 #include "supervise/supervisor.hpp"
@@ -9,8 +10,12 @@ namespace sbx::cli {
 
 int run_command(const Arguments& arguments) {
   require_policy(arguments);
-  const Policy policy = arguments.policy();
+  Policy policy = arguments.policy();
   if (arguments.operands().empty()) fail("no command was given; put it after the options");
+  if (container::is_chosen(policy)) {
+    if (arguments.has("--explain")) fail("--explain needs the native backend");
+    container::run(policy, arguments.operands());
+  }
   std::optional<observe::Explainer> explainer;
   if (const auto file = arguments.value("--explain")) {
     supervise::occupy_standard_streams();
@@ -19,11 +24,11 @@ int run_command(const Arguments& arguments) {
     if (!file->empty()) require(check(log.get(), "write", std::string(*file).c_str()));
     explainer.emplace(std::move(log), print_note);
   }
-  supervise::run_session(policy, {{arguments.operands(), Environment::of_this_process()},
-                                  print_warning,
-                                  own_arguments(),
-                                  {},
-                                  explainer ? &*explainer : nullptr});
+  supervise::run_session(std::move(policy), {{arguments.operands(), Environment::of_this_process()},
+                                             print_warning,
+                                             own_arguments(),
+                                             {},
+                                             explainer ? &*explainer : nullptr});
 }
 
 }  // namespace sbx::cli

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "container/backend.hpp"
 #include "policy/json.hpp"
 #include "spawn/self_test.hpp"
 #include "spawn/trial.hpp"
@@ -15,6 +16,8 @@ namespace {
 
 using json::Value;
 
+std::string_view backend_in_use() { return container::is_chosen({}) ? "container" : "native"; }
+
 void print_json(const Host& host, const std::vector<LayerReport>& reports) {
   Value layers = Value::array();
   for (const auto& [name, tried, failure] : reports) {
@@ -24,12 +27,16 @@ void print_json(const Host& host, const std::vector<LayerReport>& reports) {
     if (failure) layer.add("cause", Value::string(failure->cause)).add("remedy", Value::string(failure->remedy));
   }
   Value document = Value::object();
+  document.add("backend", Value::string(backend_in_use()));
+  if (const auto engine = container::find_engine({})) document.add("engine", Value::lossy_string(*engine));
   document.add("landlock_abi", Value::number(static_cast<uint64_t>(host.landlock_abi)))
       .add("layers", std::move(layers));
   print_raw(json::write(document));
 }
 
 void print_table(const std::vector<LayerReport>& reports) {
+  print_line(text_of("{:<18} {}; container engine: {}", "backend", backend_in_use(),
+                     container::find_engine({}).value_or("none")));
   for (const auto& [name, tried, failure] : reports) {
     const std::string verdict =
         failure ? coloured("failed  ", Colour::red, STDOUT_FILENO) : coloured("verified", Colour::green, STDOUT_FILENO);

@@ -75,7 +75,9 @@ Lack lack_of_namespaces(const std::string& cause, int error) {
   } else if (prctl(PR_GET_DUMPABLE) != 1) {
     lack.remedy = "make the caller dumpable with prctl(PR_SET_DUMPABLE, 1), which a change of ids undoes";
   } else if (apparmor_restricts_namespaces()) {
-    lack.remedy = "give sbx-launch an AppArmor profile with the rule `userns,`, which this host asks for";
+    lack.remedy =
+        "this host wants an AppArmor profile: copy share/sbx/apparmor/sbx-launch to /etc/apparmor.d, and load it with "
+        "apparmor_parser -r";
   } else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0")) {
     lack.remedy = "set the sysctl kernel.unprivileged_userns_clone to 1";
   } else {

@@ -20,9 +20,10 @@ struct Host {
   std::pair<int, int> kernel;  // its version
   int landlock_abi = 0;
   std::optional<Lack> no_landlock;
-  // These two cost something to find out, so a launch assumes that they work until it has reason to doubt.
+  // These cost something to find out, so a launch assumes that they work until it has reason to doubt.
   std::optional<Lack> no_seccomp;
   std::optional<Lack> no_namespaces;
+  std::optional<Lack> no_fresh_proc;
 
   uid_t uid = 0;
   gid_t gid = 0;

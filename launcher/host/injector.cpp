@@ -24,7 +24,7 @@ std::string own_directory() {
     return std::string(parent_of(absolute(self.dli_fname)));
   }
   if (can_name_descriptors()) return std::string(parent_of(read_link("/proc/self/exe")));
-  const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
+  const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   return std::string(parent_of(Resolver().resolve(absolute(name != nullptr ? name : ".")).path));
 }
 

@@ -61,7 +61,7 @@ class Walk {
     Object& main = objects_.emplace_back(Object{program_.binary, *program_.elf, nullptr});
     library_path_ = search_list(environment_.get("LD_LIBRARY_PATH").value_or(""), main);
     add_preloads(main.elf.needed);
-    for (size_t next = 0; next < objects_.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows meanwhile
+    for (size_t next = 0; next < objects_.size(); ++next) {  // it grows meanwhile
       Object& object = objects_[next];
       object.own_directories = search_list(object.elf.runpath.value_or(object.elf.rpath.value_or("")), object);
       for (const std::string& name : object.elf.needed) {

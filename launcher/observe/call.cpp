@@ -14,7 +14,7 @@ namespace sbx::observe {
 std::string Call::bytes_at(size_t index, size_t length) const {
   std::string bytes(length, '\0');
   const iovec local{bytes.data(), length};
-  const iovec remote{reinterpret_cast<void*>(arguments[index]), length};  // NOLINT(performance-no-int-to-ptr)
+  const iovec remote{reinterpret_cast<void*>(arguments[index]), length};
   bytes.resize(static_cast<size_t>(std::max<ssize_t>(process_vm_readv(thread, &local, 1, &remote, 1, 0), 0)));
   return bytes;
 }

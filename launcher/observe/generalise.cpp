@@ -63,7 +63,9 @@ class Generaliser {
     if (!is_too_wide(parent_of(made))) return void(rules_[std::string(parent_of(made))] |= permissions);
     warn(text_of("the command made or removed {}; allowing that would open all of {}, so it has to exist beforehand",
                  made, parent_of(made)));
-    if (link_status_of(made)) rules_[made] |= permissions;
+    const auto status = link_status_of(made);
+    if (status && !S_ISLNK(status->st_mode) && !(S_ISDIR(status->st_mode) && is_too_wide(made)))
+      rules_[made] |= permissions;
   }
 
   void add_used(const std::string& path, Permissions permissions) {
@@ -168,8 +170,7 @@ Surroundings Surroundings::of_this_process() {
   PolicyLoader(agent).merge_profile("agent");
   for (const auto& [key, rule] : agent.hide) {
     const ResolvedPath found = resolver.resolve(rule.path);
-    if (rule.pattern.empty() && !rule.spares && found.exists() && !S_ISCHR(found.mode))
-      around.credentials.push_back(found.path);
+    if (rule.pattern.empty() && !rule.spares && !S_ISCHR(found.mode)) around.credentials.push_back(found.path);
   }
   return around;
 }

@@ -11,7 +11,7 @@ struct Surroundings {
   std::string working_directory;
   std::string home;
   std::vector<std::string> temporary_directories;
-  std::vector<std::string> credentials;  // those that exist
+  std::vector<std::string> credentials;  // whether or not they exist yet
 
   static Surroundings of_this_process();
 };

@@ -113,7 +113,9 @@ void Observer::finish() {
     if (!listener_.valid() || (events_on(listener_.get()) & POLLHUP) != 0) return;
     pollfd watched[] = {{listener_.get(), POLLIN, 0}, {signals.get(), POLLIN, 0}};
     if (!told && poll(watched, 1, 100) <= 0) warn_("still watching what the program left running; Ctrl-C ends that");
-    poll(watched, std::size(watched), -1);
+    if (plan_.timeout_ms && std::chrono::steady_clock::now() > start_ + std::chrono::milliseconds(*plan_.timeout_ms))
+      return;
+    poll(watched, std::size(watched), plan_.timeout_ms ? 100 : -1);
     signalfd_siginfo signal{};
     if (read(signals.get(), &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD) return;
     serve();

@@ -2,6 +2,8 @@
 // have given. A watcher has no say in that. If the observer dies, the kernel fails every diverted call.
 #pragma once
 
+#include <chrono>
+
 #include "kernel/fd.hpp"
 #include "net/event.hpp"
 #include "observe/call.hpp"
@@ -58,6 +60,7 @@ class Observer : public Attendant {
   seccomp::Identity self_;
   bool loading_;
   bool had_to_kill_ = false;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Fd own_end_;
   Fd programs_end_;
   Fd listener_;

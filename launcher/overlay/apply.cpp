@@ -56,6 +56,37 @@ bool was_copied_from_removed(const Slot& slot, const Change& change, const times
   return is_later(directory->st_mtim, since);
 }
 
+// Moving a directory leaves the times of its files as they were. One that the overlay never copied was not there then.
+bool lies_in_newcomer(const Slot& slot, std::string path, const timespec& since) {
+  while (!(path = directory_part(path)).empty()) {
+    path.pop_back();
+    const std::string upper = join_path(slot.upper(), path);
+    const bool is_known = lgetxattr(upper.c_str(), "user.overlay.origin", nullptr, 0) >= 0 ||
+                          lgetxattr(upper.c_str(), "user.overlay.opaque", nullptr, 0) >= 0;
+    const auto original = link_status_of(join_path(slot.target, path));
+    if (!is_known && original && is_later(original->st_ctim, since)) return true;
+  }
+  return false;
+}
+
+// The sandbox may have opened a read-only directory to work in it, and closed it again.
+class OpenedForWriting {
+ public:
+  explicit OpenedForWriting(int directory) : path_(path_of_descriptor(directory)), before_(status_of(path_)) {
+    if (before_ && ((before_->st_mode & S_IWUSR) != 0 || chmod(path_.c_str(), before_->st_mode | S_IWUSR) != 0))
+      before_.reset();
+  }
+  OpenedForWriting(const OpenedForWriting&) = delete;
+  OpenedForWriting& operator=(const OpenedForWriting&) = delete;
+  ~OpenedForWriting() {
+    if (before_) chmod(path_.c_str(), before_->st_mode);
+  }
+
+ private:
+  std::string path_;
+  std::optional<struct stat> before_;
+};
+
 void write_draft(const Slot& slot, const Change& change, int directory) {
   const char* const path = change.path.c_str();
   if (S_ISLNK(change.now.st_mode)) {
@@ -78,6 +109,7 @@ void write_draft(const Slot& slot, const Change& change, int directory) {
 
 void apply_one(const Slot& slot, const Change& change) {
   const Fd directory = open_beneath(slot.target, directory_part(change.path), O_PATH | O_DIRECTORY);
+  const OpenedForWriting opened(directory.get());
   const std::string name(base_name(change.path));
   const char* const path = change.path.c_str();
   if (change.kind == Kind::deleted) {
@@ -136,18 +168,22 @@ std::vector<Conflict> conflicts_of(const Slot& slot, const std::vector<Change>& 
   const std::string applied = read_small_file(slot.path + "/applied").value_or("");
   const auto hidden = hidden_from(slot);
   // A file that the sandbox renamed, or that sbx is part of the way through applying, looks just the same.
-  const bool may_tell_removals = !link_status_of(slot.path + "/applied");
+  const bool is_first_attempt = !link_status_of(slot.path + "/applied");
   std::multiset<off_t> deleted_sizes;
   for (const Change& change : changes) {
     if (change.kind == Kind::deleted) deleted_sizes.insert(change.old.st_size);
   }
   std::vector<Conflict> conflicts;
   for (const Change& change : changes) {
-    if (change.is_directory()) continue;
     const std::string path = join_path(slot.target, change.path);
     const timespec& edited = change.old.st_ctim;
-    if (change.kind == Kind::added) {
-      if (may_tell_removals && !deleted_sizes.contains(change.now.st_size) &&
+    if (change.is_directory()) {
+      if (is_first_attempt && change.kind != Kind::added && is_later(edited, since))
+        conflicts.push_back({path, "has changed since"});
+    } else if (is_first_attempt && change.kind == Kind::changed && lies_in_newcomer(slot, change.path, since)) {
+      conflicts.push_back({path, "was moved there since"});
+    } else if (change.kind == Kind::added) {
+      if (is_first_attempt && !deleted_sizes.contains(change.now.st_size) &&
           was_copied_from_removed(slot, change, since))
         conflicts.push_back({path, "was removed since"});
     } else if (find_enclosing(hidden, path) != hidden.end()) {

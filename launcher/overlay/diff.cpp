@@ -83,7 +83,7 @@ size_t end_of_hunk(std::string_view script, size_t first_edit) {
 std::string range(size_t before, size_t count) { return text_of("{},{}", count == 0 ? before : before + 1, count); }
 
 std::string git_name(std::string_view side, std::string_view path) {
-  const std::string plain = std::string(side).append(path);
+  std::string plain = std::string(side).append(path);
   if (printable(plain) == plain && plain.find_first_of("\"\\ ") == std::string::npos) return plain;
   std::string name = "\"";
   for (const char c : plain)

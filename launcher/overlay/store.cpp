@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::string_view kFormat = "sbx-overlay 1";
 constexpr unsigned kMaxSlots = 10'000;
+constexpr std::string_view kNul("\0", 1);
 
 // Only a first guess at a directory's name: each slot's label says whose it really is.
 std::string name_for(std::string_view path) {
@@ -36,7 +37,7 @@ std::string shelf_for(const std::string& working_directory) {
 
 // Paths need not be UTF-8, so this is not JSON.
 std::string label_for(const std::string& working_directory, const std::string& target) {
-  return join(std::initializer_list<std::string_view>{kFormat, working_directory, target, ""}, std::string_view("", 1));
+  return join(std::initializer_list<std::string_view>{kFormat, working_directory, target, ""}, kNul);
 }
 
 constexpr const char* kNamespaceNote = "mounted-in";
@@ -77,7 +78,7 @@ std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& ru
 
 std::optional<std::string> read_label(const std::string& slot_path) {
   auto label = read_small_file(slot_path + "/label");
-  const auto fields = label ? split(*label, std::string_view("", 1)) : std::vector<std::string_view>();
+  const auto fields = label ? split(*label, kNul) : std::vector<std::string_view>();
   if (label && (fields.size() != 3 || fields[0] != kFormat))
     fail("{}/label is damaged, or comes from a newer sbx", slot_path);
   return label;
@@ -113,7 +114,7 @@ std::vector<Slot> slots_of(const std::string& working_directory) {
   for (const std::string& name : list_directory(shelf).value_or(std::vector<std::string>())) {
     const auto label = read_label(join_path(shelf, name));
     if (!label || !link_status_of(join_path(shelf, name) + "/upper")) continue;
-    const auto fields = split(*label, std::string_view("", 1));
+    const auto fields = split(*label, kNul);
     const auto number = parse_number(name.substr(name.rfind('.') + 1), kMaxSlots);
     if (fields[1] == working_directory && number)
       slots.push_back({join_path(shelf, name), std::string(fields[2]), static_cast<unsigned>(*number)});

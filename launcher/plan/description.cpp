@@ -209,8 +209,9 @@ std::string describe(const Policy& policy, const Host& host, const Plan& plan) {
                                 describe_process(policy, plan), std::move(applied),     std::move(lacking),
                                 describe_gaps(policy, plan)};
   std::string text = policy.description.empty() ? "" : printable(policy.description) + '\n';
+  text += "Backend: native\n";
   for (const auto& [title, lines] : sections) {
-    if (!lines.empty()) text += (text.empty() ? "" : "\n") + title + '\n';
+    if (!lines.empty()) text += '\n' + title + '\n';
     for (const std::string& line : lines) text += "  " + printable(line) + '\n';
   }
   return text;

@@ -72,7 +72,10 @@ class Planner {
 
   void choose_layers() {
     Confinement& confinement = plan_.confinement = confinement_of(policy_);
-    confinement.own_pids = policy_.pid_namespace && !host_.no_namespaces;
+    confinement.own_pids = policy_.pid_namespace && !host_.no_namespaces && !host_.no_fresh_proc;
+    if (policy_.pid_namespace && host_.no_fresh_proc && !host_.no_namespaces)
+      plan_.shortfalls.push_back({"enforce pid_namespace", *host_.no_fresh_proc});
+    plan_.stays_for_cleaning = target_.needs_parent;
     plan_network(policy_, host_, target_, plan_);
     plan_.use_seccomp = !host_.no_seccomp;
     plan_.landlock_abi = host_.landlock_abi;
@@ -158,6 +161,8 @@ class Planner {
         withdraw_writing(directory, rules_);
       }
     }
+    if (policy_.private_dev)
+      plan_.grants.push_back({{"/dev/tty"}, kReadWrite, Grantor::view, false, true, {"private_dev"}});
     hide_by_landlock(lack, rules_, plan_);
   }
 

@@ -101,6 +101,7 @@ struct Target {
   std::map<std::string, KeptOverlay> kept_overlays;  // by the directory that they cover; the caller holds their locks
   std::array<int, 3> streams{0, 1, 2};               // the descriptors that will be its standard streams
   bool runs_often = false;                           // it is worth a longer plan
+  bool needs_parent = false;
   std::optional<Observation> observation;
 };
 
@@ -138,6 +139,7 @@ struct Plan {
   std::optional<RelayPlan> relay;
   std::optional<uint64_t> timeout_ms;
   bool holds_overlays = false;
+  bool stays_for_cleaning = false;
   std::vector<std::string> watched;  // files that should not appear during the run
 
   Program program;  // empty in a plan that was made without a command
@@ -151,7 +153,8 @@ struct Plan {
   std::vector<std::string> warnings;
 
   bool is_supervised() const {
-    return confinement.own_pids || observation || relay || timeout_ms || holds_overlays || !watched.empty();
+    return confinement.own_pids || observation || relay || timeout_ms || holds_overlays || stays_for_cleaning ||
+           !watched.empty();
   }
 };
 

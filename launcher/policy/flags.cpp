@@ -88,6 +88,12 @@ constexpr Option kOptions[] = {
        use.policy.allowed_calls.add(parse_syscall(use.value));
        use.policy.denied_calls.remove(parse_syscall(use.value));
      }},
+    {"", "--deny-syscall", "NAME", "deny this call",
+     [](const FlagUse& use) {
+       use.policy.denied_calls.add(parse_syscall(use.value));
+       use.policy.allowed_calls.remove(parse_syscall(use.value));
+     },
+     Pass::denials},
     {"", "--penalty", "eperm|kill", "what a denied call gets (default: eperm)",
      [](const FlagUse& use) { use.policy.penalty = kPenalties.parse(use.value); }},
 
@@ -164,6 +170,10 @@ constexpr Option kOptions[] = {
      [](const FlagUse& use) { use.policy.keep_fds.insert(parse_descriptor(use.value)); }},
     {"", "--best-effort", "", "warn of a rule that this host cannot enforce, instead of refusing",
      switch_on<&Policy::best_effort>},
+
+    {"Containers", "--backend", "auto|native|container", "auto uses a container if this host falls short",
+     [](const FlagUse& use) { use.policy.backend = kBackends.parse(use.value); }},
+    {"", "--image", "IMAGE", "the container's image", [](const FlagUse& use) { use.policy.image = use.value; }},
 };
 
 }  // namespace

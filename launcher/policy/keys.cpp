@@ -214,6 +214,19 @@ void read_kept_descriptors(Reader& reader, const Value& value, Policy& policy) {
 
 Value write_kept_descriptors(const Policy& policy) { return unless_empty(Value::numbers(policy.keep_fds)); }
 
+void read_container(Reader& reader, const Value& value, Policy& policy) {
+  constexpr std::string_view kKeys[] = {"image", "engine"};
+  for (const Value& member : reader.members(value, kKeys))
+    (member.key == "image" ? policy.image : policy.engine) = reader.string(member);
+}
+
+Value write_container(const Policy& policy) {
+  Value settings = Value::object();
+  if (!policy.image.empty()) settings.add("image", Value::string(policy.image));
+  if (!policy.engine.empty()) settings.add("engine", Value::string(policy.engine));
+  return unless_empty(std::move(settings));
+}
+
 constexpr Key kKeys[] = {
     {"version", read_version, [](const Policy& /*policy*/) { return Value::number(kPolicyVersion); }},
     {"$schema", [](Reader& reader, const Value& value, Policy& /*policy*/) { reader.string(value); }, write_nothing},
@@ -252,6 +265,10 @@ constexpr Key kKeys[] = {
     {"limits", read_limits, write_limits, true},
     {"keep_fds", read_kept_descriptors, write_kept_descriptors},
     on_off<&Policy::best_effort>("best_effort"),
+    {"backend",
+     [](Reader& reader, const Value& value, Policy& policy) { policy.backend = kBackends.parse(reader.string(value)); },
+     [](const Policy& policy) { return policy.backend ? Value::string(kBackends.name(*policy.backend)) : Value(); }},
+    {"container", read_container, write_container},
 };
 
 }  // namespace

@@ -48,6 +48,8 @@ struct OverlayRule : PathEntry {
 
 enum class HomeMode : uint8_t { host, overlay, empty };
 
+enum class Backend : uint8_t { automatic, native, container };
+
 struct Policy {
   std::string description;
 
@@ -87,6 +89,10 @@ struct Policy {
   std::set<int> keep_fds;
   Limits limits;
   bool best_effort = false;
+
+  std::optional<Backend> backend;
+  std::string image;
+  std::string engine;
 
   bool has_path_rules() const { return paths || system; }
 

@@ -58,6 +58,7 @@ Enum Choice<Enum, kCount>::parse(std::string_view word) const {
 inline constexpr Choice<Penalty, 2> kPenalties{"penalty", {"eperm", "kill"}};
 inline constexpr Choice<HomeMode, 3> kHomeModes{"kind of home", {"host", "overlay", "empty"}};
 inline constexpr Choice<Retention, 2> kRetentions{"kind of overlay", {"keep", "discard"}};
+inline constexpr Choice<Backend, 3> kBackends{"backend", {"auto", "native", "container"}};
 inline constexpr Choice<NetworkMode, 3> kNetworkModes{"network mode", {"host", "none", "allow"}};
 
 }  // namespace sbx

@@ -17,6 +17,14 @@ Lack lack_of_namespaces(const child::Failure& failure) {
                             error);
 }
 
+std::optional<Lack> lack_of_fresh_proc(const child::Failure& failure) {
+  const Status& status = failure.status;
+  if (status.ok() || status.action != std::string_view(child::kMountNew) || status.subject != std::string_view("proc"))
+    return std::nullopt;
+  return Lack{"a fresh /proc cannot be mounted while parts of this one are covered",
+              "start the enclosing container with --security-opt systempaths=unconfined"};
+}
+
 child::Failure failure_to_clone(const Plan& plan, long result) {
   const bool blame_namespaces =
       plan.namespaces.flags != 0 && result != -EAGAIN && result != -ENOMEM && result != -EMFILE;

@@ -9,6 +9,7 @@
 namespace sbx {
 
 Plan prepare_plan(const Policy& policy, Host& host, const Target& target) {
+  if (policy.backend == Backend::container) fail("the container backend works only for `sbx-launch run`");
   if (policy.best_effort) host.no_seccomp = probe_seccomp();
   Plan plan = make_plan(policy, host, target);
   if (plan.namespaces.flags != 0 && (policy.best_effort || apparmor_restricts_namespaces())) {

@@ -1,6 +1,8 @@
 #include "spawn/self_test.hpp"
 
 #include <sys/socket.h>
+#include <sys/statfs.h>
+#include <unistd.h>
 
 #include "spawn/failure.hpp"
 #include "spawn/trial.hpp"
@@ -26,6 +28,8 @@ class Tester {
         {"injector", "stage 2 takes the loader allowance away", test_injector()},
         {"mount namespace", "a private /tmp replaces the host's", test_mounts()},
         {"network namespace", "the host's network is replaced by a loopback", test_network()},
+        {"pid namespace", "the program is alone in a fresh /proc", test_pids()},
+        {"overlay", "a directory is covered by a copy-on-write view", test_overlay()},
     };
   }
 
@@ -97,6 +101,28 @@ class Tester {
     return compare(host_.no_namespaces, base(), tight, [&] {
       struct stat inside {};
       return outside && stat("/proc/self/ns/net", &inside) == 0 && inside.st_ino != outside->st_ino ? 1 : 0;
+    });
+  }
+
+  std::optional<Lack> test_pids() const {
+    Policy tight = base();
+    tight.pid_namespace = true;
+    return compare(host_.no_namespaces ? host_.no_namespaces : host_.no_fresh_proc, base(), tight, [] {
+      char name[4] = {};
+      return readlink("/proc/self", name, sizeof name) == 1 && name[0] == '1' ? 1 : 0;
+    });
+  }
+
+  std::optional<Lack> test_overlay() const {
+    constexpr long kOverlayMagic = 0x794c7630;
+    Policy tight = base();
+    tight.overlays.push_back({{"/usr/share"}, Retention::discard});
+    const auto outside = status_of("/usr/share");
+    return compare(host_.no_namespaces, base(), tight, [&] {
+      struct statfs mount {};
+      struct stat inside {};
+      const bool is_other = outside && stat("/usr/share", &inside) == 0 && inside.st_dev != outside->st_dev;
+      return is_other && statfs("/usr/share", &mount) == 0 && mount.f_type == kOverlayMagic ? 1 : 0;
     });
   }
 

@@ -20,7 +20,6 @@ void silence_streams() {
 }
 
 Failure enter(const Plan& plan, child::Launch& launch) {
-  if (const Failure failure = launch.unshare_namespaces()) return failure;
   if (const Failure failure = launch.build_views()) return failure;
   if (const Failure failure = launch.confine()) return failure;
   return plan.program.exec_path.empty() ? Failure{} : launch.exec();
@@ -34,8 +33,9 @@ TrialResult run_trial(const Plan& plan, const std::function<int()>& check) {
 
   // A child that sends no signal when it ends is reaped by nobody else, even where SIGCHLD is ignored.
   const child::SignalsBlocked blocked;
-  const long pid = kernel::call(SYS_clone, plan.program.exec_path.empty() ? 0 : SIGCHLD, 0, 0, 0, 0);
-  require(sbx::check(pid, "start a process to try the sandbox"));
+  const long pid =
+      kernel::call(SYS_clone, plan.namespaces.flags | (plan.program.exec_path.empty() ? 0 : SIGCHLD), 0, 0, 0, 0);
+  if (pid < 0) return {failure_to_clone(plan, pid)};
   if (pid == 0) {
     silence_streams();
     *failure = enter(plan, launch);
@@ -71,6 +71,12 @@ Host probe_host() {
   Host host = inspect_host();
   host.no_seccomp = probe_seccomp();
   host.no_namespaces = probe_namespaces(host);
+  if (host.no_namespaces) return host;
+  Policy policy;
+  policy.pid_namespace = true;
+  policy.cwd = PathEntry{"/"};
+  const Plan plan = make_plan(policy, host);
+  host.no_fresh_proc = lack_of_fresh_proc(run_trial(plan, [] { return 0; }).failure);
   return host;
 }
 

@@ -11,13 +11,14 @@
 #include "spawn/prepare.hpp"
 #include "supervise/supervisor.hpp"
 #include "util/files.hpp"
+#include "util/tree.hpp"
 
 namespace sbx::supervise {
 namespace {
 
 class Runner {
  public:
-  Runner(const Policy& policy, Session session) : policy_(policy), session_(std::move(session)) {}
+  Runner(Policy policy, Session session) : policy_(std::move(policy)), session_(std::move(session)) {}
 
   [[noreturn]] void run() {
     lease_overlays();
@@ -25,10 +26,16 @@ class Runner {
     Host host = inspect_host();
     for (;;) {
       const Plan plan = prepare_plan(policy_, host, session_.target);
+      if (host.no_namespaces && stand_in_for_private_tmp()) continue;
       for (const std::string& warning : plan.warnings) warn_once(warning);
       create_directories(plan);
       const child::Failure failure = plan.is_supervised() ? supervise(plan) : exec_in_place(plan);
-      if (failure.phase != child::Failure::Phase::create_namespaces) throw error_for(failure);
+      if (plan.confinement.own_pids && (host.no_fresh_proc = lack_of_fresh_proc(failure))) continue;
+      using Phase = child::Failure::Phase;
+      if (failure.phase > (plan.is_supervised() ? Phase::set_up_namespaces : Phase::create_namespaces)) {
+        remove_stand_in();
+        throw error_for(failure);
+      }
       // Nothing has changed yet, and a plan without namespaces may do, or can name the rules that need them.
       host.no_namespaces = lack_of_namespaces(failure);
     }
@@ -37,6 +44,20 @@ class Runner {
  private:
   void warn_once(const std::string& warning) {
     if (warned_.insert(warning).second) session_.warn(warning);
+  }
+
+  // Best effort must not grant the host's /tmp, and without any the compilers fail. A new directory gives away nothing.
+  bool stand_in_for_private_tmp() {
+    if (!policy_.private_tmp || !policy_.has_path_rules() || !stand_in_.empty()) return false;
+    std::string path = Resolver().resolve(temporary_directory().value_or("/tmp")).path + "/sbx-XXXXXX";
+    if (mkdtemp(path.data()) == nullptr) return false;
+    policy_.writable.push_back({stand_in_ = path, false, {"private_tmp"}});
+    policy_.env.set["TMPDIR"] = path;
+    return session_.target.needs_parent = true;
+  }
+
+  void remove_stand_in() const {
+    if (!stand_in_.empty()) remove_tree(AT_FDCWD, stand_in_);
   }
 
   void lease_overlays() {
@@ -91,10 +112,12 @@ class Runner {
                   "you run git there",
                   path));
     }
+    remove_stand_in();
     end_likewise(ending);
   }
 
-  const Policy& policy_;
+  Policy policy_;
+  std::string stand_in_;
   Session session_;
   std::vector<overlay::Lease> leases_;
   std::set<std::string> warned_;
@@ -109,6 +132,6 @@ bool may_need_supervisor(const Policy& policy) {
          std::any_of(policy.overlays.begin(), policy.overlays.end(), is_kept);
 }
 
-void run_session(const Policy& policy, Session session) { Runner(policy, std::move(session)).run(); }
+void run_session(Policy policy, Session session) { Runner(std::move(policy), std::move(session)).run(); }
 
 }  // namespace sbx::supervise

@@ -19,7 +19,7 @@ struct Session {
 };
 
 // This process becomes the program, or ends as the program does. It throws if the program cannot be started.
-[[noreturn]] void run_session(const Policy& policy, Session session);
+[[noreturn]] void run_session(Policy policy, Session session);
 
 // False only if no plan for the policy is supervised.
 bool may_need_supervisor(const Policy& policy);

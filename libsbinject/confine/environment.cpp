@@ -91,7 +91,7 @@ void scrub_environment(char** environment, const std::optional<wire::Handoff>& h
   // move nor be cut off. A gap of two words reads as an entry to ignore; the launcher sees to it that there are two.
   const bool fits_an_entry = entry - kept == 2;
   for (char** gap = kept; gap != entry; ++gap) *gap = nullptr;
-  if (fits_an_entry) kept[1] = reinterpret_cast<char*>(AT_IGNORE);  // NOLINT(performance-no-int-to-ptr)
+  if (fits_an_entry) kept[1] = reinterpret_cast<char*>(AT_IGNORE);
 }
 
 }  // namespace sbx

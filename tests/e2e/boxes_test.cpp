@@ -70,6 +70,13 @@ TEST_F(Boxes, OptionsAreKeptAndFilesAreCopiedIn) {
   EXPECT_PRINTS("sbx box run 'echo $A'; sbx box run probe fork; sbx box -s one run 'echo $A'", "first\nEPERM\n");
 }
 
+TEST_F(Boxes, AProfilesRelativePathsStayWhereTheBoxWasMade) {
+  write("../home/.config/sbx/policies/mine.json", R"({"paths": {".": "r"}})");
+  EXPECT_PRINTS(
+      "sbx box create two --agent reader --profile mine >&2; cd ../vault; sbx box run \"cat $KEY $TOP/work/note\"",
+      "a note");
+}
+
 TEST_F(Boxes, DeletingAsksAndPurgingStaysInside) {
   ASSERT_WORKS("sbx box run \"ln -s $TOP/vault v; mkdir -m 0 closed\"");
   Terminal terminal(invocation("sbx box delete one --purge; echo status $?"));

@@ -79,6 +79,26 @@ TEST_F(Changes, ANewerOriginalIsNeverOverwrittenUnasked) {
   EXPECT_TRUE(is_as_expected());
 }
 
+TEST_F(Changes, NorIsOneThatWasMovedIntoPlace) {
+  change("sleep 0.03; rm -r tree; mkdir made; echo theirs >made/old");
+  EXPECT_REFUSES("rm -r tree; mv to-file tree; mv swap made; sbx changes apply", "tree:", "made/old:");
+}
+
+TEST_F(Changes, AReadOnlyDirectoryIsNoObstacle) {
+  ASSERT_WORKS("chmod 555 tree swap");
+  change("echo more >>tree/a; chmod u+w swap; rm -r swap");
+  ASSERT_WORKS("sbx changes apply");
+  EXPECT_TRUE(is_as_expected());
+}
+
+TEST_F(Changes, TwoSlotsThatCollideAreRefused) {
+  ASSERT_WORKS(
+      "mkfifo ../gate; sbx --cow . sh -c 'echo >tree/new; echo >../gate; read a <../gate' & "
+      "read a <../gate; sbx --cow . rm -r tree; echo >../gate; wait");
+  EXPECT_REFUSES("sbx changes apply", "--slot");
+  EXPECT_PRINTS("sbx changes apply --slot 1; ls tree | xargs", "a deep new");
+}
+
 TEST_F(Changes, NorIsOneThatTheSandboxCouldNotSee) {
   write("../home/.keys/key", "mine");
   ASSERT_WORKS("sbx --overlay-home --mask .keys/key sh -c 'rm -r ~/.keys ~/.local; echo a >~/new'");

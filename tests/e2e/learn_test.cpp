@@ -52,7 +52,7 @@ TEST_F(Learning, ItNeverWidensOverTheHomeOrCredentials) {
     write(std::string("../home/") + name, "");
   }
   const Outcome outcome =
-      sh("sbx learn -o ../p.json sh -c 'cat ~/? ~/.config/? ~/.ssh/id; ls / >/dev/null; touch ~/new'");
+      sh("sbx learn -o ../p.json sh -c 'cat ~/? ~/.config/? ~/.ssh/id; ls / >/dev/null; ln -s ~ ~/link; touch ~/new'");
   for (const char* warning : {"read credentials", "listed /;", "/home/new"})
     EXPECT_NE(outcome.err.find(warning), std::string::npos) << outcome;
   write("../home/.ssh/other", kSecret);

@@ -41,7 +41,8 @@ def _load() -> ctypes.CDLL:
 
 
 library = _load()
-for _name in ("sbx_profiles", "sbx_policy_new", "sbx_policy_copy", "sbx_policy_describe", "sbx_policy_json", "sbx_prepare"):
+for _name in ("sbx_profiles", "sbx_policy_new", "sbx_policy_copy", "sbx_policy_describe", "sbx_policy_json",
+              "sbx_prepare"):
     getattr(library, _name).restype = c_void_p
 library.sbx_pledge_error.restype = c_char_p
 

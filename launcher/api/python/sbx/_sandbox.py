@@ -20,11 +20,13 @@ def words(promises: Promises) -> str:
 class Sandbox:
     """A policy in the making. The methods that add to it return it, so that they can be chained."""
 
-    def __init__(self, promises: Optional[Promises] = None, paths: Optional[Paths] = None, penalty: Optional[str] = None,
-                 profile: Union[str, Profile, None] = None) -> None:
+    def __init__(self, promises: Optional[Promises] = None, paths: Optional[Paths] = None,
+                 penalty: Optional[str] = None, profile: Union[str, Profile, None] = None) -> None:
         self._adopt(library.sbx_policy_new())
+        if isinstance(profile, str):
+            profile = PROFILES.get(profile, Profile(profile, extends=profile))
         if profile is not None:
-            self._add_profile(profile if isinstance(profile, Profile) else PROFILES.get(profile, Profile(profile, extends=profile)))
+            self._add_profile(profile)
         self._add(promises, paths, penalty)
 
     def _adopt(self, address: Optional[int]) -> None:

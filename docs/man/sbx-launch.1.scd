@@ -1,0 +1,251 @@
+sbx-launch(1)
+
+# NAME
+
+sbx-launch - run an unmodified program in a sandbox
+
+# SYNOPSIS
+
+*sbx-launch* _OPTIONS_ [--] _COMMAND_...
+
+# DESCRIPTION
+
+Every rule of the policy is enforced, or the launch is refused with the cause and the remedy. The first word is a command
+only if it is the first argument. Options end at -- or at the program.
+
+# COMMANDS
+
+*sbx-launch* [run] OPTIONS [--explain[=FILE]] [--] COMMAND...
+	Run a program under a policy; --explain names what would allow each denial.
+
+*sbx-launch* learn -o FILE [--policy FILE | --profile NAME] [--] COMMAND...
+	Run a trusted program unconfined, and write the policy that it needs.
+
+*sbx-launch* describe [NAME] [OPTIONS] [--json]
+	Show a policy, and what enforces it here.
+
+*sbx-launch* env OPTIONS [--json | --format sh|systemd|supervisord] [-- COMMAND...]
+	Print the two variables that confine a program without the launcher.
+
+*sbx-launch* check FILE...
+	Validate policy files.
+
+*sbx-launch* profiles
+	List the profiles.
+
+*sbx-launch* test [--json]
+	Try each layer of the sandbox on this host.
+
+*sbx-launch* changes list [--json] [--slot N] [PATH...]
+	Show what this directory's kept overlays hold.
+
+*sbx-launch* changes diff [--slot N] [PATH...]
+	Show it as a patch.
+
+*sbx-launch* changes apply [--force] [--slot N] [PATH...]
+	Make it real.
+
+*sbx-launch* changes discard [--slot N] [PATH...]
+	Throw it away.
+
+*sbx-launch* box create NAME [--agent AGENT] [--user ACCOUNT] [OPTIONS]
+	Make a lasting sandbox with a home of its own; the newest is the default.
+
+*sbx-launch* box add [-s NAME] [DIR] [--ro]
+	Grant it a project.
+
+*sbx-launch* box remove [-s NAME] [DIR]
+	Take a project away.
+
+*sbx-launch* box launch [NAME [AGENT]] [-- ARGUMENTS...]
+	Run its agent in this directory.
+
+*sbx-launch* box run [-s NAME] 'SHELL COMMAND'
+	Run a command in its home.
+
+*sbx-launch* box shell [-s NAME]
+	Start a shell in its home.
+
+*sbx-launch* box list [--json]
+	List the boxes and their projects.
+
+*sbx-launch* box delete NAME [--purge] [-y]
+	Delete it, and with --purge its home.
+
+*sbx-launch* box doctor [-s NAME]
+	Check the host, the grants, the agents and the state files.
+
+# OPTIONS
+
+## Policies to start from
+
+*--policy* FILE
+	A policy file.
+
+*--profile* NAME
+	A profile; sbx-launch profiles lists them.
+
+## System calls
+
+*-p* PROMISES
+	Allow only these, as in -p "stdio rpath".
+
+*--deny* PROMISES
+	Take these promises away.
+
+*--allow-syscall* NAME
+	Allow this call whatever the promises and the base guard say.
+
+*--deny-syscall* NAME
+	Deny this call.
+
+*--penalty* eperm|kill
+	What a denied call gets (default: eperm).
+
+## Path rules (with any of them, all else is denied)
+
+*-v* [PERM:]PATH
+	Grant r(ead), w(rite), x, c(reate); ? if it may be missing.
+
+*--ro* PATH
+	Grant rx.
+
+*--rw* PATH
+	Grant rwcx, creating the directory if it is missing.
+
+*--system-ro*
+	Grant the system's programs, libraries and /etc.
+
+*--no-paths*
+	Drop all path rules given so far.
+
+## Hiding
+
+*--hide* PATH
+	Make it unreachable; \* and \*\* are patterns; ? if it may be missing.
+
+*--mask* NAME
+	Hide ~/NAME, if it exists.
+
+## Private views
+
+*--readonly-root*
+	Make every mount read-only, except what is granted w or c.
+
+*-d* DIR
+	Keep DIR really writable under any view.
+
+*--private-tmp*
+	Own /tmp, /var/tmp and $TMPDIR.
+
+*--private-root*
+	Only what is granted exists.
+
+*--private-dev*
+	A minimal /dev with its own ptys and /dev/shm.
+
+*--pid-ns*
+	Own processes, IPC and /proc; nothing outlives the launcher.
+
+*--overlay-home*
+	A copy-on-write home, which is kept.
+
+*--empty-home*
+	An empty home, which is thrown away.
+
+*--cow* DIR
+	Copy-on-write over DIR; the changes are kept aside.
+
+*--scratch* DIR
+	Copy-on-write over DIR; the changes are thrown away.
+
+*--project* DIR
+	Really writable, but for git's hooks and settings.
+
+## Network
+
+*--no-network*
+	Only a loopback of its own.
+
+*--allow-host* HOST[:PORT]
+	Reach only these: a name, \*.suffix, an address or localhost.
+
+*--connect-port* PORT
+	Connect only to these TCP ports.
+
+*--bind-port* PORT
+	Bind only these TCP ports.
+
+*--publish* PORT
+	Make the sandbox's port reachable on the host's loopback.
+
+## Environment
+
+*--clear-env*
+	Pass on only what --keep-env names.
+
+*--keep-env* PATTERN
+	Pass these variables on.
+
+*--unset-env* PATTERN
+	Remove these variables.
+
+*--env* NAME=VALUE
+	Set a variable.
+
+## The process
+
+*--cwd* PATH
+	Start the program there.
+
+*--uid* USER
+	Run as this user (root only).
+
+*--gid* GROUP
+	Run with this group alone (root only).
+
+*--cap* NAME
+	Keep this capability.
+
+*--timeout* SECONDS
+	End the sandbox then, with status 124.
+
+*--limit* NAME=VALUE
+	cpu\_seconds, address\_space, processes, open\_files or file\_size.
+
+*--keep-fd* N
+	Leave this descriptor open.
+
+*--best-effort*
+	Warn of a rule that this host cannot enforce, instead of refusing.
+
+## Containers
+
+*--backend* auto|native|container
+	auto uses a container if this host falls short.
+
+*--image* IMAGE
+	The container's image.
+
+# EXIT STATUS
+
+The program's own, or 124 for the timeout, 125 if sbx failed or refused, 126 if the program is not executable, and 127 if
+it was not found.
+
+# ENVIRONMENT
+
+*SBX_BACKEND*
+	The backend, unless the policy names one.
+
+*XDG_CONFIG_HOME*, *XDG_DATA_HOME*, *XDG_STATE_HOME*
+	Where profiles and boxes, boxes' homes, and kept overlays are.
+
+*HTTPS_PROXY*, *NO_PROXY*
+	Honoured by the allowlist's relay.
+
+*NO_COLOR*
+	Switches colour off.
+
+# SEE ALSO
+
+*sbx-policy*(5), *sbx*(3), and the manual in share/doc/sbx.

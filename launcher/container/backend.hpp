@@ -1,0 +1,24 @@
+// Docker or Podman, for hosts on which the native layers cannot deliver a policy.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/policy.hpp"
+
+namespace sbx::container {
+
+// The policy's choice, or else $SBX_BACKEND's. `auto` takes a container only if the policy names an image and the
+// native layers fall short.
+bool is_chosen(const Policy& policy);
+
+// The program's path. Without a name in the policy, Docker comes before Podman.
+std::optional<std::string> find_engine(const Policy& policy);
+
+// Safe for a terminal.
+std::string describe(const Policy& policy);
+
+// This process becomes the engine's client. It throws if the engine cannot run the launcher.
+[[noreturn]] void run(const Policy& policy, const std::vector<std::string>& command);
+
+}  // namespace sbx::container

@@ -1,0 +1,22 @@
+// A policy in a container engine's terms.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/policy.hpp"
+
+namespace sbx::container {
+
+struct Translation {
+  std::vector<std::string> engine_options;
+  std::vector<std::string> variables;         // options too, but a trial needs none of them
+  std::vector<std::string> launcher_options;  // for the launcher inside, which applies the promises
+  std::vector<std::string> sources;           // of the bind mounts
+  std::vector<std::string> directories_to_create;
+};
+
+// Throws for a rule that a container cannot keep, whatever best_effort says.
+Translation translate(const Policy& policy, const std::string& engine);
+
+}  // namespace sbx::container

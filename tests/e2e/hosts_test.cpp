@@ -1,0 +1,63 @@
+// Hosts that lack a layer.
+#include "support/end_to_end.hpp"
+
+namespace sbx::testing {
+namespace {
+
+class Hosts : public EndToEnd {
+ protected:
+  void SetUp() override { REQUIRE(landlock()); }
+
+  // As in a container, part of /proc is covered.
+  static std::string with_masked_proc(const std::string& command) {
+    return "unshare -Urm sh -c 'mount --bind /dev/null /proc/version && exec unshare -U --map-user=1000 "
+           "--map-group=1000 " +
+           command + "'";
+  }
+};
+
+TEST_F(Hosts, HidingNeedsNoNamespaceUnlessItIsBeneathAWritableGrant) {
+  for (const char* rules : {"--system-ro --rw . --hide ../vault", "--system-ro --ro .. --hide ../vault",
+                            "--system-ro --ro .. --hide '../*/key'"}) {
+    const Outcome outcome = sh(text_of("lacking namespaces sbx {} sh -c 'cat note $KEY 2>&-'", rules));
+    EXPECT_EQ(std::pair(outcome.out, outcome.err), std::pair(std::string("a note"), std::string())) << outcome;
+  }
+  EXPECT_REFUSES("lacking namespaces sbx --rw .. --hide ../vault echo ran", "vault", "namespaces");
+  EXPECT_WORKS("lacking namespaces sbx describe --ro .. --hide ../vault | grep -q 'names may still be listed'");
+}
+
+TEST_F(Hosts, BestEffortLeavesAnAgentUsableAndGrantsNothingExtra) {
+  write("../home/.ssh/id", kSecret);
+  write("../home/other/file", kSecret);
+  write("../home/.settings", "settings\n");
+  set("TMPDIR", top_.directory("tmp"));
+  write("../tmp/foreign", kSecret);
+  EXPECT_PRINTS(
+      "lacking namespaces sbx --best-effort --profile claude sh -c 'cat ~/.settings ~/.ssh/id ~/other/file "
+      "../tmp/foreign $KEY; "
+      "touch ~/f; cp note $(mktemp) && touch made'; ls ~ ../tmp . | grep -x -e f -e made -e 'sbx-.*'",
+      "settings\nmade");
+}
+
+TEST_F(Hosts, AFailureAfterUnshareIsRecognised) {
+  EXPECT_REFUSES("lacking mounts sbx --profile untrusted echo ran", "namespaces are not available", "--best-effort");
+}
+
+TEST_F(Hosts, AProcThatCannotBeMountedAfreshIsRecognised) {
+  REQUIRE(namespaces() + programs("unshare"));
+  EXPECT_REFUSES(with_masked_proc("sbx --pid-ns echo ran"), "fresh /proc", "systempaths");
+  EXPECT_PRINTS(with_masked_proc("sbx --best-effort --profile untrusted cat note $KEY"), "a note");
+  EXPECT_PRINTS(with_masked_proc("sbx test") + " | grep failed | cut -c1-13", "pid namespace");
+}
+
+TEST_F(Hosts, TheLauncherRunsAloneInAnEmptyRoot) {
+  REQUIRE(become_root() + programs("chroot"));
+  EXPECT_PRINTS(
+      "cp $PREFIX/bin/sbx-launch $PREFIX/bin/probe-static .; chroot . /sbx-launch --profile strict /probe-static read "
+      "/note; "
+      "chroot . /sbx-launch -v /note /probe-static read /note",
+      "EPERM\nok");
+}
+
+}  // namespace
+}  // namespace sbx::testing

@@ -1,0 +1,130 @@
+#!/usr/bin/env bash
+# run.sh NATIVE_BUILD WORK: runs the confinement tests under QEMU, on Debian 12's kernels. The logs stay in WORK.
+set -euo pipefail
+
+source=$(cd "$(dirname "$0")/../.." && pwd)
+native_build=$1 work=$2
+
+guest_packages=(busybox-static dash coreutils grep sed findutils mawk libc6 libgcc-s1 libstdc++6 libselinux1
+  libpcre2-8-0 libacl1 libattr1 libgmp10)
+cross_packages=(libcap-dev libgtest-dev libgmock-dev libfmt-dev nlohmann-json3-dev)
+
+# apt_for ARCH COMMAND ARGUMENT...: apt with lists of its own, so that the host's set-up stays as it is.
+apt_for() {
+  local arch=$1 tool=$2 state=$work/$1/apt
+  shift 2
+  "$tool" -qq -o APT::Architecture="$arch" -o APT::Architectures="$arch" -o APT::Sandbox::User="$(id -un)" \
+    -o Dir::State::Lists="$state/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$state" "$@"
+}
+
+# unpack ARCH DIRECTORY PACKAGE...
+unpack() {
+  local arch=$1 directory=$2 package
+  shift 2
+  [[ -d $directory ]] && return
+  if [[ ! -d $work/$arch/apt/lists ]]; then
+    mkdir -p "$work/$arch/apt/"{lists,archives}/partial
+    apt_for "$arch" apt-get update
+  fi
+  rm -rf "$directory.new"
+  mkdir -p "$directory.new"
+  (cd "$directory.new" && apt_for "$arch" apt-get download "$@")
+  for package in "$directory.new"/*.deb; do
+    dpkg-deb --extract "$package" "$directory.new"
+    rm "$package"
+  done
+  mv "$directory.new" "$directory"
+}
+
+unpack_kernel() {
+  local arch=$1 name=$2 meta_package=$3
+  [[ -d $work/$name ]] ||
+    unpack "$arch" "$work/$name" "$(apt_for "$arch" apt-cache depends "$meta_package" | awk '/Depends: linux-image/ { print $2 }')"
+}
+
+cross_build() {
+  local sysroot=$work/arm64/sysroot build=$work/arm64/build
+  unpack arm64 "$sysroot" "${cross_packages[@]}"
+  cat >"$work/arm64/cross.ini" <<END
+[binaries]
+c = 'aarch64-linux-gnu-gcc'
+cpp = 'aarch64-linux-gnu-g++'
+ar = 'aarch64-linux-gnu-ar'
+strip = 'aarch64-linux-gnu-strip'
+pkgconfig = 'pkg-config'
+[properties]
+sys_root = '$sysroot'
+pkg_config_libdir = ['$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig', '$sysroot/usr/share/pkgconfig']
+[built-in options]
+cpp_args = ['-isystem', '$sysroot/usr/include']
+cpp_link_args = ['-L$sysroot/usr/lib/aarch64-linux-gnu']
+[host_machine]
+system = 'linux'
+cpu_family = 'aarch64'
+cpu = 'aarch64'
+endian = 'little'
+END
+  [[ -f $build/build.ninja ]] ||
+    meson setup "$build" "$source" --cross-file "$work/arm64/cross.ini" --wrap-mode=nodownload -Doptimization=0 -Dtests=enabled >&2
+  ninja -C "$build" confinement >&2
+}
+
+# make_initramfs NAME ARCH BUILD
+make_initramfs() {
+  local name=$1 arch=$2 build=$3 root=$work/$1.root module order=10
+  rm -rf "$root"
+  cp -a "$work/$arch/system" "$root"
+  rm -rf "$root"/usr/share/* "$root"/usr/lib/*/gconv
+  mkdir -p "$root"/{stage/bin,stage/lib,modules,mnt,proc,sys,dev,srv,run,etc} "$root"/{tmp,var/tmp}
+  chmod 1777 "$root"/{tmp,var/tmp}
+  printf 'root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' >"$root/etc/passwd"
+  touch "$root"/etc/{resolv.conf,hosts}
+  mv "$root/bin/busybox" "$root"
+  ln -s mawk "$root/usr/bin/awk"
+  install -m 755 "$source/tests/vm/init.sh" "$root/init"
+  cp "$build/tests/confinement-tests" "$root"
+  cp "$build/launcher/sbx-launch" "$build/libsbinject/libsbinject.so" "$root/stage/bin"
+  find "$build/tests/probes" -maxdepth 1 -type f -perm -u+x -exec cp {} "$root/stage/bin" \;
+  ln -s sbx-launch "$root/stage/bin/sbx"
+  for module in crc16 crc32c_generic mbcache jbd2 ext4 loop overlay; do
+    order=$((order + 1))
+    find "$work/$name" -name "$module.ko*" -exec sh -c 'xz -dcf "$1" >"$2"' - {} "$root/modules/$order.ko" \;
+  done
+  /usr/sbin/mkfs.ext4 -qF -N 8192 -O ^has_journal "$root/srv.ext4" 48M >/dev/null
+  chmod -R go+rX "$root"
+  (cd "$root" && find . | cpio --create --format=newc --owner=0:0 --quiet) >"$work/$name.cpio"
+  rm -rf "$root"
+}
+
+# boot NAME CONSOLE QEMU...
+boot() {
+  local name=$1 console=$2
+  shift 2
+  timeout 600 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$name"/boot/vmlinuz-* \
+    -initrd "$work/$name.cpio" -append "console=$console quiet loglevel=1 panic=-1" </dev/null | tr -d '\r' >"$work/$name.log"
+}
+
+mkdir -p "$work"
+rm -f "$work"/*.log
+for arch in amd64 arm64; do unpack "$arch" "$work/$arch/system" "${guest_packages[@]}"; done
+unpack_kernel amd64 6.1-x86_64 linux-image-cloud-amd64
+unpack_kernel amd64 6.12-x86_64 linux-image-6.12-cloud-amd64
+unpack_kernel arm64 6.1-aarch64 linux-image-cloud-arm64
+
+ninja -C "$native_build" confinement >&2
+for name in 6.1-x86_64 6.12-x86_64; do
+  make_initramfs "$name" amd64 "$native_build"
+  boot "$name" ttyS0 qemu-system-x86_64 -cpu qemu64 &
+done
+cross_build
+make_initramfs 6.1-aarch64 arm64 "$work/arm64/build"
+boot 6.1-aarch64 ttyAMA0 qemu-system-aarch64 -M virt -cpu cortex-a72 &
+wait
+
+status=0
+for name in 6.1-x86_64 6.12-x86_64 6.1-aarch64; do
+  echo "== Linux $name"
+  cat "$work/$name.log"
+  grep -qx 'guest finished with 0' "$work/$name.log" || status=1
+done
+exit "$status"
