@@ -132,6 +132,8 @@ core_sources = files(
   'box/policy.cpp',
   'box/store.cpp',
   'container/backend.cpp',
+  'container/engine.cpp',
+  'container/mounts.cpp',
   'container/translation.cpp',
 )
 

@@ -38,8 +38,6 @@ support = declare_dependency(
 )
 
 unit_sources = files(
-  'unit/api/enter_test.cpp',
-  'unit/api/spawn_test.cpp',
   'unit/box/agents_test.cpp',
   'unit/cli/arguments_test.cpp',
   'unit/confine/environment_test.cpp',
@@ -60,6 +58,13 @@ if libseccomp.found()
   unit_sources += files('unit/kernel/syscalls_test.cpp')
 endif
 
+# Apart, because the public headers and the private ones each have an sbx::Error.
+api_test_sources = files(
+  'unit/api/enter_test.cpp',
+  'unit/api/spawn_test.cpp',
+)
+
+# What the virtual machines run. Their few programs make the rest of the suite pointless there.
 confinement_sources = files(
   'e2e/agents_test.cpp',
   'e2e/hiding_test.cpp',
@@ -74,7 +79,6 @@ confinement_sources = files(
 )
 
 e2e_sources = files(
-  'e2e/agents_test.cpp',
   'e2e/allowlist_test.cpp',
   'e2e/boxes_test.cpp',
   'e2e/changes_test.cpp',
@@ -82,42 +86,42 @@ e2e_sources = files(
   'e2e/container_test.cpp',
   'e2e/env_test.cpp',
   'e2e/explain_test.cpp',
-  'e2e/hiding_test.cpp',
-  'e2e/hosts_test.cpp',
-  'e2e/launch_test.cpp',
   'e2e/learn_test.cpp',
   'e2e/libraries_test.cpp',
   'e2e/manual_test.cpp',
-  'e2e/overlays_test.cpp',
-  'e2e/paths_test.cpp',
-  'e2e/ports_test.cpp',
   'e2e/process_test.cpp',
-  'e2e/promises_test.cpp',
   'e2e/services_test.cpp',
-  'e2e/stages_test.cpp',
   'e2e/supervisor_test.cpp',
-  'e2e/views_test.cpp',
   'e2e/workloads_test.cpp',
 )
 
-foreach name, sources : {'unit': unit_sources, 'e2e': e2e_sources}
-  suite = executable(
-    name + '-tests',
-    sources,
-    cpp_pch: 'support/pch.hpp',
-    dependencies: [support, libseccomp],
-    override_options: test_options,
-  )
+parts = {}
+foreach name, sources : {
+  'unit': unit_sources,
+  'api': api_test_sources,
+  'confinement': confinement_sources,
+  'e2e': e2e_sources,
+}
+  parts += {
+    name: static_library(
+      name + '_cases',
+      sources,
+      cpp_pch: 'support/pch.hpp',
+      dependencies: [support, libseccomp],
+      override_options: test_options,
+    ),
+  }
+endforeach
+
+foreach name, cases : {'unit': [parts['unit'], parts['api']], 'e2e': [parts['confinement'], parts['e2e']]}
+  suite = executable(name + '-tests', link_whole: cases, dependencies: [support, libseccomp])
   test(name, suite, protocol: 'gtest', timeout: 900, depends: [launcher, injector, probes])
 endforeach
 
-# What the virtual machines run. Their few programs make the rest of the suite pointless there.
 confinement_tests = executable(
   'confinement-tests',
-  confinement_sources,
-  cpp_pch: 'support/pch.hpp',
+  link_whole: parts['confinement'],
   dependencies: support,
-  override_options: test_options,
   build_by_default: false,
 )
 alias_target('confinement', confinement_tests, launcher, injector, probes)

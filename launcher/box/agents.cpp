@@ -40,7 +40,7 @@ std::string take_word(std::string_view& rest) {
 void add_line(std::string_view line, Agents& agents) {
   if (line.find('=') == std::string_view::npos) fail("expected NAME=COMMAND");
   const std::string name(trim(take_field(line, "=")));
-  if (!is_plain_word(name)) fail("{} is not a plain name", quoted(name));
+  if (!is_plain_word(name)) fail("{} is not a plain name", in_quotes(name));
   if (agents.contains(name)) fail("{} is defined twice", name);
   std::vector<std::string>& command = agents[name].command;
   while (!(line = trim(line)).empty() && line[0] != '#') command.push_back(take_word(line));

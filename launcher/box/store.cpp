@@ -24,7 +24,7 @@ std::string boxes_in(const std::optional<std::string>& directory) {
 
 const std::string& plain(const std::string& name) {
   if (is_plain_word(name) && name.size() <= kLongestName) return name;
-  fail("{} cannot name a box; use up to {} letters, digits, - and _", quoted(name), kLongestName);
+  fail("{} cannot name a box; use up to {} letters, digits, - and _", in_quotes(name), kLongestName);
 }
 
 void read_member(Reader& reader, const Value& member, Box& box) {
@@ -44,7 +44,8 @@ void read_member(Reader& reader, const Value& member, Box& box) {
 Box read_box(const std::string& name) {
   constexpr std::string_view kKeys[] = {"version", "created", "agent", "user", "projects", "policy"};
   const std::string file = definition_of(name);
-  if (!link_status_of(file)) fail("there is no box {}; `sbx-launch box list` shows those that there are", quoted(name));
+  if (!link_status_of(file))
+    fail("there is no box {}; `sbx-launch box list` shows those that there are", in_quotes(name));
   const auto text = read_small_file(file);
   if (!text) fail("{}: it is not a file that can be read", file);
   const Value document = json::parse(*text, file);

@@ -28,6 +28,11 @@ Status redirect(std::span<Redirection> redirections) {
   return {};
 }
 
+void silence_streams() {
+  const Fd null = open_path("/dev/null", O_RDWR);
+  for (int stream = 0; stream <= 2 && null.get() > 2; ++stream) call(SYS_dup3, null.get(), stream, 0);
+}
+
 void reset_signals() {
   constexpr uint64_t kDefaultAction[4] = {};  // the kernel's struct sigaction
   for (int signal = 1; signal < NSIG; ++signal)

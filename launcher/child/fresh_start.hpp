@@ -1,4 +1,4 @@
-// What the child of a library's caller sheds first.
+// What a new child sheds first.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,9 @@ struct Redirection {
 
 // Gives each descriptor its new number, and lets it outlast exec. It overwrites `from`.
 Status redirect(std::span<Redirection> redirections);
+
+// Points the standard streams at /dev/null.
+void silence_streams();
 
 // No handler of the caller's may run in the child, so every signal is blocked until this has run.
 void reset_signals();

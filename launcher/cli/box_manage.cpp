@@ -28,7 +28,7 @@ using json::Value;
 bool has_own_profile(std::string_view agent) { return agent == "claude" || agent == "codex"; }
 
 std::string at_most_one_operand(const Arguments& arguments, const std::string& fallback) {
-  if (arguments.operands().size() > 1) fail("unexpected argument {}", quoted(arguments.operands()[1]));
+  if (arguments.operands().size() > 1) fail("unexpected argument {}", in_quotes(arguments.operands()[1]));
   return arguments.operands().empty() ? fallback : arguments.operands()[0];
 }
 
@@ -191,7 +191,7 @@ int box_delete(const Arguments& arguments) {
   const std::string home = box::home_of(name);
   const auto home_status = link_status_of(home);
   const bool purges = arguments.has("--purge") && home_status;
-  if (!purges && !link_status_of(box::definition_of(name))) fail("there is no box {}", quoted(name));
+  if (!purges && !link_status_of(box::definition_of(name))) fail("there is no box {}", in_quotes(name));
   if (!arguments.has("-y") && !confirmed(text_of("delete the box {}{}?", name, purges ? ", with all in its home" : "")))
     return 1;
 

@@ -39,7 +39,7 @@ int box_launch(const Arguments& arguments) {
   std::vector<std::string> names(operands.begin(),
                                  operands.begin() + static_cast<std::ptrdiff_t>(arguments.count_before_dashes()));
   if (chosen_box(arguments)) names.insert(names.begin(), *chosen_box(arguments));
-  if (names.size() > 2) fail("unexpected argument {}; the agent's arguments come after --", quoted(names[2]));
+  if (names.size() > 2) fail("unexpected argument {}; the agent's arguments come after --", in_quotes(names[2]));
   const box::Box box = box::load_box(names.empty() ? std::nullopt : std::optional(names[0]));
   const box::Agents agents = box::load_agents();
   const box::Agent& agent = box::find_agent(agents, names.size() == 2 ? names[1] : box.agent);

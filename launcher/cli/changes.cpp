@@ -30,7 +30,7 @@ class Selection {
   Selection(const Arguments& arguments, bool locks) : slots_(overlay::slots_of(here_)) {
     if (const auto number = arguments.value("--slot")) {
       std::erase_if(slots_, [&](const Slot& slot) { return std::to_string(slot.number) != *number; });
-      if (slots_.empty()) fail("this directory has no overlay in slot {}", quoted(*number));
+      if (slots_.empty()) fail("this directory has no overlay in slot {}", in_quotes(*number));
     }
     for (const std::string& operand : arguments.operands()) add_path(operand);
     for (const Slot& slot : locks ? slots_ : std::vector<Slot>()) {

@@ -106,7 +106,7 @@ void require_policy(const Arguments& arguments) {
 void reject_operands(const Arguments& arguments) {
   if (arguments.operands().empty()) return;
   fail("unexpected argument {}; to run a program of this command's name, put the options first",
-       quoted(arguments.operands()[0]));
+       in_quotes(arguments.operands()[0]));
 }
 
 void print_help() {

@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "container/backend.hpp"
+#include "container/engine.hpp"
 #include "policy/json.hpp"
 #include "spawn/self_test.hpp"
 #include "spawn/trial.hpp"

@@ -12,9 +12,6 @@ namespace sbx::container {
 // native layers fall short.
 bool is_chosen(const Policy& policy);
 
-// The program's path. Without a name in the policy, Docker comes before Podman.
-std::optional<std::string> find_engine(const Policy& policy);
-
 // Safe for a terminal.
 std::string describe(const Policy& policy);
 

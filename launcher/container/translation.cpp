@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "plan/hiding.hpp"
-#include "plan/project.hpp"
+#include "container/mounts.hpp"
+#include "host/accounts.hpp"
 #include "policy/words.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -15,11 +15,6 @@ namespace {
 
 constexpr const char* kLauncherInside = "/.sbx-launch";
 
-[[noreturn]] void refuse(std::string_view rule) {
-  throw Error(text_of("a container cannot enforce {}; remove that rule, or use a host with the native layers", rule),
-              Error::Cause::unenforceable);
-}
-
 // Both engines read --mount as one line of CSV.
 std::string field(std::string_view key, const std::string& path) {
   if (printable(path) != path) refuse(text_of("a rule for {}, whose name an engine would misread", path));
@@ -29,8 +24,7 @@ std::string field(std::string_view key, const std::string& path) {
 
 class Translator {
  public:
-  Translator(const Policy& policy, const std::string& engine)
-      : policy_(policy), is_podman_(base_name(engine).starts_with("podman")) {}
+  Translator(const Policy& policy, const Engine& engine) : policy_(policy), is_podman_(engine.is_podman) {}
 
   Translation run() && {
     if (policy_.image.empty() || policy_.image.starts_with('-'))
@@ -39,7 +33,10 @@ class Translator {
     if (!policy_.overlays.empty()) refuse("overlays");
     if (policy_.network.needs_relay()) refuse("an allowlist or a published port");
     if (!policy_.keep_fds.empty()) refuse("keep_fds");
+    // An engine that lacks the cgroup for it drops the limit with a warning.
+    if (policy_.limits.contains(Limit::processes)) refuse("a limit on processes");
     add_process();
+    add_limits();
     add_mounts();
     add_variables();
     add_promises();
@@ -51,7 +48,10 @@ class Translator {
   void launcher(std::string option) { out_.launcher_options.push_back(std::move(option)); }
 
   void add_process() {
-    for (const char* option : {"--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"}) engine(option);
+    // An image's health check would run beside the launcher, without the promises.
+    for (const char* option : {"--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--no-healthcheck"})
+      engine(option);
+    if (is_podman_) engine("--detach-keys=");
     engine(text_of("--entrypoint={}", kLauncherInside));
     const bool online = policy_.network.mode == NetworkMode::host &&
                         policy_.promises.value_or(kAllPromises).has_any({Promise::inet, Promise::dns});
@@ -59,6 +59,7 @@ class Translator {
     Account account = policy_.uid ? find_user(*policy_.uid) : Account{geteuid(), getegid()};
     if (policy_.gid) account.gid = find_group(*policy_.gid);
     if ((policy_.uid || policy_.gid) && geteuid() != 0) fail("cannot change the ids: only root can");
+    if (policy_.uid || policy_.gid) out_.account = account;
     engine(text_of("--user={}:{}", account.uid, account.gid));
     if (is_podman_ && geteuid() != 0) engine("--userns=keep-id");
     for (const std::string& name : capability_names(policy_.capabilities)) {
@@ -66,90 +67,62 @@ class Translator {
       engine("--cap-add=" + name);
       launcher("--cap=" + name);
     }
-    // Podman asks for more than it may have, and then fails.
-    for (const auto& [name, resource] : {std::pair{"nofile", RLIMIT_NOFILE}, {"nproc", RLIMIT_NPROC}}) {
+  }
+
+  void add_limits() {
+    // Podman asks for more than it may have, and then fails. It first lowers its own limit to the number of pids.
+    const rlim_t most_pids =
+        parse_number(trim(read_small_file("/proc/sys/kernel/pid_max").value_or("")), INT32_MAX).value_or(INT16_MAX);
+    for (const auto& [name, resource, most] :
+         {std::tuple{"nofile", RLIMIT_NOFILE, rlim_t{INT32_MAX}}, {"nproc", RLIMIT_NPROC, most_pids}}) {
       rlimit limit{};
       if (is_podman_ && getrlimit(resource, &limit) == 0)
-        engine(text_of("--ulimit={}={}:{}", name, static_cast<int64_t>(limit.rlim_cur),
-                       static_cast<int64_t>(limit.rlim_max)));
+        engine(text_of("--ulimit={}={}:{}", name, std::min(limit.rlim_cur, most), std::min(limit.rlim_max, most)));
     }
     // The launcher is pid 1 there, so it has to stay and reap. A timeout makes it do that.
     Limits limits = policy_.limits;
     limits.try_emplace(Limit::timeout, uint64_t{1'000'000'000'000});
-    for (const auto& [limit, value] : limits) {
-      limit == Limit::processes
-          ? engine(text_of("--pids-limit={}", value + 2))
-          : launcher(text_of("--limit={}={}", kLimitNames[static_cast<size_t>(limit)], limit_text(limit, value)));
+    for (const auto& [limit, value] : limits)
+      launcher(text_of("--limit={}={}", kLimitNames[static_cast<size_t>(limit)], limit_text(limit, value)));
+  }
+
+  void add_mount(const std::string& target, const Mount& mount) {
+    std::string option = "--mount=type=";
+    if (mount.source.empty()) {
+      option += text_of("tmpfs,{},tmpfs-mode={}", field("target", target), mount.writable ? "1777" : "555");
+      if (is_podman_) option += ",notmpcopyup";  // it would fill the new file system with what that covers
+    } else {
+      option += text_of("bind,{},{}", field("source", mount.source), field("target", target));
+      if (mount.source != "/dev/null") out_.sources.push_back(mount.source);
     }
-  }
-
-  void bind(const std::string& source, const std::string& target, bool writable) {
-    mounts_[target] =
-        text_of("type=bind,{},{}{}", field("source", source), field("target", target), writable ? "" : ",readonly");
-    if (source != "/dev/null") out_.sources.push_back(source);
-  }
-
-  void scratch(const std::string& target, std::string_view more) {
-    mounts_.try_emplace(target, text_of("type=tmpfs,{},{}", field("target", target), more));
-  }
-
-  // A mount point cannot be renamed.
-  void pin_the_way_to(std::string_view path, const PathRules& rules) {
-    while (writable_ancestor(rules.granted, path = parent_of(path)) != nullptr) {
-      const auto around = find_enclosing(rules.granted, path);
-      if (!mounts_.contains(path) && around->second.modifies()) bind(std::string(path), std::string(path), true);
-    }
-  }
-
-  void add_grant(const PathGrant& grant, const PathRules& rules) {
-    const Permissions all = permissions_at(rules.granted, grant.path);
-    const Permissions needed = !grant.modifies() ? kRead : grant.is_directory() ? kReadWriteCreate : kReadWrite;
-    if (grant.path == "/" || !all.has(needed))
-      refuse(text_of("{} on {}", permission_letters(grant.permissions), grant.path));
-    if (is_within(grant.path, "/proc") || is_within(grant.path, "/sys")) return;  // it has its own
-    bind(grant.path, grant.path, grant.modifies());
-    if (!grant.modifies()) pin_the_way_to(grant.path, rules);
+    engine(mount.writable ? option : option + ",ro");
   }
 
   void add_mounts() {
-    Policy own = policy_;
-    own.system = false;  // that is the image
-    const std::string here = policy_.cwd ? policy_.cwd->path : working_directory();
-    if (!policy_.has_path_rules() && !policy_.private_root && here != "/")
-      own.add_rule({{here}, policy_.readonly_root ? kReadExecute : kAllPermissions});
-    Resolver resolver;
-    Plan notes;
-    PathRules rules = resolve_path_rules(own, {}, resolver);
-    resolve_hidden_paths(own, {}, resolver, rules, notes);
-    add_project_guards(own, resolver, rules);
-    settle_shortfalls(notes);
-
-    bind(read_link("/proc/self/exe"), kLauncherInside, false);
-    for (const auto& [path, grant] : rules.granted) add_grant(grant, rules);
-    for (const auto& [path, hidden] : rules.hidden) {
-      if (!hidden.exists() || permissions_at(rules.granted, path).empty()) continue;
-      hidden.is_directory() ? scratch(path, "tmpfs-mode=555,readonly") : bind("/dev/null", path, false);
-      pin_the_way_to(path, rules);
-    }
-    for (const char* path : {"/tmp", "/var/tmp"}) scratch(path, "tmpfs-mode=1777");
-    if (const auto home = home_directory(); home && *home != "/" && policy_.home == HomeMode::empty)
-      mounts_[*home] = "type=tmpfs," + field("target", *home) + ",tmpfs-mode=1777";
-    for (const auto& [target, mount] : mounts_) engine("--mount=" + mount);
-    engine("--workdir=" +
-           (permissions_at(rules.granted, resolver.resolve(here).path).empty() ? "/" : resolver.resolve(here).path));
-    out_.directories_to_create = rules.to_create;
+    Files files = files_for(policy_);
+    add_mount(kLauncherInside, {read_link("/proc/self/exe")});
+    for (const auto& [target, mount] : files.mounts) add_mount(target, mount);
+    engine("--workdir=" + files.working_directory);
+    out_.directories_to_create = std::move(files.directories_to_create);
   }
 
-  // By name where the engine can copy the value, which keeps it off the command line.
+  // By name where the engine can copy the value, which keeps it off the command line. The rules apply inside once
+  // more, to the variables that the image and the engine add.
   void add_variables() {
+    const VariableRules& rules = policy_.env;
     Environment environment = Environment::of_this_process();
     environment.unset_if([](std::string_view name) {
       return name == "PATH" || name == "TMPDIR" || name.starts_with("SBX_") || name.starts_with("LD_");
     });
-    policy_.env.apply_to(environment);
+    rules.apply_to(environment);
+    if (rules.clear) launcher("--clear-env");
+    for (const std::string& pattern : rules.keep) launcher("--keep-env=" + pattern);
+    for (const std::string& pattern : rules.unset) launcher("--unset-env=" + pattern);
     for (const std::string& entry : environment.entries()) {
       const std::string name(Environment::name_of(entry));
-      if (is_plain_word(name)) out_.variables.push_back("--env=" + (policy_.env.set.contains(name) ? entry : name));
+      if (!is_plain_word(name)) continue;
+      out_.variables.push_back("--env=" + (rules.set.contains(name) ? entry : name));
+      if (rules.set.contains(name) || rules.keep.contains(name)) launcher("--keep-env=" + name);
     }
     if (is_podman_) engine("--http-proxy=false");
   }
@@ -174,12 +147,12 @@ class Translator {
 
   const Policy& policy_;
   const bool is_podman_;
-  std::map<std::string, std::string, PathOrder> mounts_;
+
   Translation out_;
 };
 
 }  // namespace
 
-Translation translate(const Policy& policy, const std::string& engine) { return Translator(policy, engine).run(); }
+Translation translate(const Policy& policy, const Engine& engine) { return Translator(policy, engine).run(); }
 
 }  // namespace sbx::container

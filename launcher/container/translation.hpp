@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "policy/policy.hpp"
+#include "container/engine.hpp"
+#include "host/accounts.hpp"
 
 namespace sbx::container {
 
@@ -14,9 +15,10 @@ struct Translation {
   std::vector<std::string> launcher_options;  // for the launcher inside, which applies the promises
   std::vector<std::string> sources;           // of the bind mounts
   std::vector<std::string> directories_to_create;
+  std::optional<Account> account;  // if it is not the caller's
 };
 
 // Throws for a rule that a container cannot keep, whatever best_effort says.
-Translation translate(const Policy& policy, const std::string& engine);
+Translation translate(const Policy& policy, const Engine& engine);
 
 }  // namespace sbx::container

@@ -41,13 +41,13 @@ Account find_user(const std::string& name_or_number) {
   if (!fields.empty() && parse_id(fields[kGroupField]))
     return {*parse_id(fields[kIdField]), *parse_id(fields[kGroupField])};
   if (const auto id = parse_id(name_or_number)) return {*id, *id};
-  fail("there is no user {}", quoted(name_or_number));
+  fail("there is no user {}", in_quotes(name_or_number));
 }
 
 gid_t find_group(const std::string& name_or_number) {
   if (const auto id = parse_id(name_or_number)) return *id;
   const auto fields = look_up("group", name_or_number);
-  if (fields.empty()) fail("there is no group {}", quoted(name_or_number));
+  if (fields.empty()) fail("there is no group {}", in_quotes(name_or_number));
   return *parse_id(fields[kIdField]);
 }
 

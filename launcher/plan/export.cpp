@@ -18,6 +18,8 @@ void refuse_launcher_keys(const Policy& policy) {
     if (!key.needs_launcher || key.write(policy).type == json::Value::Type::null) continue;
     fail("{} needs the launcher; remove it, or put sbx-launch in front of the command", key.name);
   }
+  if (policy.backend == Backend::container) fail("the container backend needs the launcher");
+
   if (policy.network.mode != NetworkMode::host)
     fail("network needs the launcher; use --deny \"inet dns\", or put sbx-launch in front of the command");
 }

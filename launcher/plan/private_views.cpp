@@ -24,8 +24,7 @@ class PrivateViews {
   }
 
   void add_tmp() {
-    for (const std::string& path :
-         {std::string("/tmp"), std::string("/var/tmp"), temporary_directory().value_or("/")}) {
+    for (const std::string& path : temporary_directories()) {
       const ResolvedPath directory = resolver_.resolve(path);
       if (!directory.is_directory() || directory.path == "/" || stays_real(directory.path)) continue;
       if (const auto found = rules_.granted.find(directory.path);

@@ -50,7 +50,7 @@ void add_mask(const FlagUse& use) {
 
 std::pair<std::string, std::string> split_assignment(std::string_view text) {
   const size_t equals = text.find('=');
-  if (equals == std::string_view::npos) fail("expected NAME=VALUE, not {}", quoted(text));
+  if (equals == std::string_view::npos) fail("expected NAME=VALUE, not {}", in_quotes(text));
   return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }
 

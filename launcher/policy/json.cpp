@@ -75,7 +75,7 @@ class TreeBuilder {
     const auto twin =
         std::adjacent_find(members.begin(), members.end(), [](auto* a, auto* b) { return a->key == b->key; });
     if (twin != members.end()) {
-      fail("{}:{}: duplicate key {}; it is also on line {}", name_, twin[1]->line, sbx::quoted(twin[0]->key),
+      fail("{}:{}: duplicate key {}; it is also on line {}", name_, twin[1]->line, in_quotes(twin[0]->key),
            twin[0]->line);
     }
     return end_array();
@@ -135,7 +135,7 @@ void write_string(std::string_view text, std::string& out) {
   try {
     out += nlohmann::json(text).dump(-1, ' ', printable(text) != text);
   } catch (const nlohmann::json::type_error&) {
-    fail("{} is not valid UTF-8, so JSON cannot hold it", sbx::quoted(text));
+    fail("{} is not valid UTF-8, so JSON cannot hold it", in_quotes(text));
   }
 }
 

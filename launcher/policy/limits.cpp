@@ -17,7 +17,8 @@ uint64_t parse_milliseconds(std::string_view text) {
   const auto seconds = parse_number(whole.empty() && !fraction.empty() ? "0" : whole, kLongestTimeout);
   const auto thousandths = parse_number((std::string(fraction) + "000").substr(0, 3), 999);
   const bool valid = seconds && thousandths && fraction.find_first_not_of("0123456789") == std::string_view::npos;
-  if (!valid || *seconds + *thousandths == 0) fail("{} is not a timeout; give seconds, as in 30 or 0.5", quoted(text));
+  if (!valid || *seconds + *thousandths == 0)
+    fail("{} is not a timeout; give seconds, as in 30 or 0.5", in_quotes(text));
   return *seconds * 1000 + *thousandths;
 }
 
@@ -30,12 +31,12 @@ uint64_t parse_size(std::string_view text) {
     if (count && (unit == prefix || (shift != 0 && unit == prefix + "ib"))) return *count << shift;
     shift += 10;
   }
-  fail("{} is not a size; give bytes, or add K, M, G or T, as in 512M", quoted(text));
+  fail("{} is not a size; give bytes, or add K, M, G or T, as in 512M", in_quotes(text));
 }
 
 uint64_t parse_count(std::string_view text) {
   const auto count = parse_number(text, INT32_MAX);
-  if (!count || *count == 0) fail("{} is not a whole number above 0", quoted(text));
+  if (!count || *count == 0) fail("{} is not a whole number above 0", in_quotes(text));
   return *count;
 }
 

@@ -35,7 +35,7 @@ HostRule HostRule::parse(std::string_view text) {
   fail(
       "{} is not a host entry; write example.org, *.example.org, 192.0.2.1, [2001:db8::1] or localhost, each with an "
       "optional :PORT from 1 to 65535, without a scheme or a path",
-      quoted(text));
+      in_quotes(text));
 }
 
 std::string HostRule::text() const {
@@ -48,7 +48,7 @@ std::string HostRule::text() const {
 uint16_t parse_port(std::string_view digits, bool allow_zero) {
   const auto port = parse_number(digits, UINT16_MAX);
   if (!port || (*port == 0 && !allow_zero))
-    fail("{} is not a port from {} to 65535", quoted(digits), allow_zero ? 0 : 1);
+    fail("{} is not a port from {} to 65535", in_quotes(digits), allow_zero ? 0 : 1);
   return static_cast<uint16_t>(*port);
 }
 

@@ -20,7 +20,7 @@ std::optional<std::string> PathExpander::value_of(const std::string& name, bool 
     return std::string(parent_of(make_absolute(file_)));
   }
   if (!is_plain_word(name) || name.find_first_of("-.") != std::string::npos) {
-    fail("{} is not the name of a variable", quoted(name));
+    fail("{} is not the name of a variable", in_quotes(name));
   }
   auto value = name == "HOME" ? home_directory() : variable(name);
   if (!value && !optional) fail("the variable {} is not set; set it, or mark the rule with ?", name);

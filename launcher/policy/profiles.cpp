@@ -28,7 +28,7 @@ Profile find_profile(std::string_view name) {
     if (file.name == name) return {std::string(name), {}, file.content};
   }
   if (name.find('/') != std::string_view::npos || name.ends_with(kSuffix)) {
-    fail("{} is a file name, not a profile name; pass it to --policy", quoted(name));
+    fail("{} is a file name, not a profile name; pass it to --policy", in_quotes(name));
   }
   if (is_plain_word(name)) {
     for (const std::string& directory : profile_directories()) {

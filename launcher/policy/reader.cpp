@@ -13,7 +13,7 @@ void Reader::expect(const Value& value, Type type) {
   note_position(value);
   if (value.type == type) return;
   std::string found = value.text;
-  if (value.type == Type::string) found = "the string " + quoted(value.text);
+  if (value.type == Type::string) found = "the string " + in_quotes(value.text);
   if (value.type == Type::array || value.type == Type::object) found = kNames[static_cast<size_t>(value.type)];
   fail("expected {}, not {}", kNames[static_cast<size_t>(type)], found);
 }

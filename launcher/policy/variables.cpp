@@ -10,7 +10,7 @@ namespace sbx {
 namespace {
 
 void require_name(const std::string& name) {
-  if (name.empty() || name.find('=') != std::string::npos) fail("{} is not the name of a variable", quoted(name));
+  if (name.empty() || name.find('=') != std::string::npos) fail("{} is not the name of a variable", in_quotes(name));
 }
 
 bool any_matches(const std::set<std::string>& patterns, std::string_view name) {

@@ -59,7 +59,7 @@ PermissionWord parse_permissions(std::string_view word) {
   fail(
       "unknown permission {}; combine r (read), w (write), x (execute) and c (create), as in \"r\" or \"rwc\", "
       "and end with ? if the path may be missing",
-      quoted(word));
+      in_quotes(word));
 }
 
 std::string permission_letters(Permissions permissions) {
@@ -98,7 +98,7 @@ HideRule parse_hide_rule(std::string_view text) {
     text = start == 0 ? "." : text.substr(0, start);
   }
   if (rule.pattern.find("${") != std::string::npos || rule.pattern.find("\\*") != std::string::npos) {
-    fail("{}: a variable or a \\* cannot follow a wildcard", quoted(rule.pattern));
+    fail("{}: a variable or a \\* cannot follow a wildcard", in_quotes(rule.pattern));
   }
   rule.optional = rule.optional || rule.spares;
   rule.path = replace_all(text, "\\*", "*");
@@ -107,7 +107,7 @@ HideRule parse_hide_rule(std::string_view text) {
 
 int parse_descriptor(std::string_view digits) {
   const auto number = parse_number(digits, INT_MAX);
-  if (!number) fail("{} is not a descriptor number", quoted(digits));
+  if (!number) fail("{} is not a descriptor number", in_quotes(digits));
   return static_cast<int>(*number);
 }
 

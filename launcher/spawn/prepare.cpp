@@ -20,13 +20,17 @@ Plan prepare_plan(const Policy& policy, Host& host, const Target& target) {
   return plan;
 }
 
-void create_directories(const Plan& plan) {
-  for (const auto& [path, original] : plan.state_directories) make_directory_like(path, original);
-  for (const std::string& path : plan.directories_to_create) {
+void create_directories(const std::vector<std::string>& paths, const std::optional<Account>& owner) {
+  for (const std::string& path : paths) {
     for (const std::string& made : make_directories(path, ACCESSPERMS)) {
-      if (plan.account) require(lchown(made.c_str(), plan.account->uid, plan.account->gid), "give away", made.c_str());
+      if (owner) require(lchown(made.c_str(), owner->uid, owner->gid), "give away", made.c_str());
     }
   }
+}
+
+void create_directories(const Plan& plan) {
+  for (const auto& [path, original] : plan.state_directories) make_directory_like(path, original);
+  create_directories(plan.directories_to_create, plan.account);
 }
 
 }  // namespace sbx

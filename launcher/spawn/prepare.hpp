@@ -11,4 +11,6 @@ Plan prepare_plan(const Policy& policy, Host& host, const Target& target);
 // All that a launch changes on the host: what --rw asks for, and parts of kept overlays.
 void create_directories(const Plan& plan);
 
+void create_directories(const std::vector<std::string>& paths, const std::optional<Account>& owner);
+
 }  // namespace sbx

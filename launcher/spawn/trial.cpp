@@ -14,11 +14,6 @@ namespace {
 
 using child::Failure;
 
-void silence_streams() {
-  const Fd null = open_path("/dev/null", O_RDWR);
-  for (int stream = 0; stream <= 2 && null.get() > 2; ++stream) dup2(null.get(), stream);
-}
-
 Failure enter(const Plan& plan, child::Launch& launch) {
   if (const Failure failure = launch.build_views()) return failure;
   if (const Failure failure = launch.confine()) return failure;
@@ -37,7 +32,7 @@ TrialResult run_trial(const Plan& plan, const std::function<int()>& check) {
       kernel::call(SYS_clone, plan.namespaces.flags | (plan.program.exec_path.empty() ? 0 : SIGCHLD), 0, 0, 0, 0);
   if (pid < 0) return {failure_to_clone(plan, pid)};
   if (pid == 0) {
-    silence_streams();
+    child::silence_streams();
     *failure = enter(plan, launch);
     kernel::exit_process(*failure ? kExitRefused : check());
   }

@@ -20,22 +20,24 @@ class Runner {
  public:
   Runner(Policy policy, Session session) : policy_(std::move(policy)), session_(std::move(session)) {}
 
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner() { remove_stand_in(); }
+
   [[noreturn]] void run() {
     lease_overlays();
     if (session_.watcher != nullptr) session_.target.observation = session_.watcher->observation(policy_);
     Host host = inspect_host();
     for (;;) {
       const Plan plan = prepare_plan(policy_, host, session_.target);
-      if (host.no_namespaces && stand_in_for_private_tmp()) continue;
+      if (host.no_namespaces && stand_in_for_private_tmp(plan)) continue;
       for (const std::string& warning : plan.warnings) warn_once(warning);
       create_directories(plan);
       const child::Failure failure = plan.is_supervised() ? supervise(plan) : exec_in_place(plan);
       if (plan.confinement.own_pids && (host.no_fresh_proc = lack_of_fresh_proc(failure))) continue;
       using Phase = child::Failure::Phase;
-      if (failure.phase > (plan.is_supervised() ? Phase::set_up_namespaces : Phase::create_namespaces)) {
-        remove_stand_in();
+      if (failure.phase > (plan.is_supervised() ? Phase::set_up_namespaces : Phase::create_namespaces))
         throw error_for(failure);
-      }
       // Nothing has changed yet, and a plan without namespaces may do, or can name the rules that need them.
       host.no_namespaces = lack_of_namespaces(failure);
     }
@@ -47,17 +49,22 @@ class Runner {
   }
 
   // Best effort must not grant the host's /tmp, and without any the compilers fail. A new directory gives away nothing.
-  bool stand_in_for_private_tmp() {
+  bool stand_in_for_private_tmp(const Plan& plan) {
     if (!policy_.private_tmp || !policy_.has_path_rules() || !stand_in_.empty()) return false;
     std::string path = Resolver().resolve(temporary_directory().value_or("/tmp")).path + "/sbx-XXXXXX";
     if (mkdtemp(path.data()) == nullptr) return false;
     policy_.writable.push_back({stand_in_ = path, false, {"private_tmp"}});
+    if (plan.account) require(lchown(path.c_str(), plan.account->uid, plan.account->gid), "give away", path.c_str());
     policy_.env.set["TMPDIR"] = path;
     return session_.target.needs_parent = true;
   }
 
   void remove_stand_in() const {
-    if (!stand_in_.empty()) remove_tree(AT_FDCWD, stand_in_);
+    try {
+      if (!stand_in_.empty()) remove_tree(AT_FDCWD, stand_in_);
+    } catch (const Error& error) {  // the program's own status matters more
+      session_.warn(error.what());
+    }
   }
 
   void lease_overlays() {

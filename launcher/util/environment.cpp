@@ -38,6 +38,12 @@ std::optional<std::string> home_directory() { return absolute_variable("HOME"); 
 
 std::optional<std::string> temporary_directory() { return absolute_variable("TMPDIR"); }
 
+std::vector<std::string> temporary_directories() {
+  std::vector<std::string> paths{"/tmp", "/var/tmp"};
+  if (auto chosen = temporary_directory()) paths.push_back(std::move(*chosen));
+  return paths;
+}
+
 std::optional<std::string> config_directory() { return xdg_directory("XDG_CONFIG_HOME", ".config"); }
 
 std::optional<std::string> state_directory() { return xdg_directory("XDG_STATE_HOME", ".local/state"); }

@@ -16,6 +16,9 @@ std::optional<std::string> home_directory();
 // $TMPDIR, if it is an absolute path.
 std::optional<std::string> temporary_directory();
 
+// /tmp, /var/tmp and $TMPDIR.
+std::vector<std::string> temporary_directories();
+
 // sbx's own directory under an XDG base, such as $XDG_CONFIG_HOME or else ~/.config.
 std::optional<std::string> config_directory();
 std::optional<std::string> state_directory();

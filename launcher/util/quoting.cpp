@@ -31,7 +31,7 @@ std::string systemd_word(std::string_view text) {
 std::string supervisord_word(std::string_view text) {
   const char quote = text.find('"') == std::string_view::npos ? '"' : '\'';
   if (text.find(quote) != std::string_view::npos || printable(text) != text) {
-    fail("supervisord's configuration cannot hold {}", quoted(text));
+    fail("supervisord's configuration cannot hold {}", in_quotes(text));
   }
   return quote + replace_all(text, "%", "%%") + quote;
 }

@@ -134,7 +134,7 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   return text_of("\"{}{}\"", text.substr(0, kLongestQuote), text.size() > kLongestQuote ? "..." : "");
 }
 
@@ -144,9 +144,9 @@ void fail_unknown(std::string_view kind, std::string_view word, std::span<const 
     return edit_distance(typed, a) < edit_distance(typed, b);
   });
   const bool close = edit_distance(typed, *nearest) <= (typed.size() + 1) / 2;
-  if (!close && known.size() <= 8) fail("unknown {} {}; use one of: {}", kind, quoted(word), join(known, ", "));
-  if (!close) fail("unknown {} {}; the nearest is {}", kind, quoted(word), quoted(*nearest));
-  fail("unknown {} {}; did you mean {}?", kind, quoted(word), quoted(*nearest));
+  if (!close && known.size() <= 8) fail("unknown {} {}; use one of: {}", kind, in_quotes(word), join(known, ", "));
+  if (!close) fail("unknown {} {}; the nearest is {}", kind, in_quotes(word), in_quotes(*nearest));
+  fail("unknown {} {}; did you mean {}?", kind, in_quotes(word), in_quotes(*nearest));
 }
 
 }  // namespace sbx

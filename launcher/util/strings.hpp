@@ -44,7 +44,7 @@ bool is_utf8(std::string_view text);
 std::string printable(std::string_view text);
 
 // In double quotes, and cut short if it would drown a message.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 // Throws `unknown KIND "WORD"`, naming the nearest of `known`.
 [[noreturn]] void fail_unknown(std::string_view kind, std::string_view word, std::span<const std::string_view> known);

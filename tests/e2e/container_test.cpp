@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "support/end_to_end.hpp"
 
 namespace sbx::testing {
@@ -19,15 +21,25 @@ class Containers : public EndToEnd {
     const Outcome made = sh(
         "chown -R 0:0 ..; mkdir -p ../image/bin; cd ../image; cp $(command -v busybox) bin; cp "
         "$PREFIX/bin/probe-static bin/probe; "
-        "for name in sh cat; do ln -s busybox bin/$name; done; tar c . | ../bin/podman import -q - localhost/tiny && "
+        "for name in sh cat ls env sleep; do ln -s busybox bin/$name; done; tar c . | ../bin/podman import -q - "
+        "localhost/tiny && "
         "../bin/podman run --rm --network none --ulimit nofile=99:99 --ulimit nproc=999:999 localhost/tiny /bin/probe "
         "idle");
     if (!made.out.ends_with("ok")) GTEST_SKIP() << "needs a Podman that can run containers: " << made.err;
   }
+
+  // The process that removes a container outlives the launcher for a moment.
+  void TearDown() override {
+    EXPECT_TRUE(eventually([&] { return !is_busy(); }));
+  }
+
+  bool is_busy() const {
+    return sh("grep -qsaE \"($TOP/podma[n]|sbx.--polic[y].\\.\\./p\\.json)\" /proc/[0-9]*/cmdline").status == 0;
+  }
 };
 
 TEST_F(Containers, GrantsBecomeMountsAndPromisesHold) {
-  write("a,b/kept", "");
+  ASSERT_WORKS("mkdir a,b; touch a,b/kept");
   write("d/.env", kSecret);
   EXPECT_PRINTS(
       "A=1 $SBX --backend container --rw . --ro a,b --hide d/.env --deny 'inet dns' sh -c "
@@ -36,6 +48,41 @@ TEST_F(Containers, GrantsBecomeMountsAndPromisesHold) {
       "a note\nok\nEROFS\nEBUSY\nEPERM\n1\n7");
   EXPECT_TRUE(exists("new"));
   EXPECT_PRINTS("$SBX --backend container -v . --no-network cat /proc/net/dev | grep -c :", "1");
+}
+
+TEST_F(Containers, WhatIsHiddenStaysHidden) {
+  write("secrets/key", kSecret);
+  write("secrets/deep/er/key", kSecret);
+  write("secrets/public/file", "public\n");
+  write("../home/key", kSecret);
+  set("IN", "sbx --policy " + at("../p.json") + " --backend container");
+  EXPECT_PRINTS(
+      "$IN --rw . --hide secrets --hide secrets/deep/er/key --ro secrets/public cat secrets/key secrets/deep/er/key "
+      "secrets/public/file",
+      "public");
+  EXPECT_PRINTS("cd secrets; $IN --hide . sh -c \"cat $PWD/key; echo ran\"", "ran");
+  EXPECT_PRINTS("ln -s work ../link; $IN --rw ../link --hide secrets cat $TOP/link/note $TOP/link/secrets/key",
+                "a note");
+  EXPECT_PRINTS("ln -s home ../way; HOME=$TOP/way $IN --rw .. --empty-home cat ../home/key ../way/key note", "a note");
+}
+
+TEST_F(Containers, AMountBeneathAReadOnlyGrantIsReadOnly) {
+  EXPECT_PRINTS(
+      "mkdir d; unshare -m sh -c 'mount -t tmpfs d d; for grant in ro rw; do $SBX --backend container --$grant . probe "
+      "create d/new; done'",
+      "EROFS\nok");
+}
+
+TEST_F(Containers, TheRulesForVariablesCoverTheEnginesOwn) {
+  EXPECT_PRINTS("A=1 B=2 $SBX --backend container --clear-env --keep-env A --env C=3 env | sort", "A=1\nC=3");
+}
+
+TEST_F(Containers, KillingTheLauncherEndsTheContainer) {
+  const auto launcher = start("exec $SBX --backend container --rw . sh -c ': >started; sleep 600'");
+  ASSERT_TRUE(eventually([&] { return exists("started"); }));
+  EXPECT_PRINTS("../bin/podman ps -q | wc -l", "1");
+  launcher->signal(SIGKILL);
+  EXPECT_TRUE(eventually([&] { return sh("../bin/podman ps -qa | wc -l").out == "0"; }));
 }
 
 using ContainerChoice = EndToEnd;
@@ -50,7 +97,8 @@ TEST_F(ContainerChoice, AutoTakesAContainerOnlyWhereTheHostFallsShort) {
   EXPECT_PRINTS(path + "lacking landlock sbx describe --image i --system-ro | grep -c '^Backend: container'", "1");
   EXPECT_REFUSES(path + "lacking landlock sbx --backend native --image i --system-ro echo ran", "Landlock");
   EXPECT_REFUSES(path + "SBX_BACKEND=container sbx --system-ro echo ran", "--image");
-  for (const char* rule : {"--overlay-home", "--cow .", "--allow-host a.test", "-v w:.", "--keep-fd 5"}) {
+  for (const char* rule : {"--overlay-home", "--cow .", "--allow-host a.test", "-v w:.", "--keep-fd 5",
+                           "--limit processes=9", "--hide /proc/cpuinfo", "--cwd ../vault"}) {
     EXPECT_REFUSES(path + "sbx --best-effort --backend container --image i --system-ro " + rule + " echo ran",
                    "a container cannot enforce");
   }

@@ -15,7 +15,7 @@ TEST_F(Paths, EachLetterDecidesItsOperations) {
   EXPECT_DIFFER("-v r:.", "-v wxc:.", "read note");
   EXPECT_DIFFER("-v r:.", "-v r:note", "list .");
   EXPECT_DIFFER("-v w:.", "-v rxc:.", "write note");
-  EXPECT_DIFFER("-v w:.", "-v rxc:.", "truncate note");
+
   EXPECT_DIFFER("-v c:.", "-v rwx:.", "mkdir d");
   EXPECT_DIFFER("-v wc:.", "-v rwx:.", "create new");
   EXPECT_DIFFER("-v c:.", "-v rwx:.", "unlink new");
@@ -25,6 +25,12 @@ TEST_F(Paths, EachLetterDecidesItsOperations) {
 
 TEST_F(Paths, AReadableFileCannotBeEmptied) {
   EXPECT_PRINTS("sbx -v r:. probe read-truncate note; cat note", "EACCES\na note");
+}
+
+TEST_F(Paths, TruncationByNameIsHeldOrRefusedOutright) {
+  EXPECT_PRINTS("sbx -v rxc:. probe truncate note; cat note", "EACCES\na note");
+  EXPECT_PRINTS("sbx -v w:. probe truncate note", landlock(3).empty() ? "ok" : "EACCES");
+  EXPECT_PRINTS("echo x >note; sbx --system-ro -v w:. truncate -s 0 note && wc -c <note", "0");
 }
 
 TEST_F(Paths, FilesMoveOnlyBetweenGrants) {

@@ -79,7 +79,7 @@ EndToEnd::Verdict EndToEnd::works(const std::string& script) const {
 
 EndToEnd::Verdict EndToEnd::prints(const std::string& script, std::string_view expected) const {
   const Outcome outcome = sh(script);
-  return verdict(outcome.out == expected, outcome, quoted(expected));
+  return verdict(outcome.out == expected, outcome, in_quotes(expected));
 }
 
 EndToEnd::Verdict EndToEnd::refuses(const std::string& script, std::initializer_list<std::string_view> words) const {

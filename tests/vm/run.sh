@@ -5,8 +5,8 @@ set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 native_build=$1 work=$2
 
-guest_packages=(busybox-static dash coreutils grep sed findutils mawk libc6 libgcc-s1 libstdc++6 libselinux1
-  libpcre2-8-0 libacl1 libattr1 libgmp10)
+guest_packages=(busybox-static dash coreutils grep sed findutils mawk util-linux mount libc6 libgcc-s1 libstdc++6 libselinux1
+  libpcre2-8-0 libacl1 libattr1 libgmp10 libmount1 libblkid1)
 cross_packages=(libcap-dev libgtest-dev libgmock-dev libfmt-dev nlohmann-json3-dev)
 
 # apt_for ARCH COMMAND ARGUMENT...: apt with lists of its own, so that the host's set-up stays as it is.
@@ -65,7 +65,8 @@ cpu = 'aarch64'
 endian = 'little'
 END
   [[ -f $build/build.ninja ]] ||
-    meson setup "$build" "$source" --cross-file "$work/arm64/cross.ini" --wrap-mode=nodownload -Doptimization=0 -Dtests=enabled >&2
+    meson setup "$build" "$source" --cross-file "$work/arm64/cross.ini" --wrap-mode=nodownload \
+      -Doptimization=0 -Dunity=on -Dunity_size=1000 -Db_pch=false -Dtests=enabled >&2
   ninja -C "$build" confinement >&2
 }
 

@@ -1,0 +1,61 @@
+#include "container/engine.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "child/descriptors.hpp"
+#include "child/fresh_start.hpp"
+#include "host/helper.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::container {
+
+std::optional<std::string> find_engine(const Policy& policy) {
+  const std::string search_path = variable("PATH").value_or("/usr/bin:/bin");
+  for (const std::string& name :
+       policy.engine.empty() ? std::vector<std::string>{"docker", "podman"} : std::vector{policy.engine}) {
+    for (const std::string_view directory : split(search_path, ":")) {
+      std::string path = absolute(name.find('/') != std::string::npos ? name : join_path(absolute(directory), name));
+      if (access(path.c_str(), X_OK) == 0) return path;
+    }
+  }
+  return std::nullopt;
+}
+
+Engine require_engine(const Policy& policy) {
+  const auto path = find_engine(policy);
+  if (!path) {
+    fail("the container backend needs {}, which is not installed",
+         policy.engine.empty() ? "docker or podman" : policy.engine);
+  }
+  // A program called docker may be Podman.
+  return {*path, lower_case(run_helper({*path, "--version"}).output).find("podman") != std::string::npos};
+}
+
+void remove_after_exit(const Engine& engine, const std::string& name) {
+  const pid_t parent = getpid();
+  const child::SignalsBlocked blocked;
+  if (require(fork(), "start the process that removes the container") != 0) return;
+  setsid();
+  child::silence_streams();
+  static_cast<void>(child::close_all_but({}));
+  sigset_t hang_up;
+  sigemptyset(&hang_up);
+  sigaddset(&hang_up, SIGHUP);
+  prctl(PR_SET_PDEATHSIG, SIGHUP);
+  while (getppid() == parent) sigwaitinfo(&hang_up, nullptr);
+  prctl(PR_SET_PDEATHSIG, 0);
+  std::signal(SIGHUP, SIG_IGN);  // discards one that is pending
+  child::reset_signals();
+  std::vector<std::string> command{engine.path, "rm", "--force", name};
+  if (engine.is_podman) command.insert(command.begin() + 2, "--time=0");
+  execv(engine.path.c_str(), c_strings(command).data());
+  _exit(kExitRefused);
+}
+
+}  // namespace sbx::container

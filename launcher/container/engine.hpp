@@ -1,0 +1,25 @@
+// The program that runs containers.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "policy/policy.hpp"
+
+namespace sbx::container {
+
+// Its path. Without a name in the policy, Docker comes before Podman.
+std::optional<std::string> find_engine(const Policy& policy);
+
+struct Engine {
+  std::string path;
+  bool is_podman = false;
+};
+
+// Throws if there is none.
+Engine require_engine(const Policy& policy);
+
+// A container outlives a client that is killed. This leaves a child that removes it once this process has ended.
+void remove_after_exit(const Engine& engine, const std::string& name);
+
+}  // namespace sbx::container
