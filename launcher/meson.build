@@ -159,6 +159,7 @@ core_library = static_library(
   core_sources,
   confine_sources,
   embedded_sources,
+  cpp_args: get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : [],
   dependencies: [launcher_headers, json],
   gnu_symbol_visibility: 'inlineshidden',
 )

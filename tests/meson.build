@@ -74,6 +74,7 @@ confinement_sources = files(
   'e2e/paths_test.cpp',
   'e2e/ports_test.cpp',
   'e2e/promises_test.cpp',
+  'e2e/properties_test.cpp',
   'e2e/stages_test.cpp',
   'e2e/views_test.cpp',
 )
@@ -85,7 +86,10 @@ e2e_sources = files(
   'e2e/commands_test.cpp',
   'e2e/container_test.cpp',
   'e2e/env_test.cpp',
+  'e2e/examples_test.cpp',
   'e2e/explain_test.cpp',
+  'e2e/extremes_test.cpp',
+  'e2e/faults_test.cpp',
   'e2e/learn_test.cpp',
   'e2e/libraries_test.cpp',
   'e2e/manual_test.cpp',
@@ -127,3 +131,6 @@ confinement_tests = executable(
 alias_target('confinement', confinement_tests, launcher, injector, probes)
 
 subdir('bench')
+if get_option('fuzzers')
+  subdir('fuzz')
+endif

@@ -37,7 +37,7 @@ ExecImage::ExecImage(const Plan& plan, const Invocation& invocation)
     if (!stage.first_preload.empty()) preloads_.append(stage.first_preload).append(1, ':');
     if (users) preloads_.append(*users).append(1, ':');
     own_preload_at_ = preloads_.size();
-    preloads_.append(stage.library.size() + kRoomForNumber, '\0');
+    preloads_.append(2 * (stage.library.size() + kRoomForNumber), '\0');
     policy_.reset(new char[wire::kMaxLengthWithoutGrants]);  // NOLINT(modernize-make-unique): that would zero it
 
     const auto position =
@@ -53,10 +53,10 @@ ExecImage::ExecImage(const Plan& plan, const Invocation& invocation)
 
 Status ExecImage::hand_off(const wire::Handoff& handoff) {
   TextWriter library(std::span<char>{preloads_}.subspan(own_preload_at_));
-  if (handoff.library_fd >= 0) {
-    library.put(kDescriptorPrefix).put_number(static_cast<uint64_t>(handoff.library_fd));
-  } else {
-    library.put(plan_.stage_two.library);
+  // The loader only warns if a preload fails. A second mention makes it try again, and is otherwise passed over.
+  for (const std::string_view separator : {"", " "}) {
+    library.put(separator).put(handoff.library_fd >= 0 ? kDescriptorPrefix : plan_.stage_two.library);
+    if (handoff.library_fd >= 0) library.put_number(static_cast<uint64_t>(handoff.library_fd));
   }
   TextWriter policy({policy_.get(), wire::kMaxLengthWithoutGrants});
   wire::encode(plan_.confinement, handoff, {}, policy.put(wire::kVariable).put('='));

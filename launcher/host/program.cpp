@@ -142,7 +142,9 @@ Program find_program(std::vector<std::string> command, const Lookup& lookup) {
 }
 
 bool has_file_capabilities(const std::string& path) {
-  return getxattr(path.c_str(), "security.capability", nullptr, 0) > 0;
+  const ssize_t size = getxattr(path.c_str(), "security.capability", nullptr, 0);
+  if (size < 0) absent_because(errno, path.c_str());
+  return size > 0;
 }
 
 std::optional<Shebang> parse_shebang(std::string_view head) {

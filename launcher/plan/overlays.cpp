@@ -23,7 +23,11 @@ bool can_be_lower_layer(std::string_view type) {
   return std::find(std::begin(kTypes), std::end(kTypes), type) != std::end(kTypes);
 }
 
-bool has_attribute(const std::string& path, const char* name) { return lgetxattr(path.c_str(), name, nullptr, 0) >= 0; }
+bool has_attribute(const std::string& path, const char* name) {
+  if (lgetxattr(path.c_str(), name, nullptr, 0) >= 0) return true;
+  absent_because(errno, path.c_str());
+  return false;
+}
 
 class Splitter {
  public:

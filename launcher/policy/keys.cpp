@@ -135,7 +135,10 @@ void read_env(Reader& reader, const Value& value, Policy& policy) {
     return value.find(key) != nullptr ? reader.strings(*value.find(key)) : std::vector<std::string>();
   };
   if (const Value* clear = value.find("clear")) policy.env.clear = reader.boolean(*clear);
-  policy.env.add_patterns(patterns("keep"), patterns("unset"));
+  const std::vector<std::string> kept = patterns("keep");
+  const std::vector<std::string> removed = patterns("unset");
+  limit_rules(policy.env.keep.size() + policy.env.unset.size() + kept.size() + removed.size());
+  policy.env.add_patterns(kept, removed);
   if (const Value* set = value.find("set")) {
     for (const Value& member : reader.members(*set)) policy.env.assign(member.key, reader.string(member));
   }

@@ -15,6 +15,7 @@
 #include "overlay/store.hpp"
 #include "supervise/descendants.hpp"
 #include "supervise/protocol.hpp"
+#include "util/error.hpp"
 
 namespace sbx::supervise {
 namespace {
@@ -162,7 +163,7 @@ class Keeper : KeeperSetup {
 
   void reap() {
     int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0;) {
+    while (const pid_t pid = require(waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL), "wait")) {
       if (pid != program_) continue;
       if (WIFEXITED(status) || WIFSIGNALED(status)) finish(status);
       stopped_ = WIFSTOPPED(status);

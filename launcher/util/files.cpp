@@ -13,6 +13,14 @@
 
 namespace sbx {
 
+std::nullopt_t absent_because(int error, const char* path) {
+  constexpr int kPassing[] = {ENOMEM, EMFILE, ENFILE, EIO, EINTR, EAGAIN};
+  if (std::find(std::begin(kPassing), std::end(kPassing), error) != std::end(kPassing))
+    require(Status{"examine", path, error});
+  errno = error;
+  return std::nullopt;
+}
+
 std::string read_up_to(int fd, size_t limit, const std::string& name) {
   std::string content;
   size_t filled = 0;
@@ -31,18 +39,20 @@ std::optional<std::string> read_small_file(const std::string& path) {
   constexpr size_t kLimit = size_t{16} << 20;
   const Fd file = open_path(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
   struct stat status {};
-  if (!file.valid() || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  if (!file.valid()) return absent_because(file.error(), path.c_str());
+  if (fstat(file.get(), &status) != 0) return absent_because(errno, path.c_str());
+  if (!S_ISREG(status.st_mode)) return std::nullopt;
   return read_up_to(file.get(), kLimit, path);
 }
 
 std::optional<struct stat> status_of(const std::string& path) {
   struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+  return stat(path.c_str(), &status) == 0 ? std::optional(status) : absent_because(errno, path.c_str());
 }
 
 std::optional<struct stat> link_status_of(const std::string& path) {
   struct stat status {};
-  return lstat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+  return lstat(path.c_str(), &status) == 0 ? std::optional(status) : absent_because(errno, path.c_str());
 }
 
 std::string read_link(const std::string& path) {
@@ -65,14 +75,12 @@ std::optional<std::vector<DirectoryEntry>> list_entries_at(int directory, const 
       struct stat status {
         .st_mode = static_cast<mode_t>(DTTOIF(entry->d_type))
       };
-      if (entry->d_type == DT_UNKNOWN) fstatat(opened.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW);
+      if (entry->d_type == DT_UNKNOWN && fstatat(opened.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        absent_because(errno, entry->d_name);
       entries.push_back({std::string(name), status.st_mode & S_IFMT});
     }
   }
-  if (length < 0) {
-    errno = static_cast<int>(-length);
-    return std::nullopt;
-  }
+  if (length < 0) return absent_because(static_cast<int>(-length), path);
   std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
   return entries;
 }

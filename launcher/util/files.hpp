@@ -12,6 +12,10 @@
 
 namespace sbx {
 
+// What the functions here return when they find nothing; it sets errno. An error that may pass says nothing about the
+// file, so it throws: a file that is taken for absent would be neither hidden nor guarded.
+std::nullopt_t absent_because(int error, const char* path);
+
 // Reads to the end, or until more than `limit` bytes have come. `name` is for the error.
 std::string read_up_to(int fd, size_t limit, const std::string& name);
 

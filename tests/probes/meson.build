@@ -1,7 +1,10 @@
 threads = dependency('threads')
 unsanitized = ['b_sanitize=none']
 
-probes = [executable('lacking', 'lacking.cpp', dependencies: core)]
+probes = []
+foreach name : ['failing', 'lacking']
+  probes += executable(name, name + '.cpp', dependencies: core)
+endforeach
 foreach name, link_args : {'probe': [], 'probe-static': ['-static'], 'probe-static-pie': ['-static-pie']}
   probes += executable(
     name,

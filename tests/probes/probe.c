@@ -1,4 +1,5 @@
-/* probe OPERATION [ARGUMENT...]: tries one thing, and prints "ok" or the name of the errno. */
+/* probe OPERATION [ARGUMENT...]: tries one thing, and prints "ok" or the name of the errno.
+ * probe each OPERATION ARGUMENT...: the same for several, with one argument each. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <dirent.h>
@@ -166,10 +167,10 @@ static void print_error(int error) {
   static const struct {
     int number;
     const char* name;
-  } kNames[] = {NAMED(EPERM),        NAMED(ENOENT),       NAMED(ESRCH),       NAMED(EBADF),     NAMED(EAGAIN),
-                NAMED(EACCES),       NAMED(EBUSY),        NAMED(EEXIST),      NAMED(EXDEV),     NAMED(EINVAL),
-                NAMED(EROFS),        NAMED(ENOSYS),       NAMED(EOPNOTSUPP),  NAMED(ENOTTY),    NAMED(EPROTONOSUPPORT),
-                NAMED(EAFNOSUPPORT), NAMED(ECONNREFUSED), NAMED(ENETUNREACH), NAMED(EADDRINUSE)};
+  } kNames[] = {NAMED(EPERM),        NAMED(ENOENT),       NAMED(ESRCH),       NAMED(EBADF),      NAMED(EAGAIN),
+                NAMED(EACCES),       NAMED(EBUSY),        NAMED(EEXIST),      NAMED(EXDEV),      NAMED(EINVAL),
+                NAMED(EROFS),        NAMED(ENOSYS),       NAMED(EOPNOTSUPP),  NAMED(ENOTTY),     NAMED(EPROTONOSUPPORT),
+                NAMED(EAFNOSUPPORT), NAMED(ECONNREFUSED), NAMED(ENETUNREACH), NAMED(EADDRINUSE), NAMED(ENOEXEC)};
   for (size_t i = 0; i < sizeof kNames / sizeof *kNames; ++i) {
     if (kNames[i].number != error) continue;
     puts(kNames[i].name);
@@ -178,15 +179,27 @@ static void print_error(int error) {
   printf("E%d\n", error);
 }
 
-int main(int argc, char** argv) {
-  if (argc < 2) return 2;
-  first = argv[2];
-  second = argc > 3 ? argv[3] : NULL;
-  long result = on_files(argv[1]);
-  if (result == -2) result = on_sockets(argv[1]);
-  if (result == -2) result = on_processes(argv[1]);
+static int attempt(const char* operation) {
+  long result = on_files(operation);
+  if (result == -2) result = on_sockets(operation);
+  if (result == -2) result = on_processes(operation);
   if (result == -2) return 2;
   if (result >= 0) return puts("ok") < 0;
   print_error(errno);
   return 1;
+}
+
+int main(int argc, char** argv) {
+  if (argc < 2) return 2;
+  if (!is(argv[1], "each")) {
+    first = argv[2];
+    second = argc > 3 ? argv[3] : NULL;
+    return attempt(argv[1]);
+  }
+  sched_yield(); /* tells a tracer that the launch is over */
+  for (int i = 2; i + 1 < argc; i += 2) {
+    first = argv[i + 1];
+    if (attempt(argv[i]) == 2) return 2;
+  }
+  return 0;
 }

@@ -1,0 +1,29 @@
+// The host's own formats, and any text on its way to a terminal.
+#include "base/text.hpp"
+#include "fuzz/target.hpp"
+#include "host/loader_cache.hpp"
+#include "host/mount_table.hpp"
+#include "host/proxy.hpp"
+#include "net/lookups.hpp"
+#include "util/quoting.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::fuzz {
+
+void feed(std::string_view input) {
+  look_up_in_loader_cache(input, "libc.so.6");
+  parse_mount_table(input);
+  net::find_in_hosts_file(input, "a.test");
+  for (const std::string& safe : {printable(input), shell_word(input), systemd_word(input)})
+    expect(printable(safe) == safe && is_utf8(safe), "escaped text is safe for a terminal");
+
+  Environment environment;
+  environment.set("HTTPS_PROXY", take_field(input, "\n"));
+  environment.set("NO_PROXY", input);
+  const auto proxy = proxy_in(environment);
+  if (!proxy) return;
+  expect(proxy->port != 0 && !proxy->host.empty(), "a proxy has a host and a port");
+  for (const char* target : {"a.test", "192.0.2.1", "2001:db8::1"}) proxy->serves(target, 443);
+}
+
+}  // namespace sbx::fuzz

@@ -1,0 +1,16 @@
+fuzz_options = ['optimization=1']
+fuzz_headers = declare_dependency(include_directories: include_directories('..'), dependencies: core)
+fuzz_entry = static_library('fuzz_entry', 'entry.cpp', dependencies: fuzz_headers, override_options: fuzz_options)
+
+fuzzers = []
+foreach name : ['agents', 'dns', 'host_entry', 'host_text', 'policy', 'program', 'proxy_reply', 'wire']
+  fuzzers += executable(
+    name,
+    name + '.cpp',
+    dependencies: fuzz_headers,
+    link_whole: fuzz_entry,
+    link_args: '-fsanitize=fuzzer',
+    override_options: fuzz_options,
+  )
+endforeach
+alias_target('fuzzers', fuzzers)
