@@ -4,7 +4,8 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.61',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  # A launch runs its code once, so smaller code is no slower.
+  default_options: ['cpp_std=c++20', 'optimization=s', 'debug=false', 'warning_level=2'],
 )
 
 cpp = meson.get_compiler('cpp')

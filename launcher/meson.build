@@ -88,6 +88,7 @@ core_sources = files(
   'child/launch.cpp',
   'child/mounts.cpp',
   'child/namespaces.cpp',
+  'child/network_helper.cpp',
   'child/privileges.cpp',
   'spawn/failure.cpp',
   'spawn/in_place.cpp',
@@ -157,8 +158,8 @@ cli_sources = files(
 core_library = static_library(
   'sbx_core',
   core_sources,
-  confine_sources,
   embedded_sources,
+  objects: confine_library.extract_all_objects(recursive: true),
   cpp_args: get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : [],
   dependencies: [launcher_headers, json],
   gnu_symbol_visibility: 'inlineshidden',
@@ -167,12 +168,16 @@ cli_library = static_library('sbx_cli', cli_sources, dependencies: launcher_head
 core = declare_dependency(link_with: [cli_library, core_library], dependencies: launcher_headers)
 
 # Loading libstdc++ alone would cost more than the rest of a launch. The sanitizers need a dynamic program.
+static_link_args = ['-static-pie']
+# A static program relocates itself, and knows the packed form from glibc 2.36 on.
+if cpp.compiles('#include <features.h>\nstatic_assert(__GLIBC_PREREQ(2, 36));', name: 'glibc 2.36')
+  static_link_args += cpp.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+endif
 launcher = executable(
   'sbx-launch',
-  'cli/main.cpp',
+  link_whole: static_library('sbx_main', 'cli/main.cpp', dependencies: launcher_headers),
   dependencies: core,
-  cpp_args: '-fPIE',
-  link_args: get_option('b_sanitize') == 'none' ? '-static-pie' : [],
+  link_args: get_option('b_sanitize') == 'none' ? static_link_args : [],
   install: true,
 )
 meson.override_find_program('sbx-launch', launcher)

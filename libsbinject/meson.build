@@ -19,6 +19,17 @@ confine_sources = files(
 # clang stops evaluating the rule table early unless told otherwise.
 confine_args = cpp.get_supported_arguments('-fconstexpr-steps=20000000')
 
+# The filter's compiler is the one hot loop of a launch, and its accessors have to be inlined.
+as_one_unit = ['unity=on', 'unity_size=100']
+confine_library = static_library(
+  'sbx_confine',
+  confine_sources,
+  cpp_args: confine_args + (get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : []),
+  include_directories: inject_include,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: as_one_unit + (get_option('optimization') == 's' ? ['optimization=2'] : []),
+)
+
 # Each of these would otherwise call into libc or libstdc++, which the injector must do without.
 freestanding_args = [
   '-fno-exceptions',
@@ -55,6 +66,6 @@ injector = shared_library(
     '-Wl,--version-script=' + meson.current_source_dir() / 'preload/exports.map',
   ],
   link_depends: 'preload/exports.map',
-  override_options: injector_options,
+  override_options: injector_options + as_one_unit,
   install: true,
 )

@@ -9,6 +9,7 @@
 #include "child/id_mapping.hpp"
 #include "child/mounts.hpp"
 #include "child/namespaces.hpp"
+#include "child/network_helper.hpp"
 #include "confine/rulesets.hpp"
 #include "util/embedded.hpp"
 #include "util/passing.hpp"
@@ -61,9 +62,15 @@ Failure Launch::unshare_namespaces() {
   return {Phase::create_namespaces, check(call(SYS_unshare, plan_.namespaces.flags), "create namespaces")};
 }
 
-Failure Launch::build_views() {
+Failure Launch::build_views(int deferred) {
+  std::optional<NetworkHelper> helper;
+  if ((deferred & CLONE_NEWNET) != 0) helper.emplace();
   if (const Failure failure{Phase::set_up_namespaces, set_up_namespaces(plan_.namespaces)}) return failure;
-  return {Phase::build_sandbox, build_mounts(plan_.mounts, slots_, mappings_)};
+  if (!helper && (plan_.namespaces.flags & CLONE_NEWNET) != 0) {
+    if (const Failure failure{Phase::set_up_namespaces, raise_loopback()}) return failure;
+  }
+  if (const Failure failure{Phase::build_sandbox, build_mounts(plan_.mounts, slots_, mappings_)}) return failure;
+  return {Phase::set_up_namespaces, helper ? helper->enter() : Status{}};
 }
 
 Status Launch::prepare_stage_two(Fd ruleset) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <vector>
 
 #include "base/status.hpp"
@@ -34,8 +36,11 @@ class Launch {
 
   Failure unshare_namespaces();
 
-  // To be called in the plan's namespaces.
-  Failure build_views();
+  // The namespaces that are quicker to make while the views are being built. If that fails, the process is spoilt.
+  int deferrable_namespaces() const { return plan_.mounts.steps.empty() ? 0 : plan_.namespaces.flags & CLONE_NEWNET; }
+
+  // To be called in the plan's namespaces, but for those that were deferred.
+  Failure build_views(int deferred = 0);
   // With a `parent`, the program dies when that process does. A plan without a program closes no descriptor.
   Failure confine(pid_t parent = 0, int observer = -1);
   Failure exec() const { return {Failure::Phase::exec, image_.exec(pass_)}; }

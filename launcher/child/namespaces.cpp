@@ -9,8 +9,6 @@
 #include "kernel/fd.hpp"
 
 namespace sbx::child {
-namespace {
-
 Status raise_loopback() {
   const Fd socket(kernel::call(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   SBX_TRY(check(socket.get(), "open a socket to configure the loopback interface"));
@@ -19,8 +17,6 @@ Status raise_loopback() {
   request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
   return check(kernel::call(SYS_ioctl, socket.get(), SIOCSIFFLAGS, &request), "raise the loopback interface");
 }
-
-}  // namespace
 
 Status write_setting(const char* path, std::string_view value) {
   const Fd file = open_path(path, O_WRONLY);
@@ -39,7 +35,7 @@ Status set_up_namespaces(const Namespaces& namespaces) {
     SBX_TRY(
         check(kernel::call(SYS_mount, nullptr, "/", nullptr, MS_PRIVATE | MS_REC, nullptr), "make the mounts private"));
   }
-  return (namespaces.flags & CLONE_NEWNET) != 0 ? raise_loopback() : Status{};
+  return {};
 }
 
 }  // namespace sbx::child

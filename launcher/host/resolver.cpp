@@ -45,22 +45,23 @@ ResolvedPath Resolver::resolve(std::string_view absolute_path) {
       continue;
     }
     path.append(path == "/" ? "" : "/").append(name);
-    if (directories_.contains(path)) continue;
     if (path == "/proc/self" || path == "/proc/thread-self") return finish_in_own_proc(std::move(resolved), rest);
-
-    const auto status = link_status_of(on_disk_ ? on_disk_(path) : path);
-    if (!status) return stop_at(std::move(resolved), rest, errno);
-    if (S_ISLNK(status->st_mode)) {
-      if (resolved.links.size() == kMaxLinks) return stop_at(std::move(resolved), rest, ELOOP);
-      const std::string& target =
-          resolved.links.emplace_back(Symlink{path, read_link(on_disk_ ? on_disk_(path) : path)}).target;
-      path.resize(target.starts_with('/') ? 1 : parent_of(path).size());
-      rest = pending = target + '/' + std::string(rest);
-    } else if (S_ISDIR(status->st_mode)) {
-      directories_.insert(path);
-    } else {
-      resolved.mode = status->st_mode;
+    auto known = known_.find(path);
+    if (known == known_.end()) {
+      const auto status = link_status_of(on_disk_ ? on_disk_(path) : path);
+      if (!status) return stop_at(std::move(resolved), rest, errno);
+      if (!S_ISDIR(status->st_mode) && !S_ISLNK(status->st_mode)) {
+        resolved.mode = status->st_mode;
+        continue;
+      }
+      known = known_.emplace(path, S_ISLNK(status->st_mode) ? read_link(on_disk_ ? on_disk_(path) : path) : "").first;
     }
+    const std::string& target = known->second;
+    if (target.empty()) continue;
+    if (resolved.links.size() == kMaxLinks) return stop_at(std::move(resolved), rest, ELOOP);
+    resolved.links.push_back({path, target});
+    path.resize(target.starts_with('/') ? 1 : parent_of(path).size());
+    rest = pending = target + '/' + std::string(rest);
   }
   return resolved;
 }

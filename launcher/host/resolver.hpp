@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -26,7 +27,7 @@ struct ResolvedPath {
   bool is_directory() const;
 };
 
-// Like realpath, but it visits each directory once however many paths run through it.
+// Like realpath, but it visits each directory and symlink once however many paths run through it.
 class Resolver {
  public:
   Resolver() = default;
@@ -37,7 +38,7 @@ class Resolver {
 
  private:
   std::function<std::string(const std::string&)> on_disk_;
-  std::set<std::string, std::less<>> directories_;
+  std::map<std::string, std::string> known_;  // symlinks with their targets, and directories with none
 };
 
 }  // namespace sbx

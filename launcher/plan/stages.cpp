@@ -31,11 +31,17 @@ bool rules_give_reading(const Plan& plan) {
   return plan.confinement.path_rules && (plan.layers.withheld & landlock::kReadFile) == 0;
 }
 
-bool policy_covers_allowance(const PathRules& rules, Resolver& resolver, const Plan& plan) {
+// Only execve heeds x, so a filter that refuses it leaves just the reading to be taken away.
+bool policy_covers_allowance(const seccomp::Selection& exact, const PathRules& rules, Resolver& resolver,
+                             const Plan& plan) {
+  constexpr auto kExecutingCalls = kernel::SyscallSet::of("execve execveat");
+  const bool may_execute =
+      !plan.use_seccomp || exact.allowed.has_any(kExecutingCalls) || plan.confinement.permits(Promise::exec);
+  const Permissions heeded = may_execute ? kReadExecute : kRead;
   // Settles most policies without looking up a path.
-  if (!rules_give_reading(plan) || !permissions_at(rules.granted, "/usr/lib").has(kReadExecute)) return false;
+  if (!rules_give_reading(plan) || !permissions_at(rules.granted, "/usr/lib").has(heeded)) return false;
   return std::all_of(plan.program_grants.begin(), plan.program_grants.end(), [&](const LoaderGrant& grant) {
-    return grant.grantor != Grantor::loader || policy_covers(grant, rules, resolver);
+    return grant.grantor != Grantor::loader || policy_covers({grant.path, grant.permissions & heeded}, rules, resolver);
   });
 }
 
@@ -120,14 +126,21 @@ void plan_stage_two(const Host& host, const Target& target, const PathRules& rul
   const seccomp::Selection exact = divide(plan.confinement, plan.landlock_abi).selection;
   StageTwo stage;
   stage.narrows_calls = plan.use_seccomp && seccomp::loader_allowance_matters(exact);
-  stage.narrows_paths = landlock_judges_reads(plan) && (!plan.use_seccomp || filter_admits_reading(exact)) &&
-                        !policy_covers_allowance(rules, resolver, plan);
+  const bool is_covered = policy_covers_allowance(exact, rules, resolver, plan);
+  stage.narrows_paths =
+      landlock_judges_reads(plan) && (!plan.use_seccomp || filter_admits_reading(exact)) && !is_covered;
+  // With views, the grants also say what has to be carried in.
+  const bool has_views = plan.layout.changes_anything() || !rules.hidden.empty();
+  if (is_covered && !has_views) {
+    std::erase_if(plan.program_grants, [](const LoaderGrant& grant) {
+      return grant.grantor == Grantor::loader && grant.permissions == kRead;
+    });
+  }
   if (!stage.needed()) return;
 
   std::optional<Lack> lack = obstacle_to_preloading(host, plan.program);
   // A file is quicker to load than a copy in memory, once it has been checked.
-  if (target.runs_often && !plan.layout.changes_anything() && rules.hidden.empty() && !plan.account)
-    stage.library = find_installed_injector().value_or("");
+  if (target.runs_often && !has_views && !plan.account) stage.library = find_installed_injector().value_or("");
   if (!lack && stage.library.empty()) lack = locate_injector(rules, plan, stage);
   if (lack) {
     plan.shortfalls.push_back(

@@ -139,8 +139,9 @@ void write_string(std::string_view text, std::string& out) {
   }
 }
 
-// Without an indent, all on one line.
-void write_value(const Value& value, std::optional<size_t> indent, std::string& out) {
+constexpr size_t kOneLine = SIZE_MAX;  // in place of an indent
+
+void write_value(const Value& value, size_t indent, std::string& out) {
   constexpr size_t kShortList = 80;
   if (value.type == Type::string) return write_string(value.text, out);
   if (value.type != Type::array && value.type != Type::object) {
@@ -148,18 +149,18 @@ void write_value(const Value& value, std::optional<size_t> indent, std::string& 
     return;
   }
   const bool object = value.type == Type::object;
-  if (indent && !object && write_line(value).size() <= kShortList) indent.reset();
+  const bool breaks = indent != kOneLine && (object || write_line(value).size() > kShortList);
   out += object ? '{' : '[';
   for (const Value& child : value.children) {
-    if (&child != value.children.data()) out += indent ? "," : ", ";
-    if (indent) out.append(1, '\n').append(*indent + 2, ' ');
+    if (&child != value.children.data()) out += breaks ? "," : ", ";
+    if (breaks) out.append(1, '\n').append(indent + 2, ' ');
     if (object) {
       write_string(child.key, out);
       out += ": ";
     }
-    write_value(child, indent ? std::optional(*indent + 2) : std::nullopt, out);
+    write_value(child, breaks ? indent + 2 : kOneLine, out);
   }
-  if (indent && !value.children.empty()) out.append(1, '\n').append(*indent, ' ');
+  if (breaks && !value.children.empty()) out.append(1, '\n').append(indent, ' ');
   out += object ? '}' : ']';
 }
 
@@ -197,7 +198,7 @@ Value parse(std::string_view text, const std::string& name) {
 
 std::string write_line(const Value& value) {
   std::string out;
-  write_value(value, std::nullopt, out);
+  write_value(value, kOneLine, out);
   return out + '\n';
 }
 

@@ -68,7 +68,7 @@ class Keeper : KeeperSetup {
   explicit Keeper(const KeeperSetup& setup) : KeeperSetup(setup) {}
 
   [[noreturn]] void run() {
-    Failure failure = launch.build_views();
+    Failure failure = launch.build_views(launch.deferrable_namespaces());
     if (!failure) failure = {Failure::Phase::build_sandbox, prepare_self()};
     if (!failure) failure = start_program();
     if (failure) {

@@ -62,7 +62,8 @@ class Supervisor {
       proc_ = open_path("/proc", O_PATH);
       require(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
     }
-    const long pid = kernel::call(SYS_clone, plan_.namespaces.flags | SIGCHLD, 0, 0, 0, 0);
+    const int namespaces = plan_.namespaces.flags & ~launch_.deferrable_namespaces();
+    const long pid = kernel::call(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0);
     if (pid == 0) {
       socket_ = {};
       lifeline_ = {};

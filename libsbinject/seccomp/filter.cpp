@@ -18,14 +18,19 @@ class Compiler {
       : spec_(spec), loose_(with_loader_allowance(spec.selection)), out_(out) {}
 
   void compile() {
+    const Label allow = give(kAllow);
     for (uint32_t number = 0; number <= kernel::kSyscallNumberLimit; ++number) {
-      const Label verdict = judge(number);
+      const auto call = kernel::syscall_with_number(spec_.arch, number);
+      const bool is_settled = spec_.only_loader_calls && !(call && loader_calls().has(*call));
+      const Label verdict = is_settled ? allow : judge(call);
       if (run_count_ == 0 || runs_[run_count_ - 1].verdict != verdict) {
         runs_[run_count_++] = {static_cast<uint16_t>(number), verdict};
       }
     }
     // The last run is open-ended, so it also takes the x32 numbers.
-    const Label native = out_.load(offsetof(seccomp_data, nr), search({runs_.data(), run_count_}));
+    size_t count = 0;
+    for (size_t first = 0; first < run_count_; first = stretches_[count++].end) stretches_[count] = stretch_from(first);
+    const Label native = out_.load(offsetof(seccomp_data, nr), search({stretches_.data(), count}));
     const Label foreign = out_.give(spec_.on_violation);
     out_.load(offsetof(seccomp_data, arch), out_.branch(BPF_JEQ, kernel::audit_arch(spec_.arch), native, foreign));
   }
@@ -35,6 +40,14 @@ class Compiler {
   struct Run {
     uint16_t first;
     Label verdict;
+  };
+
+  // Consecutive runs with one verdict, but for a few single numbers. Testing for one of those takes one instruction
+  // where a search would take two, and installing a filter costs about a microsecond an instruction.
+  struct Stretch {
+    uint16_t first;
+    uint16_t end;
+    Label usual;
   };
 
   // A place to jump to. One that begins by loading an argument can be entered past that load.
@@ -49,21 +62,37 @@ class Compiler {
     Label label;
   };
 
-  // The way to a plain verdict loads only the number, which lets the kernel cache it and skip the filter.
-  Label search(std::span<const Run> runs) {
-    if (runs.size() == 1) return runs[0].verdict;
-    if (runs.size() == 3 && runs[0].verdict == runs[2].verdict && runs[1].first + 1 == runs[2].first) {
-      return out_.branch(BPF_JEQ, runs[1].first, runs[1].verdict, runs[0].verdict);
+  bool is_single(size_t run) const { return run + 1 < run_count_ && runs_[run].first + 1 == runs_[run + 1].first; }
+
+  Stretch stretch_from(size_t first) const {
+    constexpr size_t kMostExceptions = 5;
+    size_t end = first;
+    while (is_single(end) && end - first < kMostExceptions) ++end;
+    const Label usual = runs_[end].verdict;
+    for (size_t exceptions = end - first; end < run_count_; ++end) {
+      if (runs_[end].verdict != usual && (!is_single(end) || ++exceptions > kMostExceptions)) break;
     }
-    const size_t middle = runs.size() / 2;
-    const Label above = search(runs.subspan(middle));
-    const Label below = search(runs.first(middle));
-    return out_.branch(BPF_JGE, runs[middle].first, above, below);
+    return {static_cast<uint16_t>(first), static_cast<uint16_t>(end), usual};
   }
 
-  Label judge(uint32_t number) {
-    const auto call = kernel::syscall_with_number(spec_.arch, number);
-    if (spec_.only_loader_calls && !(call && loader_calls().has(*call))) return give(kAllow);
+  // The way to a plain verdict loads only the number, which lets the kernel cache it and skip the filter.
+  Label search(std::span<const Stretch> stretches) {
+    if (stretches.size() == 1) return test_exceptions(stretches[0]);
+    const size_t middle = stretches.size() / 2;
+    const Label above = search(stretches.subspan(middle));
+    const Label below = search(stretches.first(middle));
+    return out_.branch(BPF_JGE, runs_[stretches[middle].first].first, above, below);
+  }
+
+  Label test_exceptions(const Stretch& stretch) {
+    Label next = stretch.usual;
+    for (size_t run = stretch.end; run-- > stretch.first;) {
+      if (runs_[run].verdict != stretch.usual) next = out_.branch(BPF_JEQ, runs_[run].first, runs_[run].verdict, next);
+    }
+    return next;
+  }
+
+  Label judge(std::optional<kernel::SyscallId> call) {
     if (!call) return out_.give(SECCOMP_RET_ERRNO | ENOSYS);
     const Decision decision(spec_.selection, *call);
     if (spec_.only_loader_calls && decision == Decision(loose_, *call)) return give(kAllow);
@@ -91,8 +120,9 @@ class Compiler {
     return out_.load(low_word(argument), out_.branch(BPF_JEQ, static_cast<uint32_t>(value), high, no));
   }
 
-  // Installing a filter costs about a microsecond an instruction, and several calls have just the same test.
+  // Several calls have just the same test.
   Label emit_once(const Decision& decision) {
+    if (decision.tested().empty()) return give(decision.otherwise());
     if (decision.tested().size() != 1) return emit(decision);
     const Rule& rule = *decision.tested()[0];
     for (const Emitted& known : std::span(emitted_.data(), emitted_count_)) {
@@ -160,6 +190,7 @@ class Compiler {
   Assembler& out_;
   std::array<Run, kernel::kSyscallNumberLimit + 1> runs_;
   size_t run_count_ = 0;
+  std::array<Stretch, kernel::kSyscallNumberLimit + 1> stretches_;
   std::array<Emitted, 32> emitted_;
   size_t emitted_count_ = 0;
 };

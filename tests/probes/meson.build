@@ -5,11 +5,11 @@ probes = []
 foreach name : ['failing', 'lacking']
   probes += executable(name, name + '.cpp', dependencies: core)
 endforeach
+probe_code = static_library('probe_code', 'probe.c', override_options: unsanitized)
 foreach name, link_args : {'probe': [], 'probe-static': ['-static'], 'probe-static-pie': ['-static-pie']}
   probes += executable(
     name,
-    'probe.c',
-    c_args: '-fPIE',
+    link_whole: probe_code,
     link_args: link_args,
     dependencies: threads,
     override_options: unsanitized,
