@@ -4,7 +4,7 @@ libcap = dependency('libcap', static: true)
 
 embed = find_program('util/embed.py')
 embedded_sources = []
-foreach function, inputs : {'embedded_profiles': builtin_profiles, 'embedded_libraries': [injector]}
+foreach function, inputs : {'embedded_profiles': builtin_profiles, 'embedded_libraries': [injector, stage_two_injector]}
   embedded_sources += custom_target(
     input: inputs,
     output: function + '.cpp',

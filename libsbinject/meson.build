@@ -6,6 +6,7 @@ confine_sources = files(
   'confine/environment.cpp',
   'confine/layers.cpp',
   'confine/rulesets.cpp',
+  'confine/stage_two.cpp',
   'confine/wire.cpp',
   'kernel/syscalls.cpp',
   'landlock/ruleset.cpp',
@@ -51,21 +52,29 @@ injector_runtime = static_library(
   override_options: injector_options,
 )
 
-injector = shared_library(
-  'sbinject',
+injector_parts = static_library(
+  'injector_parts',
   confine_sources,
   'preload/constructor.cpp',
   cpp_args: confine_args + freestanding_args,
-  include_directories: inject_include,
   gnu_symbol_visibility: 'inlineshidden',
-  link_whole: injector_runtime,
-  link_args: [
+  include_directories: inject_include,
+  override_options: injector_options + as_one_unit,
+)
+
+injector_settings = {
+  'cpp_args': freestanding_args,
+  'include_directories': inject_include,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'link_whole': [injector_parts, injector_runtime],
+  'link_args': [
     '-nostdlib',
     '-s',
     '-Wl,-z,initfirst,-z,noseparate-code,-z,norelro,--hash-style=gnu,--build-id=none',
     '-Wl,--version-script=' + meson.current_source_dir() / 'preload/exports.map',
   ],
-  link_depends: 'preload/exports.map',
-  override_options: injector_options + as_one_unit,
-  install: true,
-)
+  'link_depends': 'preload/exports.map',
+  'override_options': injector_options,
+}
+injector = shared_library('sbinject', 'preload/whole_policy.cpp', install: true, kwargs: injector_settings)
+stage_two_injector = shared_library('sbinject-stage2', 'preload/stage_two_only.cpp', kwargs: injector_settings)

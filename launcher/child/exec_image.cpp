@@ -38,7 +38,7 @@ ExecImage::ExecImage(const Plan& plan, const Invocation& invocation)
     if (users) preloads_.append(*users).append(1, ':');
     own_preload_at_ = preloads_.size();
     preloads_.append(2 * (stage.library.size() + kRoomForNumber), '\0');
-    policy_.reset(new char[wire::kMaxLengthWithoutGrants]);  // NOLINT(modernize-make-unique): that would zero it
+    policy_.reset(new char[stage_two::kLongestText]);  // NOLINT(modernize-make-unique): that would zero it
 
     const auto position =
         std::find_if(environment_.begin(), environment_.end(), is_preload_entry) - environment_.begin();
@@ -51,16 +51,17 @@ ExecImage::ExecImage(const Plan& plan, const Invocation& invocation)
   environment_.push_back(nullptr);
 }
 
-Status ExecImage::hand_off(const wire::Handoff& handoff) {
+Status ExecImage::hand_off(const stage_two::Handoff& handoff, std::span<const sock_filter> filter) {
   TextWriter library(std::span<char>{preloads_}.subspan(own_preload_at_));
   // The loader only warns if a preload fails. A second mention makes it try again, and is otherwise passed over.
   for (const std::string_view separator : {"", " "}) {
     library.put(separator).put(handoff.library_fd >= 0 ? kDescriptorPrefix : plan_.stage_two.library);
     if (handoff.library_fd >= 0) library.put_number(static_cast<uint64_t>(handoff.library_fd));
   }
-  TextWriter policy({policy_.get(), wire::kMaxLengthWithoutGrants});
-  wire::encode(plan_.confinement, handoff, {}, policy.put(wire::kVariable).put('='));
-  return library.overflowed() || policy.overflowed() ? Status{"export the policy", nullptr, E2BIG} : Status{};
+  TextWriter policy({policy_.get(), stage_two::kLongestText});
+  stage_two::encode(handoff, filter, policy.put(wire::kVariable).put('='));
+  return library.overflowed() || filter.size() > stage_two::kLongestFilter ? Status{"export the policy", nullptr, E2BIG}
+                                                                           : Status{};
 }
 
 void ExecImage::fill_in_own_pid() {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/status.hpp"
-#include "confine/wire.hpp"
+#include "confine/stage_two.hpp"
 #include "plan/plan.hpp"
 
 namespace sbx::child {
@@ -17,7 +17,7 @@ class ExecImage {
  public:
   ExecImage(const Plan& plan, const Invocation& invocation);
 
-  Status hand_off(const wire::Handoff& handoff);
+  Status hand_off(const stage_two::Handoff& handoff, std::span<const sock_filter> filter);
 
   // Variables in which a process manager names the launcher have to name the program.
   void fill_in_own_pid();

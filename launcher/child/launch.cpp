@@ -42,7 +42,7 @@ Status die_with(pid_t parent) {
 Status copy_injector_to_memory(int& fd) {
   fd = static_cast<int>(call(SYS_memfd_create, "libsbinject.so", MFD_ALLOW_SEALING));
   SBX_TRY(check(fd, "make a memory file for the injector"));
-  SBX_TRY(check(write_all(fd, embedded_injector()), "copy the injector to memory"));
+  SBX_TRY(check(write_all(fd, embedded_stage_two()), "copy the injector to memory"));
   return check(call(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW), "seal the injector");
 }
 
@@ -76,12 +76,16 @@ Failure Launch::build_views(int deferred) {
 Status Launch::prepare_stage_two(Fd ruleset) {
   const StageTwo& stage = plan_.stage_two;
   if (!stage.needed()) return {};
-  wire::Handoff handoff{.filter = stage.narrows_calls,
-                        .added_first_preload = !stage.first_preload.empty(),
-                        .observed = plan_.observation.has_value()};
+  stage_two::Handoff handoff{.added_first_preload = stage.first_preload.empty() ? 0U : 1U,
+                             .observed = plan_.observation ? 1U : 0U};
   if (stage.narrows_paths) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
   if (stage.library.empty()) SBX_TRY(copy_injector_to_memory(handoff.library_fd));
-  return image_.hand_off(handoff);
+  if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
+  seccomp::FilterSpec spec = filter_for(plan_.confinement, divide(plan_.confinement, plan_.landlock_abi));
+  spec.only_loader_calls = true;
+  seccomp::Assembler assembler;
+  const auto filter = compile(spec, assembler);
+  return filter.empty() ? Status{"compile the seccomp filter", nullptr, E2BIG} : image_.hand_off(handoff, filter);
 }
 
 Status Launch::apply_landlock_and_privileges(pid_t parent) {

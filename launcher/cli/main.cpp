@@ -7,6 +7,7 @@
 #include "cli/output.hpp"
 #include "confine/apply.hpp"
 #include "confine/environment.hpp"
+#include "confine/stage_two.hpp"
 #include "util/error.hpp"
 #include "util/strings.hpp"
 
@@ -19,11 +20,8 @@ void obey_inherited_policy() {
   if (preloads == nullptr || !preloads_injector(preloads)) return;
   const char* const text = find_variable(environ, wire::kVariable);
   if (text == nullptr) fail("LD_PRELOAD names {}, but {} is not set", kInjectorName, wire::kVariable);
-  wire::Message message;
-  require(wire::decode(text, message));
-  wire::GrantReader grants(message.grants);
-  require(apply(message, grants, environ, [](const Status& unenforced) { print_warning(message_of(unenforced)); }));
-  scrub_environment(environ, message.handoff);
+  if (stage_two::is_handoff(text)) return require(stage_two::apply(text, environ));
+  apply_whole_policy(text, environ, require, [](const Status& unenforced) { print_warning(message_of(unenforced)); });
 }
 
 // Takes the command's name off the words.

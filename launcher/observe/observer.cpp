@@ -8,7 +8,7 @@
 
 #include <charconv>
 
-#include "confine/wire.hpp"
+#include "confine/stage_two.hpp"
 #include "observe/verdict.hpp"
 #include "util/files.hpp"
 #include "util/passing.hpp"
@@ -80,7 +80,7 @@ void Observer::serve() {
 
 int Observer::answer(const Call& call) {
   constexpr kernel::SyscallId kSeccomp = kernel::syscall_id("seccomp");
-  if (call.id == kSeccomp && call.arguments[0] == wire::kStageTwoMark) return loading_ = false, 0;
+  if (call.id == kSeccomp && call.arguments[0] == stage_two::kMark) return loading_ = false, 0;
   const seccomp::Selection& selection = loading_ ? plan_.layers.selection : exact_;
   uint8_t outcome = outcome_of(selection, call, self_);
   watcher_.see({call, outcome, selection, self_, loading_});

@@ -50,7 +50,7 @@ PathRules rules_for_later(const Policy& policy, const Confinement& confinement) 
 std::string encode(const Confinement& confinement, std::span<const Grant> grants, std::span<const PortGrant> ports) {
   std::vector<char> buffer(kLongestVariable - wire::kVariable.size() - 1);
   TextWriter text(buffer);
-  wire::encode(confinement, {}, grants, text, ports);
+  wire::encode(confinement, grants, text, ports);
   if (text.overflowed())
     fail("the policy outgrows the kernel's 128 KiB for a variable; grant directories, or use the launcher");
   return std::string(text.text());

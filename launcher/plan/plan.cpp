@@ -54,7 +54,7 @@ class Planner {
 
     host_.no_namespaces ? do_without_mounts() : begin_layout();
     if (!target_.command.empty()) plan_program_grants(lookup_, rules_, plan_);
-    if (for_loader()) plan_stage_two(host_, target_, rules_, resolver_, plan_);
+    if (for_loader()) plan_stage_two(host_, rules_, resolver_, plan_);
     if (!host_.no_namespaces) finish_layout();
     if (target_.runs_often && plan_.mounts.steps.empty()) drop_needless_program_grants(rules_, resolver_, plan_);
 

@@ -66,11 +66,11 @@ std::optional<Lack> obstacle_to_preloading(const Host& host, const Program& prog
 std::optional<Lack> locate_injector(const PathRules& rules, Plan& plan, StageTwo& stage) {
   rlimit file_size{};
   const bool fits_in_memory_file =
-      getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= embedded_injector().size();
+      getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= embedded_stage_two().size();
   if (fits_in_memory_file && shows_host_path("/proc", rules, plan) && can_name_descriptors()) return std::nullopt;
   if (fits_in_memory_file && plan.layout.mounts.at("/").is_own()) {
     stage.library = join_path("/.sbx", kInjectorName);
-    plan.layout.nodes.try_emplace(stage.library, mount_step::Node{S_IFREG | 0555, std::string(embedded_injector())});
+    plan.layout.nodes.try_emplace(stage.library, mount_step::Node{S_IFREG | 0555, std::string(embedded_stage_two())});
     return std::nullopt;
   }
   if (auto installed = find_installed_injector()) {
@@ -122,7 +122,7 @@ void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, Pl
   });
 }
 
-void plan_stage_two(const Host& host, const Target& target, const PathRules& rules, Resolver& resolver, Plan& plan) {
+void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan) {
   const seccomp::Selection exact = divide(plan.confinement, plan.landlock_abi).selection;
   StageTwo stage;
   stage.narrows_calls = plan.use_seccomp && seccomp::loader_allowance_matters(exact);
@@ -139,9 +139,7 @@ void plan_stage_two(const Host& host, const Target& target, const PathRules& rul
   if (!stage.needed()) return;
 
   std::optional<Lack> lack = obstacle_to_preloading(host, plan.program);
-  // A file is quicker to load than a copy in memory, once it has been checked.
-  if (target.runs_often && !has_views && !plan.account) stage.library = find_installed_injector().value_or("");
-  if (!lack && stage.library.empty()) lack = locate_injector(rules, plan, stage);
+  if (!lack) lack = locate_injector(rules, plan, stage);
   if (lack) {
     plan.shortfalls.push_back(
         {text_of("take the loader allowance away from {}", plan.program.binary), std::move(*lack)});

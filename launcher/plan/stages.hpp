@@ -9,7 +9,7 @@ namespace sbx {
 // Lists the files that the plan's program needs in order to start.
 void plan_program_grants(const Lookup& lookup, const PathRules& rules, Plan& plan);
 
-void plan_stage_two(const Host& host, const Target& target, const PathRules& rules, Resolver& resolver, Plan& plan);
+void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan);
 
 // Looking for them costs more than one launch saves. The plan must have no views.
 void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, Plan& plan);

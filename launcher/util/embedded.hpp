@@ -14,6 +14,8 @@ struct EmbeddedFile {
 std::span<const EmbeddedFile> embedded_profiles();
 std::span<const EmbeddedFile> embedded_libraries();
 
-inline std::string_view embedded_injector() { return embedded_libraries().front().content; }
+// libsbinject.so, and its build for stage 2 alone.
+inline std::string_view embedded_injector() { return embedded_libraries()[0].content; }
+inline std::string_view embedded_stage_two() { return embedded_libraries()[1].content; }
 
 }  // namespace sbx

@@ -9,6 +9,8 @@
 
 namespace sbx {
 
+inline constexpr std::string_view kHexDigits = "0123456789abcdef";
+
 // Removes the text up to the first of `separators` from `rest`, with that separator, and returns it.
 constexpr std::string_view take_field(std::string_view& rest, std::string_view separators) {
   size_t length = 0;
@@ -36,6 +38,16 @@ constexpr std::optional<uint64_t> parse_number(std::string_view digits, uint64_t
   return value;
 }
 
+// Two digits, in lower case.
+constexpr std::optional<unsigned char> take_hex_byte(std::string_view& text) {
+  if (text.size() < 2) return std::nullopt;
+  const size_t high = kHexDigits.find(text[0]);
+  const size_t low = kHexDigits.find(text[1]);
+  if (high == std::string_view::npos || low == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(2);
+  return static_cast<unsigned char>(high << 4 | low);
+}
+
 // Appends to a caller's buffer, which always holds a terminated string. What does not fit is counted, not written.
 class TextWriter {
  public:
@@ -60,10 +72,7 @@ class TextWriter {
     return put(static_cast<char>('0' + value % 10));
   }
 
-  TextWriter& put_hex_byte(unsigned char byte) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    return put(kDigits[byte >> 4]).put(kDigits[byte & 15]);
-  }
+  TextWriter& put_hex_byte(unsigned char byte) { return put(kHexDigits[byte >> 4]).put(kHexDigits[byte & 15]); }
 
   bool overflowed() const { return wanted_ >= buffer_.size(); }
   std::string_view text() const { return {buffer_.data(), overflowed() ? buffer_.size() - 1 : wanted_}; }

@@ -9,25 +9,12 @@
 namespace sbx {
 namespace {
 
-Status apply_stage_two(const Confinement& confinement, const wire::Handoff& handoff) {
-  if (handoff.library_fd >= 0) kernel::call(SYS_close, handoff.library_fd);
-  if (handoff.ruleset_fd >= 0) {
-    const Fd ruleset(handoff.ruleset_fd);
-    SBX_TRY(landlock::enforce(ruleset.get()));
-  }
-  if (handoff.observed) return check(kernel::call(SYS_seccomp, wire::kStageTwoMark, 0, nullptr), "reach the observer");
-  if (!handoff.filter) return {};
-  seccomp::FilterSpec filter = filter_for(confinement, divide(confinement, landlock::query_abi()));
-  filter.only_loader_calls = true;
-  return seccomp::install(filter);
-}
-
 bool is_socket_file(const char* path) {
   struct stat file {};
   return *path == '/' && kernel::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && S_ISSOCK(file.st_mode);
 }
 
-Status apply_whole(const wire::Message& message, wire::GrantReader& grants, char** environment, Warn warn) {
+Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, Hear warn) {
   Confinement confinement = message.confinement;
   const char* const notify_socket = confinement.notifies ? find_variable(environment, kNotifyVariable) : nullptr;
   confinement.abstract_sockets_open = notify_socket != nullptr && *notify_socket == '@';
@@ -60,9 +47,12 @@ Status apply_whole(const wire::Message& message, wire::GrantReader& grants, char
 
 }  // namespace
 
-Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, Warn warn) {
-  if (message.handoff) return apply_stage_two(message.confinement, *message.handoff);
-  return apply_whole(message, grants, environment, warn);
+void apply_whole_policy(std::string_view text, char** environment, Hear require, Hear warn) {
+  wire::Message message;
+  require(wire::decode(text, message));
+  wire::GrantReader grants(message.grants);
+  require(apply(message, grants, environment, warn));
+  scrub_environment(environment, Preloads::users);
 }
 
 }  // namespace sbx

@@ -5,11 +5,11 @@
 
 namespace sbx {
 
-// Told of each rule that best_effort lets go.
-using Warn = void (*)(const Status& unenforced);
+// A status may name a path that lasts only for the call.
+using Hear = void (*)(const Status&);
 
-// Confines the calling thread as a decoded SBX_POLICY asks: stage 2 after the launcher, or else the whole policy.
-// A failure may name a path held by `grants`.
-Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, Warn warn);
+// Confines the calling thread as a stored SBX_POLICY asks, and takes the two variables out of the environment.
+// `require` must not return from a failure. `warn` hears of each rule that best_effort lets go.
+void apply_whole_policy(std::string_view text, char** environment, Hear require, Hear warn);
 
 }  // namespace sbx

@@ -30,8 +30,8 @@ void erase(char* from, const char* to) {
 }
 
 // The launcher's value is [SANITIZER:][USER'S VALUE:]INJECTOR INJECTOR. Returns false if the user had none.
-bool restore_launchers_preloads(char* value, const wire::Handoff& handoff) {
-  if (handoff.added_first_preload) {
+bool restore_launchers_preloads(char* value, Preloads made_by) {
+  if (made_by == Preloads::launchers_and_first) {
     std::string_view rest = value;
     take_field(rest, ":");
     erase(value, rest.data());
@@ -54,11 +54,11 @@ bool remove_injector_by_name(char* value) {
   return *value != '\0';
 }
 
-bool stays(char* entry, const std::optional<wire::Handoff>& handoff) {
+bool stays(char* entry, Preloads made_by) {
   if (value_if_named(entry, wire::kVariable) != nullptr) return false;
   char* preloads = value_if_named(entry, kPreloadVariable);
   if (preloads == nullptr) return true;
-  return handoff ? restore_launchers_preloads(preloads, *handoff) : remove_injector_by_name(preloads);
+  return made_by == Preloads::users ? remove_injector_by_name(preloads) : restore_launchers_preloads(preloads, made_by);
 }
 
 }  // namespace
@@ -77,11 +77,11 @@ bool preloads_injector(std::string_view preloads) {
   return false;
 }
 
-void scrub_environment(char** environment, const std::optional<wire::Handoff>& handoff) {
+void scrub_environment(char** environment, Preloads made_by) {
   char** kept = environment;
   char** entry = environment;
   for (; *entry != nullptr; ++entry) {
-    if (stays(*entry, handoff)) {
+    if (stays(*entry, made_by)) {
       *kept++ = *entry;
     } else {
       wipe(*entry);

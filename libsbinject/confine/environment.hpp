@@ -17,7 +17,10 @@ char* find_variable(char** environment, std::string_view name);
 // Whether a value of LD_PRELOAD has an entry for the injector's file.
 bool preloads_injector(std::string_view preloads);
 
+// Whose value LD_PRELOAD has. The launcher's ends in the injector, and may start with a sanitizer's runtime.
+enum class Preloads : uint8_t { users, launchers, launchers_and_first };
+
 // Removes SBX_POLICY and sbx's own entries in LD_PRELOAD, in place.
-void scrub_environment(char** environment, const std::optional<wire::Handoff>& handoff);
+void scrub_environment(char** environment, Preloads made_by);
 
 }  // namespace sbx

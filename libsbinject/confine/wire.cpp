@@ -6,7 +6,7 @@ namespace {
 constexpr std::string_view kVersion = "1";
 constexpr std::string_view kEnd = ":end";  // a policy cut short must not pass for a looser one
 constexpr std::string_view kGrantKey = "grant=";
-constexpr char kEscape = '+';
+constexpr std::string_view kEscape = "+";
 constexpr char kOptionalMark = 'o';
 constexpr char kPromisedMark = 'p';
 
@@ -65,15 +65,6 @@ void put_grant(const Grant& grant, TextWriter& out) {
   put_path(grant.path, out.put(','));
 }
 
-void put_handoff(const Handoff& handoff, TextWriter& out) {
-  out.put(":stage2");
-  if (handoff.ruleset_fd >= 0) out.put(":ruleset=").put_number(static_cast<uint64_t>(handoff.ruleset_fd));
-  if (handoff.library_fd >= 0) out.put(":library=").put_number(static_cast<uint64_t>(handoff.library_fd));
-  if (handoff.filter) out.put(":filter");
-  if (handoff.observed) out.put(":observed");
-  if (handoff.added_first_preload) out.put(":first-preload");
-}
-
 template <typename Find, typename Add>
 bool read_list(std::string_view list, Find find, Add add) {
   while (!list.empty()) {
@@ -92,28 +83,13 @@ bool read_calls(std::string_view list, kernel::SyscallSet& calls) {
   return read_list(list, kernel::find_syscall, [&](kernel::SyscallId call) { calls.add(call); });
 }
 
-bool read_fd(std::string_view digits, int& fd) {
-  const auto number = parse_number(digits, INT_MAX);
-  if (number) fd = static_cast<int>(*number);
-  return number.has_value();
-}
-
 template <typename T>
 bool set(T& member, T value) {
   member = value;
   return true;
 }
 
-bool read_handoff_field(std::string_view field, Handoff& handoff) {
-  if (take_prefix(field, "ruleset=")) return read_fd(field, handoff.ruleset_fd);
-  if (take_prefix(field, "library=")) return read_fd(field, handoff.library_fd);
-  if (field == "filter") return set(handoff.filter, true);
-  if (field == "observed") return set(handoff.observed, true);
-  return field == "first-preload" && set(handoff.added_first_preload, true);
-}
-
 bool read_field(std::string_view field, Message& message) {
-  if (message.handoff) return read_handoff_field(field, *message.handoff);
   Confinement& confinement = message.confinement;
   if (take_prefix(field, "promises=")) {
     return !confinement.promises && read_promises(field, confinement.promises.emplace());
@@ -126,38 +102,29 @@ bool read_field(std::string_view field, Message& message) {
   if (field == "kill") return set(confinement.penalty, Penalty::kill);
   if (field == "net=own") return set(confinement.network, NetworkFence::own_namespace);
   if (field == "net=none") return set(confinement.network, NetworkFence::filter);
-  if (field == "stage2") return set(message.handoff, std::optional(Handoff{}));
+
   for (const Switch& known : kSwitches) {
     if (field == known.name) return set(confinement.*known.member, true);
   }
   return false;
 }
 
-int hex_digit(char c) {
-  if (c >= '0' && c <= '9') return c - '0';
-  return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
 bool read_path(std::string_view text, TextWriter& path) {
   if (text.empty() || text[0] != '/') return false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != kEscape) {
-      path.put(text[i]);
-      continue;
-    }
-    if (i + 2 >= text.size()) return false;
-    const int high = hex_digit(text[++i]);
-    const int low = hex_digit(text[++i]);
-    if (high < 0 || low < 0 || (high | low) == 0) return false;
-    path.put(static_cast<char>(high << 4 | low));
+  while (text.find(kEscape[0]) != std::string_view::npos) {
+    path.put(take_field(text, kEscape));
+    const unsigned char byte = take_hex_byte(text).value_or(0);
+    if (byte == 0) return false;
+    path.put(static_cast<char>(byte));
   }
+  path.put(text);
   return !path.overflowed();
 }
 
 }  // namespace
 
-void encode(const Confinement& confinement, const std::optional<Handoff>& handoff, std::span<const Grant> grants,
-            TextWriter& out, std::span<const PortGrant> ports) {
+void encode(const Confinement& confinement, std::span<const Grant> grants, TextWriter& out,
+            std::span<const PortGrant> ports) {
   out.put(kVersion);
   if (confinement.promises) put_promises(":promises=", *confinement.promises, out);
   if (!confinement.file_promises.empty()) put_promises(":files=", confinement.file_promises, out);
@@ -171,7 +138,7 @@ void encode(const Confinement& confinement, const std::optional<Handoff>& handof
   }
   for (const PortGrant& grant : ports)
     out.put(&grant == ports.data() ? ":ports=" : ",").put(grant.for_binding ? 'b' : 'c').put_number(grant.port);
-  if (handoff) put_handoff(*handoff, out);
+
   for (const Grant& grant : grants) put_grant(grant, out);
   out.put(kEnd);
 }
@@ -186,7 +153,7 @@ Status decode(std::string_view text, Message& message) {
     if (!read_field(take_field(text, ":"), message)) return kMalformed;
   }
   message.grants = text;
-  if (message.handoff && !text.empty()) return kMalformed;
+
   Grant grant;
   for (GrantReader reader(text); !reader.done();) SBX_TRY(reader.next(grant));
   return {};

@@ -1,8 +1,9 @@
 // The entry point of libsbinject.so.
 #include "base/exit_status.hpp"
-#include "confine/apply.hpp"
 #include "confine/environment.hpp"
+#include "confine/stage_two.hpp"
 #include "kernel/fd.hpp"
+#include "preload/entry.hpp"
 
 // Weak, so that the library needs no particular libc.
 extern "C" __attribute__((weak, visibility("default"))) char** environ;
@@ -32,6 +33,8 @@ void put_error(int error, TextWriter& out) {
   }
 }
 
+}  // namespace
+
 void report(std::string_view prefix, const Status& status) {
   char buffer[1024];
   TextWriter line(buffer);
@@ -43,24 +46,20 @@ void report(std::string_view prefix, const Status& status) {
   write_all(2, {buffer, length + 1});
 }
 
-void require(const Status& status) {
+void exit_unless_ok(const Status& status) {
   if (status.ok()) return;
   report("", status);
   kernel::exit_process(kExitRefused);
 }
 
 // glibc passes the environment but has not set `environ` yet; musl passes nothing, and has.
-__attribute__((constructor)) void confine_before_main(int /*argc*/, char** /*argv*/, char** envp) {
+__attribute__((constructor)) static void confine_before_main(int /*argc*/, char** /*argv*/, char** envp) {
   char** const environment = &environ != nullptr && environ != nullptr ? environ : envp;
   const char* const text = find_variable(environment, wire::kVariable);
-  if (text == nullptr) require({"confine this program: SBX_POLICY is not set"});
+  if (text == nullptr) exit_unless_ok({"confine this program: SBX_POLICY is not set"});
 
-  wire::Message message;
-  require(wire::decode(text, message));
-  wire::GrantReader grants(message.grants);
-  require(apply(message, grants, environment, [](const Status& unenforced) { report("warning: ", unenforced); }));
-  scrub_environment(environment, message.handoff);
+  stage_two::is_handoff(text) ? exit_unless_ok(stage_two::apply(text, environment))
+                              : confine_without_launcher(text, environment);
 }
 
-}  // namespace
 }  // namespace sbx

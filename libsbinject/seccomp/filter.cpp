@@ -209,7 +209,10 @@ Identity own_identity() {
 
 Status install(const FilterSpec& spec, int* listener) {
   Assembler assembler;
-  const std::span<const sock_filter> code = compile(spec, assembler);
+  return install(compile(spec, assembler), spec.all_threads, listener);
+}
+
+Status install(std::span<const sock_filter> code, bool all_threads, int* listener) {
   if (code.empty()) return {"compile the seccomp filter", nullptr, E2BIG};
   const sock_fprog program{static_cast<unsigned short>(code.size()), const_cast<sock_filter*>(code.data())};
   if (listener != nullptr) {
@@ -223,7 +226,7 @@ Status install(const FilterSpec& spec, int* listener) {
     return check(*listener = static_cast<int>(fd), "install the observed filter");
   }
   const long result =
-      kernel::call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, spec.all_threads ? SECCOMP_FILTER_FLAG_TSYNC : 0, &program);
+      kernel::call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, all_threads ? SECCOMP_FILTER_FLAG_TSYNC : 0, &program);
   if (result > 0) return {"install the seccomp filter: another thread has a filter of its own"};
   return check(result, "install the seccomp filter");
 }

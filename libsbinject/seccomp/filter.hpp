@@ -48,4 +48,6 @@ Identity own_identity();
 // Compiles the filter and installs it on the calling thread. An observed one yields its `listener`.
 Status install(const FilterSpec& spec, int* listener = nullptr);
 
+Status install(std::span<const sock_filter> code, bool all_threads = false, int* listener = nullptr);
+
 }  // namespace sbx::seccomp

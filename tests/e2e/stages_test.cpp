@@ -143,7 +143,10 @@ TEST_F(Stages, TheInjectorFailsClosed) {
   EXPECT_PRINTS(preload + "SBX_POLICY=1:promises=stdio:end probe read note", "EPERM");
   EXPECT_REFUSES(preload + "probe idle", "SBX_POLICY is not set");
   EXPECT_REFUSES(preload + "SBX_POLICY=1:promises=stdio probe idle", "malformed");
-  EXPECT_REFUSES(preload + "SBX_POLICY=1:stage2:ruleset=9:end probe idle", "Landlock");
+  const std::string handoff = preload + "SBX_POLICY=stage2:09000000ffffffff0000000000000000:";
+  EXPECT_REFUSES(handoff + ":end probe idle", "Landlock");
+  for (const char* rest : {"", ":en", "06:end", "060000000000ff7g:end"})
+    EXPECT_REFUSES(handoff + rest + " probe idle", "malformed");
 }
 
 TEST_F(Stages, TheInjectorIsFreestanding) {

@@ -44,8 +44,7 @@ make_seeds() {
     proxy_reply) seed 'HTTP/1.1 200 OK\r\nA: b\r\n\r\nSSH' 'HTTP/1.0 407\n\n' ;;
     wire)
       seed '1:promises=stdio,rpath:files=tty:allow=bpf:deny=open:kill:net=own:paths:ports=c443,b0:grant=rwop,/a+20b:end' \
-        '1:script:pids:notify:connect-ports:bind-ports:no-listen:best-effort:net=none:end' \
-        '1:stage2:ruleset=3:library=4:filter:observed:first-preload:end'
+        '1:script:pids:notify:connect-ports:bind-ports:no-listen:best-effort:net=none:end' 
       ;;
   esac
 }

@@ -20,9 +20,9 @@ std::string encoded(const wire::Message& message) {
   std::vector<PortGrant> ports;
   for (std::string_view rest = message.ports; !rest.empty();)
     ports.push_back(wire::parse_port_grant(take_field(rest, ",")).value());
-  std::vector<char> buffer(wire::kMaxLengthWithoutGrants + 3 * message.grants.size() + message.ports.size());
+  std::vector<char> buffer((16 << 10) + 3 * message.grants.size() + message.ports.size());
   TextWriter text(buffer);
-  wire::encode(message.confinement, message.handoff, grants, text, ports);
+  wire::encode(message.confinement, grants, text, ports);
   return std::string(text.text());
 }
 
@@ -33,8 +33,7 @@ void feed(std::string_view input) {
   if (!wire::decode(input, first).ok()) return;
   const std::string text = encoded(first);
   wire::Message second;
-  expect(wire::decode(text, second).ok() && second.confinement == first.confinement &&
-             second.handoff == first.handoff && encoded(second) == text,
+  expect(wire::decode(text, second).ok() && second.confinement == first.confinement && encoded(second) == text,
          "a message reads back as it was written");
 }
 

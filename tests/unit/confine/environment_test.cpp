@@ -6,12 +6,12 @@
 namespace sbx::testing {
 namespace {
 
-std::vector<std::string> scrubbed(std::vector<std::string> entries, std::optional<wire::Handoff> handoff = {}) {
+std::vector<std::string> scrubbed(std::vector<std::string> entries, Preloads made_by = Preloads::users) {
   std::vector<char*> pointers;
   pointers.reserve(entries.size() + 1);
   for (std::string& entry : entries) pointers.push_back(entry.data());
   pointers.push_back(nullptr);
-  scrub_environment(pointers.data(), handoff);
+  scrub_environment(pointers.data(), made_by);
   return Environment(pointers.data()).entries();
 }
 
@@ -23,14 +23,13 @@ TEST(Scrubbing, BothVariablesGo) {
 TEST(Scrubbing, TheUsersPreloadsStay) {
   EXPECT_THAT(scrubbed({"LD_PRELOAD=a.so /l/libsbinject.so:b.so"}), ElementsAre("LD_PRELOAD=a.so b.so"));
   EXPECT_THAT(scrubbed({"LD_PRELOAD=a.so:libsbinject.so"}), ElementsAre("LD_PRELOAD=a.so"));
-  EXPECT_THAT(scrubbed({"LD_PRELOAD=a.so b.so:/proc/self/fd//3"}, wire::Handoff{}),
+  EXPECT_THAT(scrubbed({"LD_PRELOAD=a.so b.so:/proc/self/fd//3"}, Preloads::launchers),
               ElementsAre("LD_PRELOAD=a.so b.so"));
-  EXPECT_THAT(scrubbed({"LD_PRELOAD=:/proc/self/fd//3"}, wire::Handoff{}), ElementsAre("LD_PRELOAD="));
+  EXPECT_THAT(scrubbed({"LD_PRELOAD=:/proc/self/fd//3"}, Preloads::launchers), ElementsAre("LD_PRELOAD="));
 }
 
 TEST(Scrubbing, ASanitizerThatTheLauncherAddedGoes) {
-  EXPECT_THAT(scrubbed({"LD_PRELOAD=libasan.so.8:/proc/self/fd//3"}, wire::Handoff{.added_first_preload = true}),
-              IsEmpty());
+  EXPECT_THAT(scrubbed({"LD_PRELOAD=libasan.so.8:/proc/self/fd//3"}, Preloads::launchers_and_first), IsEmpty());
 }
 
 }  // namespace

@@ -9,11 +9,10 @@ namespace {
 
 using namespace sbx::testing;
 
-std::string text_for(const Confinement& confinement, const std::optional<Handoff>& handoff,
-                     std::span<const Grant> grants = {}) {
+std::string text_for(const Confinement& confinement, std::span<const Grant> grants) {
   std::vector<char> buffer(1 << 16);
   TextWriter out(buffer);
-  encode(confinement, handoff, grants, out);
+  encode(confinement, grants, out);
   return std::string(out.text());
 }
 
@@ -49,7 +48,7 @@ TEST(Wire, RandomPoliciesRoundTrip) {
       grants.push_back({path.c_str(), Permissions::from_bits(1 + random() % 15),
                         random() % 2 == 0 ? Grantor::rule : Grantor::promise, random() % 2 == 0});
     }
-    const std::string text = text_for(confinement, {}, grants);
+    const std::string text = text_for(confinement, grants);
     EXPECT_EQ(text.find_first_of(" \n\"'$%\\`;&|<>*?"), std::string::npos) << text;
 
     Message message;
@@ -65,17 +64,6 @@ TEST(Wire, RandomPoliciesRoundTrip) {
     }
     EXPECT_TRUE(reader.done());
   }
-}
-
-TEST(Wire, AHandoffRoundTripsAndFitsItsBuffer) {
-  Confinement largest{kAllPromises, kAllPromises};
-  for (kernel::SyscallId call = 0; call < kernel::kSyscallCount; ++call) largest.allowed_calls.add(call);
-  const Handoff handoff{3, INT_MAX, true, true};
-  const std::string text = text_for(largest, handoff);
-  EXPECT_LT(text.size() + kVariable.size() + 1, kMaxLengthWithoutGrants);
-  Message message;
-  ASSERT_TRUE(decode(text, message).ok());
-  EXPECT_EQ(message.handoff, handoff);
 }
 
 // Users have this in unit files. It must never be edited, only joined by later versions.
@@ -107,7 +95,7 @@ TEST(Wire, MalformedTextIsRejected) {
   for (const std::string& text : std::vector<std::string>{
            "1:novel:end", "1:promises=stdio,novel:end", "1:promises=stdio:promises=rpath:end", "1:grant=r,relative:end",
            "1:grant=z,/a:end", "1:grant=r,/a+0:end", "1:grant=r,/a+00:end", "1:grant=r,/a:kill:end",
-           "1:stage2:ruleset=-1:end", "1:stage2:grant=r,/a:end", "1:grant=r,/" + std::string(PATH_MAX, 'a') + ":end"}) {
+           "1:grant=r,/a+:end", "stage2:end", "1:grant=r,/" + std::string(PATH_MAX, 'a') + ":end"}) {
     EXPECT_FALSE(is_valid(text)) << text;
   }
   Message message;
