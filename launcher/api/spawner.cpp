@@ -7,6 +7,7 @@
 #include "api/supervised_spawn.hpp"
 #include "child/shared_clone.hpp"
 #include "confine/wire.hpp"
+#include "host/injector.hpp"
 #include "spawn/failure.hpp"
 #include "spawn/prepare.hpp"
 #include "spawn/shared_failure.hpp"
@@ -40,6 +41,9 @@ std::string fingerprint_of(const Plan& plan) {
   std::for_each(program.scripts.begin(), program.scripts.end(), add);
   add(program.binary);
   add(plan.stage_two.library);
+  // Without these the loader would only warn, and run the program without stage 2.
+  if (plan.stage_two.needed() && plan.stage_two.library.empty() && can_name_descriptors() && can_write_out_injector())
+    fingerprint += "in memory";
   return fingerprint;
 }
 

@@ -91,7 +91,7 @@ Policy policy_of(const Box& box) {
                 [&](const PathRule& rule) { return comes_from_a_profile(rule) && is_within(rule.path, home); });
   for (const auto& [path, writable] : box.projects) {
     if (problem_with_grant(path)) continue;
-    const PathEntry entry{path, false, {"box " + box.name}, true};
+    const PathEntry entry{path, false, {.label = "box " + box.name, .is_box_project = true}, true};
     writable ? policy.projects.push_back(entry) : policy.add_rule({entry, kReadExecute});
     refuse_if_forbidden(path);
   }

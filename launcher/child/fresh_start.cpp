@@ -4,17 +4,11 @@
 #include <csignal>
 
 #include "kernel/fd.hpp"
+#include "kernel/signal_mask.hpp"
 
 namespace sbx::child {
-namespace {
-
 using kernel::call;
-
-void set_mask(uint64_t mask, uint64_t* previous = nullptr) {
-  call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, previous, sizeof mask);
-}
-
-}  // namespace
+using kernel::change_mask;
 
 // By way of higher numbers, because one's target may be another's source.
 Status redirect(std::span<Redirection> redirections) {
@@ -37,11 +31,11 @@ void reset_signals() {
   constexpr uint64_t kDefaultAction[4] = {};  // the kernel's struct sigaction
   for (int signal = 1; signal < NSIG; ++signal)
     call(SYS_rt_sigaction, signal, &kDefaultAction[0], nullptr, sizeof(uint64_t));
-  set_mask(0);
+  change_mask(SIG_SETMASK, 0);
 }
 
-SignalsBlocked::SignalsBlocked() { set_mask(~uint64_t{0}, &previous_); }
+SignalsBlocked::SignalsBlocked() { change_mask(SIG_SETMASK, kernel::kEverySignal, &previous_); }
 
-SignalsBlocked::~SignalsBlocked() { set_mask(previous_); }
+SignalsBlocked::~SignalsBlocked() { change_mask(SIG_SETMASK, previous_); }
 
 }  // namespace sbx::child

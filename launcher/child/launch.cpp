@@ -82,7 +82,7 @@ Status Launch::prepare_stage_two(Fd ruleset) {
   if (stage.library.empty()) SBX_TRY(copy_injector_to_memory(handoff.library_fd));
   if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
   seccomp::FilterSpec spec = filter_for(plan_.confinement, divide(plan_.confinement, plan_.landlock_abi));
-  spec.only_loader_calls = true;
+  spec.only_loader_calls = true;  // none of which tests the ids, which may yet change
   seccomp::Assembler assembler;
   const auto filter = compile(spec, assembler);
   return filter.empty() ? Status{"compile the seccomp filter", nullptr, E2BIG} : image_.hand_off(handoff, filter);

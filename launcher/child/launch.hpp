@@ -37,7 +37,10 @@ class Launch {
   Failure unshare_namespaces();
 
   // The namespaces that are quicker to make while the views are being built. If that fails, the process is spoilt.
-  int deferrable_namespaces() const { return plan_.mounts.steps.empty() ? 0 : plan_.namespaces.flags & CLONE_NEWNET; }
+  int deferrable_namespaces() const {
+    return plan_.mounts.steps.empty() || plan_.mounts.may_depend_on_network() ? 0
+                                                                              : plan_.namespaces.flags & CLONE_NEWNET;
+  }
 
   // To be called in the plan's namespaces, but for those that were deferred.
   Failure build_views(int deferred = 0);

@@ -1,15 +1,13 @@
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 
+#include "cli/change_selection.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "host/resolver.hpp"
 #include "overlay/apply.hpp"
 #include "overlay/diff.hpp"
 #include "policy/json.hpp"
-#include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -23,73 +21,6 @@ using overlay::Slot;
 
 constexpr size_t kLargestDiffed = size_t{16} << 20;
 constexpr std::string_view kKinds[] = {"added", "changed", "deleted"};
-
-// The overlays of this directory, narrowed by --slot and the operands.
-class Selection {
- public:
-  Selection(const Arguments& arguments, bool locks) : slots_(overlay::slots_of(here_)) {
-    if (const auto number = arguments.value("--slot")) {
-      std::erase_if(slots_, [&](const Slot& slot) { return std::to_string(slot.number) != *number; });
-      if (slots_.empty()) fail("this directory has no overlay in slot {}", in_quotes(*number));
-    }
-    for (const std::string& operand : arguments.operands()) add_path(operand);
-    for (const Slot& slot : locks ? slots_ : std::vector<Slot>()) {
-      if (paths_in(slot).empty() || locks_.emplace_back(overlay::lock_slot(slot)).valid()) continue;
-      fail("the overlay of {} in slot {} is in use; wait for that sandbox to end", slot.target, slot.number);
-    }
-  }
-
-  const std::vector<Slot>& slots() const { return slots_; }
-
-  // Relative to its target; "" is all of it.
-  std::vector<std::string> paths_in(const Slot& slot) const {
-    std::vector<std::string> inside;
-    for (const std::string& path : paths_) {
-      if (is_within(slot.target, path)) return {""};
-      if (is_beneath(path, slot.target)) inside.emplace_back(relative_to(path, slot.target));
-    }
-    return paths_.empty() ? std::vector<std::string>{""} : inside;
-  }
-
-  // With the directories on the way, without which they could not be applied.
-  std::vector<Change> changes_in(const Slot& slot) const {
-    const std::vector<std::string> wanted = paths_in(slot);
-    std::vector<Change> changes = wanted.empty() ? std::vector<Change>() : overlay::changes_in(slot);
-    std::erase_if(changes, [&](const Change& change) {
-      return std::none_of(wanted.begin(), wanted.end(), [&](const std::string& path) {
-        const bool leads_there =
-            change.is_directory() == (change.kind == Change::Kind::added) && is_beneath('/' + path, '/' + change.path);
-        return is_within('/' + change.path, '/' + path) || leads_there;
-      });
-    });
-    return changes;
-  }
-
-  std::string name_of(const std::string& path) const {
-    if (is_beneath(path, here_)) return std::string(relative_to(path, here_));
-    const std::string home = Resolver().resolve(home_directory().value_or("/")).path;
-    return home != "/" && is_beneath(path, home) ? text_of("~/{}", relative_to(path, home)) : path;
-  }
-
- private:
-  // The last name may be a symlink that the sandbox changed.
-  void add_path(const std::string& operand) {
-    const std::string typed = absolute(operand);
-    const bool ends_plainly = base_name(typed) != ".." && typed != home_directory();
-    paths_.push_back(ends_plainly ? join_path(Resolver().resolve(parent_of(typed)).path, base_name(typed))
-                                  : Resolver().resolve(typed).path);
-    const auto concerns = [&](const Slot& slot) {
-      return is_within(paths_.back(), slot.target) || is_within(slot.target, paths_.back());
-    };
-    if (std::none_of(slots_.begin(), slots_.end(), concerns))
-      fail("{} is in no kept overlay of this directory", operand);
-  }
-
-  const std::string here_ = working_directory();
-  std::vector<Slot> slots_;
-  std::vector<std::string> paths_;
-  std::vector<Fd> locks_;
-};
 
 // Silent unless the work drags on, and on a terminal.
 class Progress {
@@ -141,7 +72,7 @@ void print_patch(std::string_view patch) {
 
 int changes_list(const Arguments& arguments) {
   using json::Value;
-  const Selection selection(arguments, false);
+  const ChangeSelection selection(arguments, false);
   Value list = Value::array();
   std::string text;
   for (const Slot& slot : selection.slots()) {
@@ -165,7 +96,7 @@ int changes_list(const Arguments& arguments) {
 }
 
 int changes_diff(const Arguments& arguments) {
-  const Selection selection(arguments, false);
+  const ChangeSelection selection(arguments, false);
   for (const Slot& slot : selection.slots()) {
     for (const Change& change : selection.changes_in(slot)) {
       if (change.is_directory()) continue;
@@ -179,7 +110,7 @@ int changes_diff(const Arguments& arguments) {
 }
 
 int changes_apply(const Arguments& arguments) {
-  const Selection selection(arguments, true);
+  const ChangeSelection selection(arguments, true);
   std::vector<std::vector<Change>> work;
   std::set<std::string, PathOrder> files;
   std::set<std::string, PathOrder> taken;  // also the directories that go
@@ -225,7 +156,7 @@ int changes_apply(const Arguments& arguments) {
 }
 
 int changes_discard(const Arguments& arguments) {
-  const Selection selection(arguments, true);
+  const ChangeSelection selection(arguments, true);
   for (const Slot& slot : selection.slots()) {
     for (const std::string& path : selection.paths_in(slot)) overlay::discard_changes(slot, path);
   }

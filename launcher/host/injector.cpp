@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -40,6 +41,11 @@ bool is_loadable_injector(const std::string& path) {
 }  // namespace
 
 bool can_name_descriptors() { return access("/proc/self/fd", F_OK) == 0; }
+
+bool can_write_out_injector() {
+  rlimit file_size{};
+  return getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= embedded_stage_two().size();
+}
 
 std::optional<std::string> find_installed_injector() {
   const std::string here = own_directory();

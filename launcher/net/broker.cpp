@@ -11,7 +11,6 @@ namespace sbx::net {
 namespace {
 
 constexpr int kLoopbackIndex = 1;
-constexpr uint16_t kDnsPort = 53;
 
 class Netlink {
  public:

@@ -32,8 +32,9 @@ std::optional<ProxyReply> parse_proxy_reply(std::string_view received) {
   if (end == std::string_view::npos)
     return received.size() < kLongestProxyReply ? std::nullopt : std::optional(ProxyReply{});
   ProxyReply reply{received.find('\n', end + 1) + 1};
-  if (take_field(received, " ").starts_with("HTTP/1.")) {
-    reply.status = static_cast<int>(parse_number(take_field(received, " \r\n"), 999).value_or(0));
+  std::string_view status_line = received.substr(0, received.find('\n'));
+  if (take_field(status_line, " ").starts_with("HTTP/1.")) {
+    reply.status = static_cast<int>(parse_number(take_field(status_line, " \r"), 999).value_or(0));
   }
   return reply;
 }

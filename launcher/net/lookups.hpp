@@ -20,8 +20,7 @@ class Lookups {
   explicit Lookups(Reactor& reactor);
 
   // IPv4 first. If the answer is not there yet, `waiter` is woken when it is. Only a single label that the user wrote
-  // is
-  // completed by the host's search domains.
+  // is completed by the host's search domains.
   std::optional<Addresses> find(const std::string& name, bool was_written, Task::Id waiter);
 
  private:

@@ -72,12 +72,12 @@ class Relay {
 
  private:
   void open(Door& door) {
-    using Kind = Destination::Kind;
     if (door.kind == Door::Kind::dns_datagrams) return stub_.serve_datagrams(door.socket.get());
     if (door.kind == Door::Kind::dns_stream)
       return accept_on(std::move(door.socket), [this](Fd client) { stub_.serve_stream(std::move(client)); });
-    carry(std::move(door.socket), {door.kind == Door::Kind::localhost ? Kind::host_loopback : Kind::written,
-                                   door.endpoint.address.text(), door.endpoint.port});
+    carry(std::move(door.socket),
+          {door.kind == Door::Kind::localhost ? Destination::Kind::host_loopback : Destination::Kind::written,
+           door.endpoint.address.text(), door.endpoint.port});
   }
 
   void carry(Fd listener, Destination destination) {

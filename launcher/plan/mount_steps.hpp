@@ -102,6 +102,9 @@ struct MountPlan {
   std::vector<std::pair<Account, Account>> mappings;  // on disk, and as the sandbox sees it
 
   mount_step::Slot new_slot() { return slot_count++; }
+
+  // Each network namespace has its own /proc/sys/net and /proc/PID/net.
+  bool may_depend_on_network() const;
 };
 
 }  // namespace sbx

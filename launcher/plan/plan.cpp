@@ -173,9 +173,8 @@ class Planner {
     if (!policy_.projects.empty() && policy_.home == HomeMode::empty && plan_.layout.mounts.at("/").is_own())
       lend_git_identity(rules_, plan_);
     for (const auto& [path, grant] : rules_.granted) {
-      const auto status = policy_.maps_projects && grant.origin.label.starts_with("box ") && grant.is_directory()
-                              ? status_of(path)
-                              : std::nullopt;
+      const auto status =
+          policy_.maps_projects && grant.origin.is_box_project && grant.is_directory() ? status_of(path) : std::nullopt;
       if (status && find_enclosing(plan_.layout.mapped, path) == plan_.layout.mapped.end())
         plan_.layout.mapped[path] = {status->st_uid, status->st_gid};
     }

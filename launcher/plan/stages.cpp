@@ -1,7 +1,5 @@
 #include "plan/stages.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "confine/environment.hpp"
@@ -24,6 +22,7 @@ bool shows_host_path(std::string_view path, const PathRules& rules, const Plan& 
 
 bool policy_covers(const LoaderGrant& grant, const PathRules& rules, Resolver& resolver) {
   const ResolvedPath file = resolver.resolve(grant.path);
+  if (file.per_process) return false;  // /proc/self/cwd is not beneath /proc
   return file.is_missing() || permissions_at(rules.granted, file.path).has(grant.permissions);
 }
 
@@ -64,9 +63,7 @@ std::optional<Lack> obstacle_to_preloading(const Host& host, const Program& prog
 }
 
 std::optional<Lack> locate_injector(const PathRules& rules, Plan& plan, StageTwo& stage) {
-  rlimit file_size{};
-  const bool fits_in_memory_file =
-      getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= embedded_stage_two().size();
+  const bool fits_in_memory_file = can_write_out_injector();
   if (fits_in_memory_file && shows_host_path("/proc", rules, plan) && can_name_descriptors()) return std::nullopt;
   if (fits_in_memory_file && plan.layout.mounts.at("/").is_own()) {
     stage.library = join_path("/.sbx", kInjectorName);

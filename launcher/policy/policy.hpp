@@ -21,6 +21,7 @@ inline constexpr size_t kMaxRules = 100'000;
 struct Origin {
   std::string label;
   bool is_flag = false;
+  bool is_box_project = false;
 };
 
 struct PathEntry {

@@ -2,17 +2,14 @@
 
 #include <unistd.h>
 
+#include "kernel/signal_mask.hpp"
 #include "util/error.hpp"
 
 namespace sbx::supervise {
 namespace {
 
-// Not through libc, which would leave out the signals that it reserves for itself.
-void change_mask(int how, uint64_t signals, uint64_t* previous = nullptr) {
-  kernel::call(SYS_rt_sigprocmask, how, &signals, previous, sizeof signals);
-}
-
-constexpr uint64_t kEverySignal = ~uint64_t{0};
+using kernel::change_mask;
+using kernel::kEverySignal;
 
 }  // namespace
 

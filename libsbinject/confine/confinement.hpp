@@ -42,6 +42,8 @@ struct Confinement {
   friend constexpr bool operator==(const Confinement&, const Confinement&) = default;
 };
 
+inline constexpr uint16_t kDnsPort = 53;
+
 enum class Permission : uint8_t { read, write, execute, create };
 using Permissions = EnumSet<Permission>;
 

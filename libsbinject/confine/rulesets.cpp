@@ -10,7 +10,6 @@ namespace sbx {
 using namespace landlock;
 
 Status Rulesets::begin(const Confinement& confinement, const Layers& layers, bool two_stages) {
-  constexpr uint16_t kDnsPort = 53;
   if (layers.handled.empty()) return {};
   withheld_ = layers.withheld;
   SBX_TRY(first_.create(layers.handled));

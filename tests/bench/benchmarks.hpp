@@ -8,11 +8,18 @@
 
 namespace sbx::bench {
 
+inline constexpr std::string_view kFirejail =
+    "firejail --quiet --noprofile --read-only=/ --private-tmp --private-dev --seccomp --caps.drop=all";
+
 // Each runs in the directory `work` of the scratch tree, with `home` as $HOME and the staged sbx on $PATH.
 void launches(const testing::Scratch& top);
 void namespaces(const testing::Scratch& top);
 void system_calls(const testing::Scratch& top);
 void memory(const testing::Scratch& top);
+void rules(const testing::Scratch& top);
+void limits(const testing::Scratch& top);
+void build(const testing::Scratch& top);
+void server(const testing::Scratch& top);
 void spawns(const testing::Scratch& top);
 void relay(const testing::Scratch& top);
 void lasting(const testing::Scratch& top);

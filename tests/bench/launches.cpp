@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <filesystem>
 
 #include "bench/benchmarks.hpp"
 #include "util/error.hpp"
@@ -11,10 +12,22 @@
 #include "util/strings.hpp"
 
 namespace sbx::bench {
+namespace {
+
+// Copied, as sbx is by installing: a file straight from the linker maps more slowly.
+std::string floor_prefix(const testing::Scratch& top) {
+  for (const char* name : {"floor", "libnothing.so"}) {
+    std::filesystem::copy_file(text_of(SBX_BUILD_DIR "/tests/bench/{}", name), top.at(text_of("work/{}", name)));
+  }
+  return "./floor ./libnothing.so ";
+}
+
+}  // namespace
 
 void launches(const testing::Scratch& top) {
   top.write("work/p.json", R"({"promises": "stdio rpath", "paths": {"/usr": "r", "/etc": "r", ".": "r"}})");
   std::vector<Contestant> contestants{
+      {"the floor", command(floor_prefix(top) + "/bin/true")},
       {"bare exec", command("/bin/true")},
       {"sbx, promises and path rules (two stages)", command("sbx --policy p.json /bin/true")},
       {"sbx --profile strict (two stages)", command("sbx --profile strict /bin/true")},
@@ -23,6 +36,9 @@ void launches(const testing::Scratch& top) {
   if (is_installed("bwrap"))
     contestants.push_back({"bubblewrap, read-only root", command("bwrap --ro-bind / / /bin/true")});
   race("Launching /bin/true", 400, contestants);
+  if (is_installed("firejail")) {
+    race("The same", 30, {contestants[0], {"firejail, no profile", command("firejail --quiet --noprofile /bin/true")}});
+  }
 }
 
 void namespaces(const testing::Scratch& top) {
@@ -32,19 +48,26 @@ void namespaces(const testing::Scratch& top) {
   }
   top.write("work/.git/hooks/a", "");
   top.write("work/.git/config", "");
+  const Contestant bubblewrap{
+      "bubblewrap", command("bwrap --unshare-user --unshare-pid --unshare-ipc --unshare-net --ro-bind / / --proc "
+                            "/proc --dev /dev --tmpfs /tmp --tmpfs /var/tmp /bin/true")};
   race("Launching /bin/true in namespaces", 200,
-       {{"bubblewrap", command("bwrap --unshare-user --unshare-pid --unshare-ipc --unshare-net --ro-bind / / --proc "
-                               "/proc --dev /dev --tmpfs /tmp --tmpfs /var/tmp /bin/true")},
+       {bubblewrap,
         {"sbx, the same namespaces",
          command("sbx --readonly-root --private-tmp --private-dev --pid-ns --no-network /bin/true")},
         {"sbx --profile untrusted", command("sbx --profile untrusted /bin/true")},
         {"sbx --profile claude", command("sbx --profile claude /bin/true")}});
+  if (is_installed("firejail")) {
+    race("The same", 30, {bubblewrap, {"firejail", command(text_of("{} --net=none /bin/true", kFirejail))}});
+  }
 }
 
-void system_calls(const testing::Scratch& /*top*/) {
-  const std::string work = "dd if=/dev/zero bs=1 count=200000 status=none";
-  race("400,000 small reads and writes", 11,
-       {{"bare", command(work)}, {"sbx --profile readonly", command("sbx --profile readonly " + work)}});
+void system_calls(const testing::Scratch& top) {
+  const std::string work = "/bin/dd if=/dev/zero bs=1 count=200000 status=none";
+  race("400,000 small reads and writes", 21,
+       {{"the floor", command(floor_prefix(top) + work)},
+        {"bare", command(work)},
+        {"sbx --profile readonly", command("sbx --profile readonly " + work)}});
 }
 
 // Exec resets the figure, so the launcher is stopped on entering each call and measured there.

@@ -1,5 +1,7 @@
 // bench [NAME...]: runs the named benchmarks, or all of them. Root runs them as an ordinary user.
 #include <grp.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +12,7 @@
 #include "bench/benchmarks.hpp"
 #include "support/stage.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::bench {
@@ -24,15 +27,26 @@ struct Benchmark {
 
 constexpr Benchmark kBenchmarks[] = {
     {"launches", launches}, {"namespaces", namespaces}, {"calls", system_calls}, {"memory", memory},
+    {"rules", rules},       {"limits", limits},         {"build", build},        {"server", server},
     {"spawns", spawns},     {"relay", relay},           {"lasting", lasting},    {"observing", observing},
 };
+
+// firejail wants its user in the account database, so this process gets a database of its own.
+void become(uid_t user, const testing::Scratch& top) {
+  const std::string account = text_of("bench:x:{0}:{0}::{1}:/bin/sh\n", user, top.at("home"));
+  const std::string accounts = top.write("passwd", read_small_file("/etc/passwd").value_or("") + account);
+  require(unshare(CLONE_NEWNS), "make a mount namespace");
+  require(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "keep mounts from the host");
+  require(mount(accounts.c_str(), "/etc/passwd", nullptr, MS_BIND, nullptr), "add the account");
+  if (setgroups(0, nullptr) != 0 || setgid(user) != 0 || setuid(user) != 0) require(-1, "leave root");
+}
 
 void run_as_user(const Benchmark& benchmark, std::optional<uid_t> user, const testing::Scratch& top) {
   require(chdir(top.directory("work").c_str()), "enter the scratch directory");
   clearenv();
   setenv("PATH", (testing::staged_prefix() + "/bin:/usr/bin:/bin:/usr/sbin").c_str(), 1);
   setenv("HOME", top.directory("home").c_str(), 1);
-  if (user && (setgroups(0, nullptr) != 0 || setgid(*user) != 0 || setuid(*user) != 0)) require(-1, "leave root");
+  if (user) become(*user, top);
   require(prctl(PR_SET_DUMPABLE, 1), "regain /proc/self");
   benchmark.run(top);
 }

@@ -25,10 +25,10 @@ double microseconds_for(const Contestant& contestant) {
 
 }  // namespace
 
-std::function<void()> command(const std::string& line) {
+std::function<void()> command(const std::string& line, int expected) {
   const auto fields = split(line, " ");
   Program program = find_program({fields.begin(), fields.end()}, {variable("PATH"), {}});
-  return [line, program = std::move(program)]() mutable {
+  return [line, expected, program = std::move(program)]() mutable {
     std::vector<char*> arguments;
     for (std::string& word : program.arguments) arguments.push_back(word.data());
     arguments.push_back(nullptr);
@@ -39,7 +39,7 @@ std::function<void()> command(const std::string& line) {
     pid_t pid = 0;
     int status = posix_spawn(&pid, program.exec_path.c_str(), &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (status != 0 || waitpid(pid, &status, 0) < 0 || status != 0) fail("this failed: {}", line);
+    if (status != 0 || waitpid(pid, &status, 0) < 0 || status != W_EXITCODE(expected, 0)) fail("this failed: {}", line);
   };
 }
 

@@ -12,8 +12,8 @@ struct Contestant {
   std::function<void()> run;
 };
 
-// Runs a command, split at spaces, with its output discarded. Throws unless it succeeds.
-std::function<void()> command(const std::string& line);
+// Runs a command, split at spaces, with its output discarded. Throws if it ends otherwise than expected.
+std::function<void()> command(const std::string& line, int expected = 0);
 
 // Prints each one's median, and its ratio to the first one's.
 void race(const std::string& title, int rounds, const std::vector<Contestant>& contestants);

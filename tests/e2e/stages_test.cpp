@@ -106,6 +106,7 @@ TEST_F(Stages, OwnLibrariesLoad) {
       "-o lib/libouter.so && gcc main.c -Llib -louter -Wl,-rpath-link,deep,-rpath,'$ORIGIN/lib' -o main");
   EXPECT_EQ(sh("LD_LIBRARY_PATH=deep sbx -p stdio ./main").status, 23);
   EXPECT_PRINTS("LD_PRELOAD=./deep/libinner.so sbx -p stdio printenv LD_PRELOAD", "./deep/libinner.so");
+  EXPECT_EQ(sh("LD_LIBRARY_PATH=/proc/self/cwd/deep sbx --system-ro -v /proc ./main").status, 23);
 }
 
 TEST_F(Stages, AScriptNeedsNoPromiseToBeRead) {

@@ -83,6 +83,15 @@ TEST_F(Views, NoNetworkLeavesALoopbackOfItsOwn) {
   EXPECT_PRINTS(text_of("sbx --no-network probe bind {}", server.port), "ok");
 }
 
+TEST_F(Views, RulesOnNetworkSettingsMeanTheSandboxesOwn) {
+  const std::string sbx = "sbx --pid-ns --no-network ";
+  EXPECT_PRINTS(sbx + "probe read /proc/sys/net/ipv4/ip_forward", "ok");
+  EXPECT_NE(sh(sbx + "--hide /proc/sys/net/ipv4 probe read /proc/sys/net/ipv4/ip_forward").out, "ok");
+  EXPECT_PRINTS(
+      "sbx --timeout 60 --no-network --private-root --system-ro -v /proc/sys/net/ipv4/conf ls /proc/sys/net/ipv4/conf",
+      "all\ndefault\nlo");
+}
+
 TEST_F(Views, WithoutNamespacesTheFilterKeepsTheNetworkOut) {
   const Outcome outcome =
       sh("lacking namespaces sbx --no-network sh -c 'probe socket 2; probe socket 10; probe socket 1'");

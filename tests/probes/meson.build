@@ -15,3 +15,4 @@ foreach name, link_args : {'probe': [], 'probe-static': ['-static'], 'probe-stat
     override_options: unsanitized,
   )
 endforeach
+alias_target('probes', probes)

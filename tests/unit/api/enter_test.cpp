@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <sbx/pledge.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 #include <filesystem>
@@ -56,7 +57,8 @@ TEST_F(Entering, PromisesOnlyNarrow) {
     CHECK(fails_with(EPERM, pledge("stdio rpath", nullptr)));
     for (int round = 0; round < 100; ++round) CHECK(pledge("stdio", nullptr) == 0 && pledge(nullptr, nullptr) == 0);
     CHECK(!has_network());
-    CHECK(pledge("", nullptr) == 0 && dup(0) < 0);
+    // Not _exit(), before which ASan makes calls of its own.
+    syscall(SYS_exit_group, pledge("", nullptr) == 0 && dup(0) < 0 ? 0 : 1);
   });
 }
 

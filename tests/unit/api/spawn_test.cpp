@@ -1,6 +1,9 @@
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <malloc.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <csignal>
@@ -121,6 +124,9 @@ TEST_P(Spawning, AReplacedProgramIsPlannedAgain) {
 }
 
 TEST_P(Spawning, ManyThreadsLeakNothing) {
+  if (dlsym(RTLD_DEFAULT, "__asan_init") != nullptr &&
+      std::string_view(GetParam()).find("timeout") != std::string::npos)
+    GTEST_SKIP() << "ASan's allocator can be left locked by a fork among threads";
   const int rounds = std::string_view(GetParam()).ends_with("rpath\"}") ? 1250 : 40;
   const Prepared prepared = sandbox().prepare();
   std::atomic<int> succeeded = 0;
@@ -141,6 +147,40 @@ TEST_P(Spawning, ManyThreadsLeakNothing) {
   EXPECT_EQ(descriptors(), open_before);
   EXPECT_LT(mallinfo2().uordblks, heap_before + 65536);
   EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1);
+}
+
+// In a child, because `change` lasts. A spawn may be refused afterwards, but never be weaker.
+void expect_stage_two_after(bool (*change)()) {
+  constexpr int kCannotChange = 77;
+  const pid_t pid = fork();
+  if (pid == 0) {
+    const Prepared prepared = Sandbox().allow("stdio").prepare();
+    const std::vector<std::string> reading{"grep", "-qs", "", "/usr/lib/os-release"};
+    if (Sandbox().allow("stdio rpath").run(reading) != 0 || prepared.run(reading) != 2) _exit(1);
+    if (!change()) _exit(kCannotChange);
+    try {
+      _exit(prepared.run(reading) == 2 ? 0 : 2);
+    } catch (const v1::Error& error) {
+      _exit(error.code() == SBX_ERROR_UNENFORCEABLE ? 0 : 3);
+    }
+  }
+  int status = -1;
+  waitpid(pid, &status, 0);
+  if (status == W_EXITCODE(kCannotChange, 0)) GTEST_SKIP() << "needs namespaces";
+  EXPECT_EQ(status, 0);
+}
+
+TEST(RememberedPlans, DoNotOutliveTheWayToTheInjector) {
+  if (landlock::query_abi() <= 0) GTEST_SKIP() << "needs Landlock";
+  expect_stage_two_after([] {
+    const rlimit small{100, 100};
+    return setrlimit(RLIMIT_FSIZE, &small) == 0;
+  });
+  expect_stage_two_after([] {
+    return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
+           mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+           mount("/usr", "/proc", nullptr, MS_BIND | MS_REC, nullptr) == 0;
+  });
 }
 
 TEST(CInterface, AFailedLoadChangesNothingAndNullIsAnError) {

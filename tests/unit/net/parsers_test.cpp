@@ -90,6 +90,9 @@ TEST(Proxies, TheRequestAndTheReply) {
   const ProxyReply reply = parse_proxy_reply("HTTP/1.0 200\r\n\r\nSSH-2.0\n\n").value();
   EXPECT_EQ(std::pair(reply.status, reply.length), std::pair(200, size_t{16}));
   EXPECT_EQ(parse_proxy_reply("SSH 200\n\n")->status, 0);
+  for (const char* status_elsewhere :
+       {"HTTP/1.1\n\n 200 ", "HTTP/1.1\r\nA: 200\r\n\r\n", "HTTP/1.1 \n200\n\n", "\nHTTP/1.1 200\n\n"})
+    EXPECT_EQ(parse_proxy_reply(status_elsewhere)->status, 0) << status_elsewhere;
   EXPECT_EQ(parse_proxy_reply(std::string(kLongestProxyReply, 'a'))->status, 0);
 }
 

@@ -8,6 +8,7 @@
 
 #include <random>
 
+#include "confine/stage_two.hpp"
 #include "policy/words.hpp"
 #include "support/bpf.hpp"
 #include "support/unit.hpp"
@@ -153,6 +154,7 @@ TEST_P(FilterOn, BothStagesTogetherAllowJustWhatTheExactFilterDoes) {
     FilterSpec delta = exact;
     delta.only_loader_calls = true;
     const Filter whole(exact), first(loose), second(delta);  // NOLINT(readability-isolate-declaration)
+    EXPECT_LE(second.code().size(), stage_two::kLongestFilter);
     for_each_sample([&](uint32_t number, auto /*call*/, const Arguments& arguments) {
       const auto allows = [&](const Filter& filter) { return filter.run(number, arguments).action == kAllowed; };
       EXPECT_EQ(allows(first) && allows(second), allows(whole)) << "call " << number;

@@ -1,0 +1,67 @@
+#include "cli/change_selection.hpp"
+
+#include <algorithm>
+
+#include "host/resolver.hpp"
+#include "util/environment.hpp"
+#include "util/error.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::cli {
+
+using overlay::Change;
+using overlay::Slot;
+
+ChangeSelection::ChangeSelection(const Arguments& arguments, bool locks) : slots_(overlay::slots_of(here_)) {
+  if (const auto number = arguments.value("--slot")) {
+    std::erase_if(slots_, [&](const Slot& slot) { return std::to_string(slot.number) != *number; });
+    if (slots_.empty()) fail("this directory has no overlay in slot {}", in_quotes(*number));
+  }
+  for (const std::string& operand : arguments.operands()) add_path(operand);
+  for (const Slot& slot : locks ? slots_ : std::vector<Slot>()) {
+    if (paths_in(slot).empty() || locks_.emplace_back(overlay::lock_slot(slot)).valid()) continue;
+    fail("the overlay of {} in slot {} is in use; wait for that sandbox to end", slot.target, slot.number);
+  }
+}
+
+std::vector<std::string> ChangeSelection::paths_in(const Slot& slot) const {
+  std::vector<std::string> inside;
+  for (const std::string& path : paths_) {
+    if (is_within(slot.target, path)) return {""};
+    if (is_beneath(path, slot.target)) inside.emplace_back(relative_to(path, slot.target));
+  }
+  return paths_.empty() ? std::vector<std::string>{""} : inside;
+}
+
+std::vector<Change> ChangeSelection::changes_in(const Slot& slot) const {
+  const std::vector<std::string> wanted = paths_in(slot);
+  std::vector<Change> changes = wanted.empty() ? std::vector<Change>() : overlay::changes_in(slot);
+  std::erase_if(changes, [&](const Change& change) {
+    return std::none_of(wanted.begin(), wanted.end(), [&](const std::string& path) {
+      const bool leads_there =
+          change.is_directory() == (change.kind == Change::Kind::added) && is_beneath('/' + path, '/' + change.path);
+      return is_within('/' + change.path, '/' + path) || leads_there;
+    });
+  });
+  return changes;
+}
+
+std::string ChangeSelection::name_of(const std::string& path) const {
+  if (is_beneath(path, here_)) return std::string(relative_to(path, here_));
+  const std::string home = Resolver().resolve(home_directory().value_or("/")).path;
+  return home != "/" && is_beneath(path, home) ? text_of("~/{}", relative_to(path, home)) : path;
+}
+
+// The last name may be a symlink that the sandbox changed.
+void ChangeSelection::add_path(const std::string& operand) {
+  const std::string typed = absolute(operand);
+  const bool ends_plainly = base_name(typed) != ".." && typed != home_directory();
+  paths_.push_back(ends_plainly ? join_path(Resolver().resolve(parent_of(typed)).path, base_name(typed))
+                                : Resolver().resolve(typed).path);
+  const auto concerns = [&](const Slot& slot) {
+    return is_within(paths_.back(), slot.target) || is_within(slot.target, paths_.back());
+  };
+  if (std::none_of(slots_.begin(), slots_.end(), concerns)) fail("{} is in no kept overlay of this directory", operand);
+}
+
+}  // namespace sbx::cli

@@ -1,0 +1,1 @@
+// What the floor preloads: the loader has to map it, and it does nothing.
