@@ -90,7 +90,7 @@ void relay(const testing::Scratch& top) {
     const uint16_t port = testing::TcpListener().port;
     socat.emplace(testing::Invocation{{"socat", text_of("TCP-LISTEN:{},bind=127.0.0.1,fork,reuseaddr", port),
                                        text_of("TCP:127.0.0.1:{}", bulk.port)}});
-    testing::eventually([&] { return !net::listen_at({IpAddress::loopback_v4(), port}).valid(); });
+    testing::await_listener(port);
     contestants.push_back({"through socat", command(text_of("{} --client bulk {}", self, port))});
   }
   race("Receiving 1 GiB", 7, contestants);

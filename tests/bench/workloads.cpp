@@ -3,7 +3,7 @@
 #include <list>
 
 #include "bench/benchmarks.hpp"
-#include "net/sockets.hpp"
+
 #include "support/listener.hpp"
 #include "support/process.hpp"
 #include "util/environment.hpp"
@@ -59,7 +59,7 @@ void server(const testing::Scratch& top) {
     const auto words = split(line, " ");
     servers.emplace_back(
         testing::Invocation{{words.begin(), words.end()}, Environment::of_this_process().entries(), top.at("work")});
-    testing::eventually([&] { return !net::listen_at({IpAddress::loopback_v4(), port}).valid(); });
+    testing::await_listener(port);
     contestants.push_back({wrapper.name, command(text_of("redis-benchmark -p {} -n 20000 -t set,get -q", port))});
   }
   race("40,000 requests to redis from 50 clients", 15, contestants);

@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "support/process.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 
 namespace sbx::testing {
 
@@ -16,6 +18,15 @@ TcpListener::TcpListener() : fd(require(socket(AF_INET, SOCK_STREAM | SOCK_CLOEX
   require(listen(fd.get(), SOMAXCONN), "listen");
   require(getsockname(fd.get(), reinterpret_cast<sockaddr*>(&address), &length), "find the port");
   port = ntohs(address.sin_port);
+}
+
+void await_listener(uint16_t port) {
+  const std::string row = text_of("0100007F:{:04X} 00000000:0000 0A", port);
+  const auto listens = [&] {
+    return read_up_to(open_path("/proc/net/tcp", O_RDONLY).get(), SIZE_MAX - 1, "the table of sockets").find(row) !=
+           std::string::npos;
+  };
+  if (!eventually(listens)) fail("nothing listens on port {}", port);
 }
 
 Fd listen_at(const std::string& name, int type) {

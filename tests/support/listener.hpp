@@ -15,6 +15,9 @@ struct TcpListener {
   uint16_t port = 0;
 };
 
+// Waits until another process listens on a port of 127.0.0.1. It neither connects nor binds, which could disturb it.
+void await_listener(uint16_t port);
+
 // A name that starts with @ is abstract. Anyone may connect.
 Fd listen_at(const std::string& name, int type);
 
