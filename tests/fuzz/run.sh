@@ -12,7 +12,10 @@ shift 2
 # Writes each argument, with its backslash escapes, to a file of its own.
 seed() {
   local count=0 text
-  for text; do printf %b "$text" >"seed-$((count += 1))"; done
+  for text; do
+    count=$((count + 1))
+    printf %b "$text" >"seed-$count"
+  done
 }
 
 make_seeds() {
@@ -44,7 +47,7 @@ make_seeds() {
     proxy_reply) seed 'HTTP/1.1 200 OK\r\nA: b\r\n\r\nSSH' 'HTTP/1.0 407\n\n' ;;
     wire)
       seed '1:promises=stdio,rpath:files=tty:allow=bpf:deny=open:kill:net=own:paths:ports=c443,b0:grant=rwop,/a+20b:end' \
-        '1:script:pids:notify:connect-ports:bind-ports:no-listen:best-effort:net=none:end' 
+        '1:script:pids:notify:connect-ports:bind-ports:no-listen:best-effort:net=none:end'
       ;;
   esac
 }

@@ -75,7 +75,7 @@ make_initramfs() {
   local name=$1 arch=$2 build=$3 root=$work/$1.root module order=10
   rm -rf "$root"
   cp -a "$work/$arch/system" "$root"
-  rm -rf "$root"/usr/share/* "$root"/usr/lib/*/gconv
+  rm -rf "${root:?}"/usr/share/* "$root"/usr/lib/*/gconv
   mkdir -p "$root"/{stage/bin,stage/lib,modules,mnt,proc,sys,dev,srv,run,etc} "$root"/{tmp,var/tmp}
   chmod 1777 "$root"/{tmp,var/tmp}
   printf 'root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' >"$root/etc/passwd"
