@@ -40,7 +40,7 @@ std::string fingerprint_of(const Plan& plan) {
   };
   std::for_each(program.scripts.begin(), program.scripts.end(), add);
   add(program.binary);
-  add(plan.stage_two.library);
+  if (!plan.stage_two.library.empty()) add(plan.stage_two.library);
   // Without these the loader would only warn, and run the program without stage 2.
   if (plan.stage_two.needed() && plan.stage_two.library.empty() && can_name_descriptors() && can_write_out_injector())
     fingerprint += "in memory";
