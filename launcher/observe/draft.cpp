@@ -55,13 +55,15 @@ std::string reference_to(const std::string& base, const std::string& file) {
 
 }  // namespace
 
-Draft::Draft(std::string file, const std::vector<std::string>& bases) : file_(Resolver().resolve(absolute(file)).path) {
+Draft::Draft(std::string file, std::vector<std::string> bases) : file_(Resolver().resolve(absolute(file)).path) {
   require(access(std::string(parent_of(file_)).c_str(), W_OK | X_OK), "write", file.c_str());
   PolicyLoader loader(known_);
   const auto status = status_of(file_);
   if (status && !S_ISREG(status->st_mode)) fail("{} is not a regular file", file);
+  std::erase_if(bases, [&](const std::string& base) {
+    return PolicyLoader::names_a_file(base) && Resolver().resolve(absolute(base)).path == file_;
+  });
   for (const std::string& base : bases) {
-    if (PolicyLoader::names_a_file(base) && Resolver().resolve(absolute(base)).path == file_) continue;
     PolicyLoader::names_a_file(base) ? loader.merge_file(base) : loader.merge_profile(base);
     starts_from_nothing_ = false;
   }
@@ -72,7 +74,6 @@ Draft::Draft(std::string file, const std::vector<std::string>& bases) : file_(Re
   }
   if (document_.find("version") == nullptr) document_.add("version", Value::number(kPolicyVersion));
   for (const std::string& base : bases) {
-    if (PolicyLoader::names_a_file(base) && Resolver().resolve(absolute(base)).path == file_) continue;
     append(member_of(document_, "extends", Value::array()), Value::strings(std::array{reference_to(base, file_)}));
   }
 }

@@ -10,7 +10,7 @@ class Draft {
  public:
   // Reads the file if it exists, and the bases, which are profiles or files. Mistakes in them throw here, before the
   // run.
-  Draft(std::string file, const std::vector<std::string>& bases);
+  Draft(std::string file, std::vector<std::string> bases);
 
   // Adds what the document and its bases lack, and returns warnings.
   std::vector<std::string> add(const Usage& usage, const Surroundings& surroundings, bool has_port_rules);

@@ -74,10 +74,7 @@ constexpr Row kRows[] = {
     row("chdir", 0, Action::look, "enter"),
 };
 
-std::string target_of(const std::string& link) {
-  char target[PATH_MAX];
-  return {target, static_cast<size_t>(std::max<ssize_t>(readlink(link.c_str(), target, sizeof target), 0))};
-}
+std::string target_of(const std::string& link) { return link_target_at(AT_FDCWD, link); }
 
 uint64_t flags_of(const Row& row, const Call& call) {
   if (row.action == Action::creat) return O_WRONLY | O_CREAT | O_TRUNC;

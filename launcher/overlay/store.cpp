@@ -42,16 +42,11 @@ std::string label_for(const std::string& working_directory, const std::string& t
 
 constexpr const char* kNamespaceNote = "mounted-in";
 
-std::string link_at(int directory, const char* path) {
-  char target[64];
-  return {target, static_cast<size_t>(std::max<ssize_t>(readlinkat(directory, path, target, sizeof target), 0))};
-}
-
 bool is_still_mounted(int slot) {
-  const std::string noted = link_at(slot, kNamespaceNote);
+  const std::string noted = link_target_at(slot, kNamespaceNote);
   if (noted.empty()) return false;
   for (const std::string& pid : list_directory("/proc").value_or(std::vector<std::string>())) {
-    if (link_at(AT_FDCWD, text_of("/proc/{}/ns/mnt", pid).c_str()) == noted) return true;
+    if (link_target_at(AT_FDCWD, text_of("/proc/{}/ns/mnt", pid)) == noted) return true;
   }
   forget_namespace(slot);
   return false;
@@ -137,7 +132,7 @@ std::set<std::string> lasting_rules_of(const Slot& slot) {
 }
 
 Status note_namespace(int lock, int proc) {
-  const std::string name = link_at(proc, "self/ns/mnt");
+  const std::string name = link_target_at(proc, "self/ns/mnt");
   return check(kernel::call(SYS_symlinkat, name.c_str(), lock, kNamespaceNote), "note that an overlay is mounted");
 }
 

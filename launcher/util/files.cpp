@@ -55,10 +55,16 @@ std::optional<struct stat> link_status_of(const std::string& path) {
   return lstat(path.c_str(), &status) == 0 ? std::optional(status) : absent_because(errno, path.c_str());
 }
 
-std::string read_link(const std::string& path) {
+std::string link_target_at(int directory, const std::string& path) {
   char target[PATH_MAX];
-  const ssize_t length = require(readlink(path.c_str(), target, sizeof target), "read the symlink", path.c_str());
-  return {target, static_cast<size_t>(length)};
+  const ssize_t length = readlinkat(directory, path.c_str(), target, sizeof target);
+  return {target, length < 0 ? 0 : static_cast<size_t>(length)};
+}
+
+std::string read_link(const std::string& path) {
+  std::string target = link_target_at(AT_FDCWD, path);
+  if (target.empty()) require(-1, "read the symlink", path.c_str());
+  return target;
 }
 
 std::optional<std::vector<DirectoryEntry>> list_entries_at(int directory, const char* path) {

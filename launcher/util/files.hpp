@@ -28,6 +28,9 @@ std::optional<struct stat> link_status_of(const std::string& path);
 
 std::string read_link(const std::string& path);
 
+// Empty, with errno set, if it cannot be read.
+std::string link_target_at(int directory, const std::string& path);
+
 struct DirectoryEntry {
   std::string name;
   mode_t type;

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "observe/socket_access.hpp"
 #include "support/process.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 
 namespace sbx::testing {
 
@@ -21,12 +21,7 @@ TcpListener::TcpListener() : fd(require(socket(AF_INET, SOCK_STREAM | SOCK_CLOEX
 }
 
 void await_listener(uint16_t port) {
-  const std::string row = text_of("0100007F:{:04X} 00000000:0000 0A", port);
-  const auto listens = [&] {
-    return read_up_to(open_path("/proc/net/tcp", O_RDONLY).get(), SIZE_MAX - 1, "the table of sockets").find(row) !=
-           std::string::npos;
-  };
-  if (!eventually(listens)) fail("nothing listens on port {}", port);
+  if (!eventually([&] { return observe::has_listener("/proc/net", port); })) fail("nothing listens on port {}", port);
 }
 
 Fd listen_at(const std::string& name, int type) {

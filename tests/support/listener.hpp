@@ -15,7 +15,7 @@ struct TcpListener {
   uint16_t port = 0;
 };
 
-// Waits until another process listens on a port of 127.0.0.1. It neither connects nor binds, which could disturb it.
+// Waits until another process listens on a port. It neither connects nor binds, which could disturb it.
 void await_listener(uint16_t port);
 
 // A name that starts with @ is abstract. Anyone may connect.
