@@ -23,11 +23,10 @@ void for_each_grant(Policy& policy, Visit visit) {
 
 bool comes_from_a_profile(const PathEntry& entry) { return entry.origin.label.starts_with("profile "); }
 
-void refuse_if_forbidden(const std::string& path) {
-  Resolver resolver;
+void refuse_if_forbidden(const std::string& path, const std::vector<std::string>& sbxs_own, Resolver& resolver) {
   if (is_home_or_above(path, resolver))
     fail("{} is the home directory or above it, which a box exists to keep apart; grant a project", path);
-  for (const std::string& own : own_directories()) {
+  for (const std::string& own : sbxs_own) {
     if (is_within(path, own)) fail("{} is among sbx's own files, which no box may reach", path);
   }
 }
@@ -65,10 +64,11 @@ Value document_for(const std::vector<std::string>& profiles, Policy options) {
 }
 
 std::string grantable(const std::string& directory) {
-  const ResolvedPath found = Resolver().resolve(absolute(directory));
+  Resolver resolver;
+  const ResolvedPath found = resolver.resolve(absolute(directory));
   if (!found.is_directory() || found.per_process)
     fail("{}: {}", directory, found.exists() ? "not a directory" : error_text(found.error));
-  refuse_if_forbidden(found.path);
+  refuse_if_forbidden(found.path, own_directories(), resolver);
   return found.path;
 }
 
@@ -80,9 +80,12 @@ std::optional<std::string> problem_with_grant(const std::string& path) {
 }
 
 Policy policy_of(const Box& box) {
+  const std::string definition = definition_of(box.name);
+  const std::vector<std::string> sbxs_own = own_directories();
+  Resolver resolver;
   Policy policy;
   PolicyLoader(policy).merge_profile("workspace");
-  PolicyLoader(policy).merge_document(box.policy, definition_of(box.name));
+  PolicyLoader(policy).merge_document(box.policy, definition);
   const std::string home = home_directory().value_or("/");
 
   // Whatever the profiles say, the user's home and the working directory are not the box's.
@@ -93,14 +96,14 @@ Policy policy_of(const Box& box) {
     if (problem_with_grant(path)) continue;
     const PathEntry entry{path, false, {.label = "box " + box.name, .is_box_project = true}, true};
     writable ? policy.projects.push_back(entry) : policy.add_rule({entry, kReadExecute});
-    refuse_if_forbidden(path);
+    refuse_if_forbidden(path, sbxs_own, resolver);
   }
   for_each_grant(policy, [&](PathEntry& entry) {
-    if (!entry.origin.label.starts_with(definition_of(box.name))) return;
+    if (!entry.origin.label.starts_with(definition)) return;
     entry.is_literal = true;
-    refuse_if_forbidden(entry.path);
+    refuse_if_forbidden(entry.path, sbxs_own, resolver);
   });
-  for (const std::string& own : own_directories()) policy.add_hide({{own, true, {"box " + box.name}}});
+  for (const std::string& own : sbxs_own) policy.add_hide({{own, true, {"box " + box.name}}});
   policy.private_root = policy.pid_namespace = true;
   policy.home = HomeMode::empty;
   policy.lasting_home = home_of(box.name);

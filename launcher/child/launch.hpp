@@ -38,8 +38,8 @@ class Launch {
 
   // The namespaces that are quicker to make while the views are being built. If that fails, the process is spoilt.
   int deferrable_namespaces() const {
-    return plan_.mounts.steps.empty() || plan_.mounts.may_depend_on_network() ? 0
-                                                                              : plan_.namespaces.flags & CLONE_NEWNET;
+    const int network = plan_.namespaces.flags & CLONE_NEWNET;
+    return network == 0 || plan_.mounts.steps.empty() || plan_.mounts.may_depend_on_network() ? 0 : network;
   }
 
   // To be called in the plan's namespaces, but for those that were deferred.

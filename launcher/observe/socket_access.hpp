@@ -1,6 +1,7 @@
 // Where a call means to connect or bind.
 #pragma once
 
+#include "confine/confinement.hpp"
 #include "observe/call.hpp"
 #include "util/ip_address.hpp"
 
@@ -12,7 +13,7 @@ struct SocketAccess {
   std::optional<Endpoint> endpoint;
   std::string name;  // of a Unix socket; an abstract one starts with @
 
-  bool is_look_up() const { return endpoint && !binds && endpoint->port == 53; }
+  bool is_look_up() const { return endpoint && !binds && endpoint->port == kDnsPort; }
 };
 
 inline constexpr auto kSocketCalls = kernel::SyscallSet::of("connect bind");

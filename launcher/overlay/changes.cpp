@@ -139,10 +139,10 @@ std::optional<std::string> content_of(const std::string& root, const std::string
   if (static_cast<size_t>(file.st_size) > limit) return std::nullopt;
   if (S_ISREG(file.st_mode)) return read_up_to(open_beneath(root, path, O_RDONLY).get(), limit, path);
   if (!S_ISLNK(file.st_mode)) return std::nullopt;
-  char target[PATH_MAX];
-  const ssize_t length =
-      require(readlinkat(open_beneath(root, path, O_PATH).get(), "", target, sizeof target), "read", path.c_str());
-  return std::string(target, static_cast<size_t>(length));
+  const Fd link = open_beneath(root, path, O_PATH);
+  std::string target = link_target_at(link.get(), "");
+  if (target.empty()) require(-1, "read", path.c_str());
+  return target;
 }
 
 }  // namespace sbx::overlay

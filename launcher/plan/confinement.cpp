@@ -33,7 +33,7 @@ std::vector<PortGrant> port_grants(const Policy& policy) {
   std::vector<PortGrant> grants;
   // Under dns alone, Landlock is what holds TCP to port 53, and a rule must not widen that.
   if (policy.promises && !policy.promises->has(Promise::inet)) {
-    if (policy.network.connect_ports.value_or(Ports()).contains(53)) grants.push_back({53, false});
+    if (policy.network.connect_ports.value_or(Ports()).contains(kDnsPort)) grants.push_back({kDnsPort, false});
     return grants;
   }
   for (const uint16_t port : policy.network.connect_ports.value_or(Ports())) grants.push_back({port, false});

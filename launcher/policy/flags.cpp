@@ -84,16 +84,9 @@ constexpr Option kOptions[] = {
      },
      Pass::denials},
     {"", "--allow-syscall", "NAME", "allow this call whatever the promises and the base guard say",
-     [](const FlagUse& use) {
-       use.policy.allowed_calls.add(parse_syscall(use.value));
-       use.policy.denied_calls.remove(parse_syscall(use.value));
-     }},
+     [](const FlagUse& use) { use.policy.allow_call(parse_syscall(use.value)); }},
     {"", "--deny-syscall", "NAME", "deny this call",
-     [](const FlagUse& use) {
-       use.policy.denied_calls.add(parse_syscall(use.value));
-       use.policy.allowed_calls.remove(parse_syscall(use.value));
-     },
-     Pass::denials},
+     [](const FlagUse& use) { use.policy.deny_call(parse_syscall(use.value)); }, Pass::denials},
     {"", "--penalty", "eperm|kill", "what a denied call gets (default: eperm)",
      [](const FlagUse& use) { use.policy.penalty = kPenalties.parse(use.value); }},
 

@@ -43,19 +43,13 @@ Value write_denied_promises(const Policy& policy) {
 void read_syscalls(Reader& reader, const Value& value, Policy& policy) {
   constexpr std::string_view kKeys[] = {"allow", "deny"};
   reader.members(value, kKeys);
-  const auto move_into = [&](std::string_view key, kernel::SyscallSet& into, kernel::SyscallSet& from) {
+  for (const auto& [key, decide] : {std::pair{"allow", &Policy::allow_call}, {"deny", &Policy::deny_call}}) {
     const Value* list = value.find(key);
-    if (list == nullptr) return;
+    if (list == nullptr) continue;
     for (const Value& item : Reader::items(*list)) {
-      for (const std::string_view name : split_words(reader.string(item))) {
-        const kernel::SyscallId call = parse_syscall(name);
-        into.add(call);
-        from.remove(call);
-      }
+      for (const std::string_view name : split_words(reader.string(item))) (policy.*decide)(parse_syscall(name));
     }
-  };
-  move_into("allow", policy.allowed_calls, policy.denied_calls);
-  move_into("deny", policy.denied_calls, policy.allowed_calls);
+  }
 }
 
 Value write_syscalls(const Policy& policy) {

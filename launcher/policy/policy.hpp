@@ -107,6 +107,17 @@ struct Policy {
     named_promises -= denied;
   }
 
+  // The later word on a call wins.
+  void allow_call(kernel::SyscallId call) {
+    allowed_calls.add(call);
+    denied_calls.remove(call);
+  }
+
+  void deny_call(kernel::SyscallId call) {
+    denied_calls.add(call);
+    allowed_calls.remove(call);
+  }
+
   // A later entry for the same path wins, also over one that hid it.
   void add_rule(PathRule rule) {
     hide.erase(rule.path);
