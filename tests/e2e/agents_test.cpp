@@ -30,7 +30,7 @@ TEST_P(Agents, CredentialsAndOtherProjectsAreOutOfReach) {
         ".mozilla/k", ".config/sbx/k", ".cargo/credentials.toml", "other/k", "taxes"}) {
     files += ' ' + write(std::string("../home/") + name, kSecret);
   }
-  EXPECT_PRINTS("$SBX cat note " + files, "a note");
+  EXPECT_ENDS("$SBX cat note " + files, 1, "a note");
   set("GITHUB_TOKEN", std::string(kSecret));
   set("AWS_SECRET_ACCESS_KEY", std::string(kSecret));
   set(GetParam() == "claude" ? "OPENAI_API_KEY" : "ANTHROPIC_API_KEY", std::string(kSecret));
@@ -39,17 +39,17 @@ TEST_P(Agents, CredentialsAndOtherProjectsAreOutOfReach) {
 
 TEST_P(Agents, AnAgentKeepsItsOwnKeyAndSettings) {
   write("../home/.settings", "settings\n");
-  EXPECT_PRINTS(
+  EXPECT_ENDS(
       "ANTHROPIC_API_KEY=key OPENAI_API_KEY=key $SBX sh -c 'echo $ANTHROPIC_API_KEY$OPENAI_API_KEY; cat ~/.settings'",
-      is_untrusted() ? "" : "key\nsettings");
+      is_untrusted() ? 1 : 0, is_untrusted() ? "" : "key\nsettings");
 }
 
 TEST_P(Agents, OnlyTheProjectIsReallyWritten) {
   write("../home/code/other/key", kSecret);
-  EXPECT_PRINTS("mkdir ~/code/mine; cd ~/code/mine; $SBX sh -c 'touch f ../g ~/h; ls ..'; ls -R ~ | grep -x '[fgh]'",
+  EXPECT_PRINTS("mkdir ~/code/mine; cd ~/code/mine; $SBX sh -c 'touch f ../g ~/h; ls ..' && ls -R ~ | grep -x '[fgh]'",
                 "g\nmine\nf");
 
-  EXPECT_PRINTS("mkdir ../tmp; export TMPDIR=$TOP/tmp; cd ../tmp; mkdir p; cd p; $SBX touch f ../g; ls .. .",
+  EXPECT_PRINTS("mkdir ../tmp; export TMPDIR=$TOP/tmp; cd ../tmp; mkdir p; cd p; $SBX touch f ../g && ls .. .",
                 ".:\nf\n\n..:\np");
 }
 
@@ -73,26 +73,32 @@ TEST_P(Agents, AShortcutInTheHomeHidesNothing) {
 TEST_P(Agents, HostSocketsAreOutOfReach) {
   for (const char* name : {"../vault/socket", "../home/.socket"}) {
     const Fd server = listen_at(at(name), SOCK_STREAM);
-    EXPECT_DIFFER(text_of("--profile {} -v rw:{}", GetParam(), name), "--profile " + GetParam(), "unix " + at(name));
+    // An overlay shows a socket's name, but with an inode of its own, at which nothing listens.
+    const bool is_overlaid = !is_untrusted() && at(name).starts_with(top_.at("home"));
+    EXPECT_DIFFER(text_of("--profile {} -v rw:{}", GetParam(), name), "--profile " + GetParam(), "unix " + at(name),
+                  is_overlaid ? "ECONNREFUSED" : "ENOENT");
   }
 }
 
 TEST_P(Agents, OnlyUntrustedIsOffline) {
   const TcpListener server;
-  EXPECT_PRINTS(text_of("$SBX probe tcp {}", server.port), is_untrusted() ? "ECONNREFUSED" : "ok");
+  EXPECT_ENDS(text_of("$SBX probe tcp {}", server.port), is_untrusted() ? 1 : 0,
+              is_untrusted() ? "ECONNREFUSED" : "ok");
 }
 
 TEST_P(Agents, GitWorksAndItsHooksAreSafe) {
   REQUIRE(programs("git"));
   ASSERT_WORKS("git init -q");
   EXPECT_PRINTS(
-      "$SBX sh -ec 'git add .; git commit -qm one; git clone -q . copy; git worktree add -q tree; git gc -q'; "
+      "$SBX sh -ec 'git add .; git commit -qm one; git clone -q . copy; git worktree add -q tree; git gc -q' && "
       "git -C copy log --format=%s",
       "one");
-  EXPECT_PRINTS("$SBX probe create .git/hooks/pre-commit; $SBX probe write .git/config; $SBX probe rename .git g",
+  EXPECT_DENIED("$SBX probe create .git/hooks/pre-commit; $SBX probe write .git/config; $SBX probe rename .git g",
                 "EROFS\nEROFS\nEBUSY");
-  EXPECT_PRINTS("$SBX --rw .git/config git remote add there /there; git remote", "there");
-  EXPECT_NE(sh("$SBX touch .git/commondir").err.find("commondir appeared"), std::string::npos);
+  EXPECT_PRINTS("$SBX --rw .git/config git remote add there /there && git remote", "there");
+  const Outcome planted = sh("$SBX touch .git/commondir");
+  EXPECT_ENDS(planted, 0, "");
+  EXPECT_NE(planted.err.find("commondir appeared"), std::string::npos) << planted;
 }
 
 TEST_P(Agents, AWorktreeIsFollowedOnlyIfItsRepositoryPointsBack) {
@@ -100,24 +106,26 @@ TEST_P(Agents, AWorktreeIsFollowedOnlyIfItsRepositoryPointsBack) {
   ASSERT_WORKS(
       "git init -q; git add .; git commit -qm one; git worktree add -q ../tree; mkdir ../fake; cp ../tree/.git "
       "../fake");
-  EXPECT_PRINTS("cd ../tree; $SBX git commit -q --allow-empty -m two; git log -1 --format=%s", "two");
-  EXPECT_PRINTS(
+  EXPECT_PRINTS("cd ../tree; $SBX git commit -q --allow-empty -m two && git log -1 --format=%s", "two");
+  EXPECT_DENIED(
       "cd ../tree; $SBX probe create ../work/.git/hooks/h; $SBX probe write .git; $SBX probe read ../work/note",
       "EROFS\nEROFS\nENOENT");
-  EXPECT_PRINTS("cd ../tree; $SBX --scratch . git branch a; $SBX --ro . git branch b; git branch -l a b", "");
-  EXPECT_PRINTS("cd ../fake; $SBX probe read ../work/.git/HEAD", "ENOENT");
+  EXPECT_PRINTS(
+      "cd ../tree; $SBX --scratch . git branch a; echo $?; $SBX --ro . git branch b; echo $?; git branch -l a b",
+      "128\n128");
+  EXPECT_DENIED("cd ../fake; $SBX probe read ../work/.git/HEAD", "ENOENT");
 }
 
 TEST_P(Agents, ALinkPlantedInTheRepositoryGrantsNothing) {
-  EXPECT_PRINTS("mkdir .git; ln -s $KEY .git/config; ln -s $TOP/vault .git/hooks; $SBX cat note .git/config $KEY",
-                "a note");
+  EXPECT_ENDS("mkdir .git; ln -s $KEY .git/config; ln -s $TOP/vault .git/hooks; $SBX cat note .git/config $KEY", 1,
+              "a note");
 }
 
 TEST_P(Agents, CmakeWithNinja) {
   REQUIRE(programs("cmake ninja gcc"));
   write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.10)\nproject(p C)\nadd_executable(p p.c)\n");
   write("p.c", "int main(void) { return 9; }");
-  EXPECT_EQ(sh("$SBX sh -c 'cmake -GNinja -B out && ninja -C out && out/p'").status, 9);
+  EXPECT_ENDS("$SBX sh -c 'cmake -GNinja -B out >&2 && ninja -C out >&2 && out/p'", 9, "");
 }
 
 TEST_P(Agents, AVirtualEnvironmentWithMultiprocessing) {

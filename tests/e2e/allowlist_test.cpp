@@ -41,12 +41,12 @@ TEST_F(Allowlist, AWildcardMatchesAnyDepthButNotItsSuffix) {
 TEST_F(Allowlist, AWildcardNeverReachesAPrivateAddress) {
   const Outcome outcome =
       sh(online("sbx --allow-host '*.test' --allow-host b.inner.test get a.inner.test own.test b.inner.test | xargs"));
-  EXPECT_EQ(outcome.out, "no no page") << outcome;
+  EXPECT_ENDS(outcome, 0, "no no page");
   EXPECT_NE(outcome.err.find("a.inner.test leads to 10.0.0.1"), std::string::npos) << outcome;
 }
 
 TEST_F(Allowlist, AddressesAreTriedInTurnAndOnlyPublicOnes) {
-  if (sh(online("get a.six.test")).out != "page") GTEST_SKIP() << "needs IPv6";
+  if (sh("unshare -Urn ip address add 2001:db8::1 dev lo").status != 0) GTEST_SKIP() << "needs IPv6";
   EXPECT_PRINTS(online("sbx --allow-host '*.test' get a.six.test a.mixed.test | xargs"), "page page");
   EXPECT_FALSE(saw("http at 10.0.0.1"));
   EXPECT_PRINTS(online("sbx --allow-host '[2001:db8::1]:8080' get '[2001:db8::1]:8080' '[2001:db8::1]' | xargs"),
@@ -81,6 +81,7 @@ TEST_F(Allowlist, RuntimesNeedNoSettings) {
         "class J { public static void main(String[] a) throws Exception { "
         "System.out.write(new java.net.URL(a[0]).openStream().readAllBytes()); } }");
   EXPECT_PRINTS(online(R"sh(
+      set -e
       url=http://a.public.test/ sbx='sbx --profile untrusted --allow-host a.public.test'
       $sbx node -e "fetch('$url').then(r => r.text()).then(t => process.stdout.write(t))"
       $sbx java J.java $url
@@ -122,15 +123,16 @@ TEST_F(Allowlist, HalfClosePassesBothWaysAndNothingIsLostAtTheEnd) {
   write("c.py", std::string(kClient) +
                     "print(echoes(os.urandom(20_000_000)), flush=True)\n"
                     "c = dial(9)\nprint(c.recv(1), flush=True)\nc.sendall(bytes(3_000_000))\nos._exit(0)");
-  EXPECT_PRINTS(online("sbx --pid-ns --allow-host a.public.test:7 --allow-host a.public.test:9 python3 c.py\n"
+  EXPECT_PRINTS(online("sbx --pid-ns --allow-host a.public.test:7 --allow-host a.public.test:9 python3 c.py || exit\n"
                        "until grep sink ../seen; do sleep 0.02; done"),
                 "True\nb''\nsink 3000000");
 }
 
 TEST_F(Allowlist, UrgentDataDoesNotCutAStreamShort) {
   write("c.py", std::string(kClient) + "c = dial(9)\nc.send(b'abc')\nc.send(b'!', socket.MSG_OOB)\nc.send(b'de')");
-  EXPECT_PRINTS(online("sbx --allow-host a.public.test:9 python3 c.py\nuntil grep sink ../seen; do sleep 0.02; done"),
-                "sink 5");
+  EXPECT_PRINTS(
+      online("sbx --allow-host a.public.test:9 python3 c.py || exit\nuntil grep sink ../seen; do sleep 0.02; done"),
+      "sink 5");
 }
 
 TEST_F(Allowlist, SearchDomainsCompleteOnlyASingleLabel) {
@@ -167,7 +169,7 @@ print(len(first.recv(64)))
 del held
 while not attempt(echoes): pass)");
   const Outcome outcome = sh(online("ulimit -n 400; sbx --allow-host '*.public.test:7' python3 c.py"));
-  EXPECT_EQ(outcome.out, "None True None\n64") << outcome;
+  EXPECT_ENDS(outcome, 0, "None True None\n64");
   EXPECT_NE(outcome.err.find("limit of 50 connections"), std::string::npos) << outcome;
 }
 
@@ -193,7 +195,7 @@ TEST_F(Allowlist, TheHostsProxyIsUsedAndItsPasswordStaysOutside) {
       grep -v ^http ../seen | sort -u | xargs)sh"),
                 "page page page 0\nCONNECT only.proxied.test:80 HTTP/1.1 dns a.public.test dns proxy.inner.test");
   const Outcome refused = sh(online("https_proxy=10.0.0.1:3128 sbx --allow-host a.public.test get a.public.test"));
-  EXPECT_EQ(refused.out, "no");
+  EXPECT_ENDS(refused, 0, "no");
   EXPECT_NE(refused.err.find("answered 407"), std::string::npos) << refused;
   EXPECT_REFUSES(text_of("HTTPS_PROXY=socks5://u:{}@a.test sbx --allow-host a.test echo ran", kSecret), "HTTPS_PROXY");
 }

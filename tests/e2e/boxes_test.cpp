@@ -17,25 +17,26 @@ class Boxes : public EndToEnd {
 
 TEST_F(Boxes, LaunchingNeedsAGrantThatCanBeRevoked) {
   EXPECT_REFUSES("sbx box launch -- note", "box add");
-  EXPECT_PRINTS("sbx box add >&2; mkdir d; cd d; sbx box launch -- ../note $KEY", "a note");
+  EXPECT_ENDS("sbx box add >&2; mkdir d; cd d; sbx box launch -- ../note $KEY", 1, "a note");
   EXPECT_PRINTS("sbx box list", "one (default): agent reader\n  rw  " + top_.at("work"));
-  EXPECT_REFUSES("sbx box remove >&2; sbx box launch one reader -- note", "box add");
-  EXPECT_PRINTS("sbx box run \"probe read $PWD/note\" 2>&-; sbx box run \"cat $PWD/note\" || echo gone", "gone");
+  EXPECT_REFUSES("sbx box remove >&2 || exit 1; sbx box launch one reader -- note", "box add");
+  EXPECT_ENDS("sbx box run \"cat $PWD/note 2>&1\"", 1, "cat: " + at("note") + ": No such file or directory");
 }
 
 TEST_F(Boxes, GrantsAreWritableOrNotAndChangeNoPermission) {
   ASSERT_WORKS("mkdir ~/mine ~/lib; chmod 700 ~/mine; sbx box add ~/mine; sbx box add ~/lib --ro");
   write("../home/diary", kSecret);
-  EXPECT_PRINTS("sbx box run 'touch mine/f lib/f; cat diary'; ls ~/mine ~/lib | grep -x f; stat -c %a ~/mine",
-                "f\n700");
+  EXPECT_PRINTS("sbx box run 'touch mine/f lib/f; cat diary'; echo $?; ls ~/mine ~/lib | grep -x f; stat -c %a ~/mine",
+                "1\nf\n700");
 }
 
 TEST_F(Boxes, AnAgentIsInstalledOnceInItsLastingHome) {
   write("../home/.local/bin/tool", "#!/bin/sh\necho the hosts\n", 0755);
-  EXPECT_EQ(sh("sbx box add; sbx box launch one tool").status, 127);
+  ASSERT_WORKS("sbx box add");
+  EXPECT_ENDS("sbx box launch one tool", 127, "");
   ASSERT_WORKS(
       R"(sbx box run 'mkdir -p .local/bin; printf "#!/bin/sh\necho own \$1\n" >t; chmod +x t; ln -s ../../t .local/bin/tool')");
-  EXPECT_PRINTS("sbx box launch one tool & sbx box launch -s one tool; wait", "own a b\nown a b");
+  EXPECT_PRINTS("sbx box launch one tool & sbx box launch -s one tool && wait $!", "own a b\nown a b");
   EXPECT_PRINTS("echo 'ls; pwd' | sbx box shell", "t\n" + top_.at("home"));
   EXPECT_WORKS("sbx box create c | grep -F \"box run -s c 'npm install -g @anthropic-ai/claude-code'\"");
 }
@@ -55,11 +56,14 @@ TEST_F(Boxes, ASymlinkThatABoxPlantsLeadsNowhere) {
   ASSERT_WORKS(
       "mkdir -p a/b ~/code/p; sbx box add a/b; sbx box add; sbx box run \"cd $PWD; rmdir a/b; ln -s $TOP/vault a/b\"; "
       "sbx box remove");
-  const Outcome outcome = sh("sbx box run \"cat $KEY $PWD/a/b/key\"; sbx box doctor");
+  const Outcome outcome = sh("sbx box run \"cat $KEY $PWD/a/b/key\"; echo $?; sbx box doctor");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_TRUE(outcome.out.starts_with("1\n")) << outcome;
   EXPECT_NE(outcome.err.find("has become a symlink"), std::string::npos) << outcome;
   EXPECT_NE(outcome.out.find("box remove -s one"), std::string::npos) << outcome;
   EXPECT_WORKS("sbx box remove a/b && sbx box doctor");
-  EXPECT_REFUSES("sbx box run \"ln -s $TOP/vault code\"; sbx box add ~/code/p >&2; sbx box run true", "code");
+  ASSERT_WORKS("sbx box run \"ln -s $TOP/vault code\" && sbx box add ~/code/p");
+  EXPECT_REFUSES("sbx box run true", "code");
   EXPECT_PRINTS("ls ../vault", "key");
 }
 
@@ -72,8 +76,8 @@ TEST_F(Boxes, OptionsAreKeptAndFilesAreCopiedIn) {
 
 TEST_F(Boxes, AProfilesRelativePathsStayWhereTheBoxWasMade) {
   write("../home/.config/sbx/policies/mine.json", R"({"paths": {".": "r"}})");
-  EXPECT_PRINTS(
-      "sbx box create two --agent reader --profile mine >&2; cd ../vault; sbx box run \"cat $KEY $TOP/work/note\"",
+  EXPECT_ENDS(
+      "sbx box create two --agent reader --profile mine >&2; cd ../vault; sbx box run \"cat $KEY $TOP/work/note\"", 1,
       "a note");
 }
 
@@ -83,8 +87,8 @@ TEST_F(Boxes, DeletingAsksAndPurgingStaysInside) {
   ASSERT_TRUE(terminal.shows("[y/N]"));
   terminal.type("\n");
   ASSERT_TRUE(terminal.shows("status 1"));
-  EXPECT_PRINTS("sbx box delete one >&2; sbx box list; ls ~/.local/share/sbx/boxes", "one");
-  EXPECT_PRINTS("sbx box delete one --purge -y >&2; ls ~/.local/share/sbx/boxes; ls ../vault", "key");
+  EXPECT_PRINTS("sbx box delete one >&2 && sbx box list && ls ~/.local/share/sbx/boxes", "one");
+  EXPECT_PRINTS("sbx box delete one --purge -y >&2 && ls ~/.local/share/sbx/boxes && ls ../vault", "key");
 }
 
 TEST_F(Boxes, ConcurrentGrantsAreAllKept) {
@@ -119,11 +123,10 @@ TEST_F(Boxes, Version1StaysReadable) {
 
 TEST_F(Boxes, UnderAnotherAccountNewFilesBelongToTheProjectsOwner) {
   REQUIRE(become_root());
+  if (sh("probe idmap .").status != 0) GTEST_SKIP() << "needs idmapped mounts on this file system";
   ASSERT_WORKS("chown -R 47030:47031 .; chmod 700 .; sbx box create other --agent reader --user 47032; sbx box add");
-  const Outcome outcome =
-      sh("sbx box run \"id -u; touch own $PWD/new\"; stat -c %u:%g new ~/.local/share/sbx/boxes/other/own");
-  if (outcome.err.find("idmapped") != std::string::npos) GTEST_SKIP() << "needs idmapped mounts on this file system";
-  EXPECT_EQ(outcome.out, "47032\n47030:47031\n47032:47032") << outcome;
+  EXPECT_PRINTS("sbx box run \"id -u; touch own $PWD/new\" && stat -c %u:%g new ~/.local/share/sbx/boxes/other/own",
+                "47032\n47030:47031\n47032:47032");
 }
 
 }  // namespace

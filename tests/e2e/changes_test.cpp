@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "support/end_to_end.hpp"
 
 namespace sbx::testing {
@@ -20,7 +22,7 @@ class Changes : public EndToEnd {
 
   Verdict is_as_expected() const {
     const std::string listing = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; find . -type f | sort | xargs cat";
-    return prints(listing, sh("cd ../expected; " + listing).out);
+    return prints(listing, output_of("cd ../expected; " + listing));
   }
 
   static constexpr const char* kEverything =
@@ -46,7 +48,7 @@ TEST_F(Changes, GitAppliesTheDiff) {
 
 TEST_F(Changes, BinariesAreNamedAndControlCharactersEscaped) {
   change(R"sh(printf 'a\0b' >binary; printf 'a\033[2J\n' >escape; echo >"$(printf 'n\033[2J')")sh");
-  const std::string shown = sh("sbx changes list; sbx changes list --json; sbx changes diff").out;
+  const std::string shown = output_of("sbx changes list && sbx changes list --json && sbx changes diff");
   EXPECT_EQ(shown.find('\033'), std::string::npos);
   for (const char* part : {"Binary files /dev/null and b/binary differ", "# +a\\x1b[2J", "n\\x1b[2J"})
     EXPECT_NE(shown.find(part), std::string::npos) << shown;
@@ -56,18 +58,18 @@ TEST_F(Changes, ApplyingMakesTheTreeWhatTheSandboxSaw) {
   change(std::string(kEverything) + "; mkdir closed; echo a >closed/f; chmod 555 closed; mkfifo pipe; mv same moved");
   ASSERT_WORKS("sbx changes apply");
   EXPECT_TRUE(is_as_expected());
-  EXPECT_PRINTS("sbx changes list; echo later >note; sbx --cow . cat note", "later");
+  EXPECT_PRINTS("sbx changes list && echo later >note && sbx --cow . cat note", "later");
 }
 
 TEST_F(Changes, PathsCanBeAppliedAndDiscardedOneByOne) {
   change(kEverything);
   EXPECT_PRINTS(
-      "sbx changes apply note to-dir/f swap/new; sbx changes discard gone tree to-file tool; sbx changes list",
+      "sbx changes apply note to-dir/f swap/new && sbx changes discard gone tree to-file tool && sbx changes list",
       "deleted  swap/old");
-  EXPECT_PRINTS("sbx --cow . sh -c 'echo again >>note'; sbx changes apply note; cat note to-dir/f gone",
+  EXPECT_PRINTS("sbx --cow . sh -c 'echo again >>note' && sbx changes apply note && cat note to-dir/f gone",
                 "a note\nmore\nagain\nin\ntext");
   EXPECT_REFUSES("sbx changes discard swap/old", "swap", "as a whole");
-  EXPECT_PRINTS("sbx changes discard; sbx changes list; sbx --cow . ls swap | xargs", "kept new old");
+  EXPECT_PRINTS("sbx changes discard && sbx changes list && sbx --cow . ls swap | xargs", "kept new old");
 }
 
 TEST_F(Changes, ANewerOriginalIsNeverOverwrittenUnasked) {
@@ -96,21 +98,23 @@ TEST_F(Changes, TwoSlotsThatCollideAreRefused) {
       "mkfifo ../gate; sbx --cow . sh -c 'echo >tree/new; echo >../gate; read a <../gate' & "
       "read a <../gate; sbx --cow . rm -r tree; echo >../gate; wait");
   EXPECT_REFUSES("sbx changes apply", "--slot");
-  EXPECT_PRINTS("sbx changes apply --slot 1; ls tree | xargs", "a deep new");
+  EXPECT_PRINTS("sbx changes apply --slot 1 && ls tree | xargs", "a deep new");
 }
 
 TEST_F(Changes, NorIsOneThatTheSandboxCouldNotSee) {
   write("../home/.keys/key", "mine");
   ASSERT_WORKS("sbx --overlay-home --mask .keys/key sh -c 'rm -r ~/.keys ~/.local; echo a >~/new'");
   EXPECT_REFUSES("sbx changes apply", "~/.keys/key", "hidden");
-  EXPECT_PRINTS("sbx changes apply ~/new; cat ~/new", "a");
+  EXPECT_PRINTS("sbx changes apply ~/new && cat ~/new", "a");
 }
 
 TEST_F(Changes, NoLinkIsFollowedOutAndNoSetuidBitSurvives) {
   change("sleep 0.03; echo evil >tree/key; rm tree/a; chmod 6755 tool; ln -s $KEY link");
   ASSERT_WORKS("rm -r tree; ln -s ../vault tree; sbx changes apply --force");
   EXPECT_PRINTS("ls ../vault; cat tree/key; stat -c %a tool", "key\nevil\n755");
-  EXPECT_WORKS("sbx --cow . ln -s ../vault v; sbx changes discard v/key; sbx changes discard; test -e $KEY");
+  ASSERT_WORKS("sbx --cow . ln -s ../vault v");
+  EXPECT_REFUSES("sbx changes discard v/key", "as a whole");
+  EXPECT_WORKS("sbx changes discard && test -e $KEY");
 }
 
 TEST_F(Changes, AnOverlayInUseIsRefused) {
@@ -126,8 +130,9 @@ TEST_F(Changes, ApplyingCanBeKilledAtAnyStepAndRunAgain) {
   change(kEverything);
   int kills = 0;
   for (const char* call : {"sendfile", "fchmod", "unlinkat", "mkdirat", "symlinkat", "fsync", "syncfs"}) {
-    kills +=
-        sh(text_of("exec strace -o /dev/null -e inject={}:signal=KILL sbx changes apply", call)).status != 0 ? 1 : 0;
+    const Outcome outcome = sh(text_of("exec strace -o /dev/null -e inject={}:signal=KILL sbx changes apply", call));
+    EXPECT_TRUE(outcome.status == 0 || outcome.status == -SIGKILL) << outcome;
+    kills += outcome.status == -SIGKILL ? 1 : 0;
   }
   EXPECT_GT(kills, 3);
   ASSERT_WORKS("sbx changes apply");

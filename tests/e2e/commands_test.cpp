@@ -46,13 +46,13 @@ TEST_F(Commands, DescribeShowsRulesAndGaps) {
 TEST_F(Commands, DescribedJsonLaunchesFromAnywhere) {
   REQUIRE(landlock());
   ASSERT_WORKS("sbx describe readonly -v note --json >../p.json");
-  EXPECT_PRINTS("cd /; sbx --policy $TOP/p.json cat $TOP/work/note $KEY", "a note");
+  EXPECT_ENDS("cd /; sbx --policy $TOP/p.json cat $TOP/work/note $KEY", 1, "a note");
 }
 
 TEST_F(Commands, CheckGoesThroughEveryFile) {
   write("bad.json", R"({"paths": {"./absent": "r"}})");
   write("odd.json", R"({"promises": "stdio rpath", "paths": {".": "rw"}})");
-  const Outcome outcome = sh("sbx check bad.json odd.json");
+  const Outcome outcome = sh_or_refusal("sbx check bad.json odd.json");
   EXPECT_EQ(outcome.status, 125);
   EXPECT_EQ(outcome.out, "odd.json: ok");
   EXPECT_NE(outcome.err.find("bad.json:1"), std::string::npos) << outcome;

@@ -56,14 +56,14 @@ TEST_F(Containers, WhatIsHiddenStaysHidden) {
   write("secrets/public/file", "public\n");
   write("../home/key", kSecret);
   set("IN", "sbx --policy " + at("../p.json") + " --backend container");
-  EXPECT_PRINTS(
+  EXPECT_ENDS(
       "$IN --rw . --hide secrets --hide secrets/deep/er/key --ro secrets/public cat secrets/key secrets/deep/er/key "
       "secrets/public/file",
-      "public");
+      1, "public");
   EXPECT_PRINTS("cd secrets; $IN --hide . sh -c \"cat $PWD/key; echo ran\"", "ran");
-  EXPECT_PRINTS("ln -s work ../link; $IN --rw ../link --hide secrets cat $TOP/link/note $TOP/link/secrets/key",
-                "a note");
-  EXPECT_PRINTS("ln -s home ../way; HOME=$TOP/way $IN --rw .. --empty-home cat ../home/key ../way/key note", "a note");
+  EXPECT_ENDS("ln -s work ../link; $IN --rw ../link --hide secrets cat $TOP/link/note $TOP/link/secrets/key", 1,
+              "a note");
+  EXPECT_ENDS("ln -s home ../way; HOME=$TOP/way $IN --rw .. --empty-home cat ../home/key ../way/key note", 1, "a note");
 }
 
 TEST_F(Containers, AMountBeneathAReadOnlyGrantIsReadOnly) {
@@ -82,7 +82,7 @@ TEST_F(Containers, KillingTheLauncherEndsTheContainer) {
   ASSERT_TRUE(eventually([&] { return exists("started"); }));
   EXPECT_PRINTS("../bin/podman ps -q | wc -l", "1");
   launcher->signal(SIGKILL);
-  EXPECT_TRUE(eventually([&] { return sh("../bin/podman ps -qa | wc -l").out == "0"; }));
+  EXPECT_TRUE(eventually([&] { return output_of("../bin/podman ps -qa").empty(); }));
 }
 
 using ContainerChoice = EndToEnd;

@@ -14,8 +14,8 @@ class Variables : public EndToEnd {
 };
 
 TEST_F(Variables, AloneTheyApplyPromisesAndPaths) {
-  EXPECT_PRINTS(with("-p 'stdio rpath' -v .", "probe read note; probe read $KEY; probe socket"), "ok\nEACCES\nEPERM");
-  EXPECT_PRINTS(with("-p stdio", "printenv SBX_POLICY LD_PRELOAD || echo gone"), "gone");
+  EXPECT_DENIED(with("-p 'stdio rpath' -v .", "probe read note; probe read $KEY; probe socket"), "ok\nEACCES\nEPERM");
+  EXPECT_ENDS(with("-p stdio", "printenv SBX_POLICY LD_PRELOAD"), 1, "");
 }
 
 TEST_F(Variables, APathThatAppearsLaterIsGranted) {
@@ -23,14 +23,14 @@ TEST_F(Variables, APathThatAppearsLaterIsGranted) {
 }
 
 TEST_F(Variables, APathThatHasGoneStopsTheProgram) {
-  EXPECT_REFUSES("v=$(sbx env -v note); rm note; eval \"$v\"; probe idle", "note");
+  EXPECT_REFUSES("v=$(sbx env -v note) || exit 1; rm note; eval \"$v\"; probe idle", "note");
 }
 
 TEST_F(Variables, OddPathsStayText) {
   set("ODD", write("a b%s$(id)'\"\n\\", ""));
-  EXPECT_PRINTS(with("-v \"$ODD\"", "probe read \"$ODD\"; probe read note"), "ok\nEACCES");
+  EXPECT_DENIED(with("-v \"$ODD\"", "probe read \"$ODD\"; probe read note"), "ok\nEACCES");
   set("MOVED", at("p%d$x'q"));
-  EXPECT_PRINTS("cp -r $PREFIX \"$MOVED\"; eval \"$(\"$MOVED/bin/sbx\" env -p stdio)\"; probe read note", "EPERM");
+  EXPECT_DENIED("cp -r $PREFIX \"$MOVED\"; eval \"$(\"$MOVED/bin/sbx\" env -p stdio)\"; probe read note", "EPERM");
   EXPECT_WORKS("\"$MOVED/bin/sbx\" env -p stdio --format supervisord | grep -F 'p%%d$x'");
   EXPECT_PRINTS("sbx env -p stdio --format systemd -- probe 'a b%$\"' ';' | sed 's/.*probe //'", R"("a b%%$$\"" ";")");
 }
@@ -64,6 +64,7 @@ TEST_F(Variables, APolicyTooLargeForThemIsRefused) {
 TEST_F(Variables, AMissingLayerStopsTheProgram) {
   EXPECT_REFUSES("lacking landlock env $(sbx env -v . | cut -d' ' -f2-) probe idle", "Landlock");
   EXPECT_PRINTS("lacking landlock env $(sbx env -v . --best-effort | cut -d' ' -f2-) probe idle", "ok");
+  EXPECT_DENIED("lacking landlock env $(sbx env -p stdio -v . --best-effort | cut -d' ' -f2-) probe socket", "EPERM");
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ class Examples : public EndToEnd, public ::testing::WithParamInterface<std::stri
     write("example.json", replace_all(example.text, "/opt", top_.path()));
     EXPECT_PRINTS(
         "python3 -c \"import json, subprocess; server = json.load(open('example.json'))['mcpServers']['notes']; "
-        "subprocess.run([server['command'], *server['args']])\"",
+        "subprocess.run([server['command'], *server['args']], check=True)\"",
         "serving");
   }
 
@@ -93,7 +93,7 @@ TEST_P(Examples, Run) {
       write("../home/.config/sbx/agents.conf", example.text);
       EXPECT_WORKS("sbx box create other --agent aider");
     } else {
-      EXPECT_PRINTS(text_of("LD_PRELOAD=$(find $PREFIX -name libsbinject.so) SBX_POLICY={} probe read note",
+      EXPECT_DENIED(text_of("LD_PRELOAD=$(find $PREFIX -name libsbinject.so) SBX_POLICY={} probe read note",
                             replace_all(trim(example.text), "/srv/my+20data", at("src"))),
                     "EACCES");
     }

@@ -19,13 +19,13 @@ class Faults : public EndToEnd {
   // `forbidden` is operations for `probe each`, which all succeed without the sandbox.
   void sweep(const std::string& options, const std::string& forbidden, int error, const char* probe = "probe") {
     const std::string program = text_of("{} each descriptor 7 {} 7<note", probe, forbidden);
-    const std::string bare = sh(program).out;
+    const std::string bare = output_of(program);
     for (const std::string_view result : split(bare, "\n")) ASSERT_EQ(result, "ok") << bare;
     const size_t operations = split(bare, "\n").size();
     std::set<std::string> failed;
     for (int process = 0, call = 1; call > 0; ++process) {
       for (call = 0;; ++call) {
-        const Outcome outcome = sh(
+        const Outcome outcome = sh_or_refusal(
             text_of("ulimit -c 0; exec failing {} {} {} sbx {} {} 3>../call", process, call, error, options, program));
         const std::string name = read("../call");
         EXPECT_EQ(outcome.status, 0) << "it hangs after a failed " << name << outcome;

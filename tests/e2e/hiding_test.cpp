@@ -19,21 +19,26 @@ class Hiding : public EndToEnd {
 
 TEST_F(Hiding, NothingIsReadListedOrChanged) {
   for (const char* rules : {"--rw .", "--private-tmp", "--private-root --rw ."}) {
-    for (const char* operation :
-         {"read a/b/.env", "write a/b/.env", "chmod a/b/.env", "list a/keys", "read a/keys/key"}) {
-      EXPECT_DIFFER(rules, text_of("{} --hide a/keys --hide a/b/.env", rules), operation);
+    // What covers a hidden path is read-only, and has mode 0.
+    for (const auto& [operation, error] : {std::pair{"read a/b/.env", "EACCES"},
+                                           {"write a/b/.env", "EACCES"},
+                                           {"chmod a/b/.env", "EROFS"},
+                                           {"list a/keys", "EACCES"},
+                                           {"read a/keys/key", "EACCES"}}) {
+      EXPECT_DIFFER(rules, text_of("{} --hide a/keys --hide a/b/.env", rules), operation, error);
     }
   }
-  for (const char* operation : {"create a/keys/new", "link a/b/.env l", "rename a/keys a/k"}) {
-    EXPECT_DIFFER("--rw .", "--rw . --hide a/keys --hide a/b/.env", operation);
+  for (const auto& [operation, error] :
+       {std::pair{"create a/keys/new", "EACCES"}, {"link a/b/.env l", "EXDEV"}, {"rename a/keys a/k", "EBUSY"}}) {
+    EXPECT_DIFFER("--rw .", "--rw . --hide a/keys --hide a/b/.env", operation, error);
   }
 }
 
 TEST_F(Hiding, GrantsFurtherDownStay) {
-  EXPECT_PRINTS("sbx --system-ro --rw . --hide a/keys -v a/keys/public cat a/keys/key a/keys/public/key", "public");
+  EXPECT_ENDS("sbx --system-ro --rw . --hide a/keys -v a/keys/public cat a/keys/key a/keys/public/key", 1, "public");
   write("p.json", R"({"system": true, "paths": {".": "r"}, "hide": "./a/keys/public"})");
-  EXPECT_DIFFER("--policy p.json -v a/keys/public", "--policy p.json", "read a/keys/public/key");
-  EXPECT_DIFFER("--system-ro", "--system-ro --hide /etc", "list /etc");
+  EXPECT_DIFFER("--policy p.json -v a/keys/public", "--policy p.json", "read a/keys/public/key", "EACCES");
+  EXPECT_DIFFER("--system-ro", "--system-ro --hide /etc", "list /etc", "EACCES");
 }
 
 TEST_F(Hiding, PatternsAreTheShells) {
@@ -41,16 +46,16 @@ TEST_F(Hiding, PatternsAreTheShells) {
   write(".cache/.env", "dot\n");
   write("a/x.pem", kSecret);
   write("a/ok.pem", "spared\n");
-  EXPECT_PRINTS(
-      "sbx --hide '**/.env' --hide '*/*.pem' --hide '!a/ok.pem' cat .env a/b/.env .cache/.env a/x.pem a/ok.pem",
-      "dot\nspared");
+  EXPECT_ENDS("sbx --hide '**/.env' --hide '*/*.pem' --hide '!a/ok.pem' cat .env a/b/.env .cache/.env a/x.pem a/ok.pem",
+              1, "dot\nspared");
 }
 
 TEST_F(Hiding, AWorkingDirectoryWithAStarIsNoPattern) {
   write("d*/f", "");
   write("dx/f", "other\n");
-  EXPECT_PRINTS("cd 'd*'; sbx describe --hide f --json >../p.json; sbx --policy ../p.json sh -c 'cat f || cat ../dx/f'",
-                "other");
+  EXPECT_PRINTS(
+      "cd 'd*'; sbx describe --hide f --json >../p.json && sbx --policy ../p.json sh -c 'cat f || cat ../dx/f'",
+      "other");
 }
 
 TEST_F(Hiding, ClosingADirectoryDoesNotGetAroundIt) {
@@ -73,13 +78,13 @@ TEST_F(Hiding, ALinkToTheNullDeviceHidesNothing) {
 
 TEST_F(Hiding, ASocketCannotBeReached) {
   const Fd server = listen_at(at("../vault/socket"), SOCK_STREAM);
-  EXPECT_DIFFER("--private-tmp", "--hide ../vault", "unix ../vault/socket");
-  EXPECT_DIFFER("-v rw:../vault", "-v . --hide ../vault/socket", "unix ../vault/socket");
+  EXPECT_DIFFER("--private-tmp", "--hide ../vault", "unix ../vault/socket", "EACCES");
+  EXPECT_DIFFER("-v rw:../vault", "-v . --hide ../vault/socket", "unix ../vault/socket", "EACCES");
 }
 
 TEST_F(Hiding, AReadOnlyRuleNarrowsItsSubtree) {
   for (const char* operation : {"write a/keys/key", "create a/keys/new", "chmod a/keys/key", "unlink a/keys/key"}) {
-    EXPECT_DIFFER("--rw .", "--rw . -v a/keys", operation);
+    EXPECT_DIFFER("--rw .", "--rw . -v a/keys", operation, "EROFS");
   }
   EXPECT_PRINTS("sbx --rw . -v a/keys --rw a/keys/public probe create a/keys/public/new", "ok");
   EXPECT_PRINTS("sbx --rw . -v a/keys probe create a/new", "ok");
@@ -88,15 +93,15 @@ TEST_F(Hiding, AReadOnlyRuleNarrowsItsSubtree) {
 
 TEST_F(Hiding, ItAlsoNarrowsWhatAPromiseGrants) {
   set("TMPDIR", at("a"));
-  EXPECT_DIFFER("-p 'stdio rpath tmppath' -v note", "-p 'stdio rpath tmppath' -v a/keys", "write a/keys/key");
-  EXPECT_PRINTS("sbx -p 'stdio rpath tmppath' -v a/keys/public probe rename a/keys a/z", "EBUSY");
+  EXPECT_DIFFER("-p 'stdio rpath tmppath' -v note", "-p 'stdio rpath tmppath' -v a/keys", "write a/keys/key", "EROFS");
+  EXPECT_DENIED("sbx -p 'stdio rpath tmppath' -v a/keys/public probe rename a/keys a/z", "EBUSY");
 }
 
 TEST_F(Hiding, ParentsCannotBeMovedAsideButFilesStillMove) {
   REQUIRE(landlock(2));
   for (const char* rules :
        {"--rw . -v a/keys/public", "--hide a/keys/public", "--private-root --rw . --hide a/keys/key"}) {
-    EXPECT_PRINTS(text_of("sbx {0} probe rename a z; sbx {0} probe rename a/keys a/z", rules), "EBUSY\nEBUSY");
+    EXPECT_DENIED(text_of("sbx {0} probe rename a z; sbx {0} probe rename a/keys a/z", rules), "EBUSY\nEBUSY");
     EXPECT_PRINTS(text_of("sbx {0} probe rename note a/keys/note; sbx {0} probe rename a/keys/note note", rules),
                   "ok\nok");
   }

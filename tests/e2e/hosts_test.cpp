@@ -20,7 +20,8 @@ TEST_F(Hosts, HidingNeedsNoNamespaceUnlessItIsBeneathAWritableGrant) {
   for (const char* rules : {"--system-ro --rw . --hide ../vault", "--system-ro --ro .. --hide ../vault",
                             "--system-ro --ro .. --hide '../*/key'"}) {
     const Outcome outcome = sh(text_of("lacking namespaces sbx {} sh -c 'cat note $KEY 2>&-'", rules));
-    EXPECT_EQ(std::pair(outcome.out, outcome.err), std::pair(std::string("a note"), std::string())) << outcome;
+    EXPECT_ENDS(outcome, 1, "a note");
+    EXPECT_EQ(outcome.err, "") << outcome;
   }
   EXPECT_REFUSES("lacking namespaces sbx --rw .. --hide ../vault echo ran", "vault", "namespaces");
   EXPECT_WORKS("lacking namespaces sbx describe --ro .. --hide ../vault | grep -q 'names may still be listed'");
@@ -35,7 +36,7 @@ TEST_F(Hosts, BestEffortLeavesAnAgentUsableAndGrantsNothingExtra) {
   EXPECT_PRINTS(
       "lacking namespaces sbx --best-effort --profile claude sh -c 'cat ~/.settings ~/.ssh/id ~/other/file "
       "../tmp/foreign $KEY; "
-      "touch ~/f; cp note $(mktemp) && touch made'; ls ~ ../tmp . | grep -x -e f -e made -e 'sbx-.*'",
+      "touch ~/f; cp note $(mktemp) && touch made' && ls ~ ../tmp . | grep -x -e f -e made -e 'sbx-.*'",
       "settings\nmade");
 }
 
@@ -46,7 +47,7 @@ TEST_F(Hosts, AFailureAfterUnshareIsRecognised) {
 TEST_F(Hosts, AProcThatCannotBeMountedAfreshIsRecognised) {
   REQUIRE(namespaces() + programs("unshare"));
   EXPECT_REFUSES(with_masked_proc("sbx --pid-ns echo ran"), "fresh /proc", "systempaths");
-  EXPECT_PRINTS(with_masked_proc("sbx --best-effort --profile untrusted cat note $KEY"), "a note");
+  EXPECT_ENDS(with_masked_proc("sbx --best-effort --profile untrusted cat note $KEY"), 1, "a note");
   EXPECT_PRINTS(with_masked_proc("sbx test") + " | grep failed | cut -c1-13", "pid namespace");
 }
 

@@ -8,7 +8,7 @@ using Launch = EndToEnd;
 
 TEST_F(Launch, SaysNothingWhenAllGoesWell) {
   const Outcome outcome = sh("sbx --profile readonly cat note");
-  EXPECT_EQ(outcome.out, "a note");
+  EXPECT_ENDS(outcome, 0, "a note");
   EXPECT_EQ(outcome.err, "");
 }
 
@@ -21,36 +21,36 @@ TEST_F(Launch, KeepsArgumentsAsText) {
 TEST_F(Launch, KeepsTheEnvironmentAndLeavesNoTraceInIt) {
   REQUIRE(landlock());
   EXPECT_PRINTS("env -i B=1 A= $PREFIX/bin/sbx -p 'stdio rpath' $(command -v env)", "B=1\nA=");
-  EXPECT_PRINTS("sbx -p 'stdio rpath' grep -ac -e SBX_POLICY -e LD_PRELOAD /proc/self/environ", "0");
+  EXPECT_ENDS("sbx -p 'stdio rpath' grep -ac -e SBX_POLICY -e LD_PRELOAD /proc/self/environ", 1, "0");
 }
 
 TEST_F(Launch, KeepsIgnoredSignalsAndTheMask) {
   const std::string show = "grep -e SigIgn -e SigBlk -e Umask /proc/self/status";
   const std::string setup = "trap '' USR1 PIPE; umask 027; ";
-  EXPECT_PRINTS(setup + "sbx --profile readonly " + show, sh(setup + show).out);
+  EXPECT_PRINTS(setup + "sbx --profile readonly " + show, output_of(setup + show));
 }
 
 TEST_F(Launch, ExitStatusesAreTheShells) {
-  EXPECT_EQ(sh("sbx --profile readonly sh -c 'exit 42'").status, 42);
-  EXPECT_EQ(sh("exec sbx --profile readonly sh -c 'kill -TERM $$'").status, -SIGTERM);
-  EXPECT_EQ(sh("sbx --profile readonly ./note").status, 126);
-  EXPECT_EQ(sh("sbx --profile readonly absent").status, 127);
+  EXPECT_ENDS("sbx --profile readonly sh -c 'exit 42'", 42, "");
+  EXPECT_ENDS("exec sbx --profile readonly sh -c 'kill -TERM $$'", -SIGTERM, "");
+  EXPECT_ENDS("sbx --profile readonly ./note", 126, "");
+  EXPECT_ENDS("sbx --profile readonly absent", 127, "");
 }
 
 TEST_F(Launch, OnlyKeptDescriptorsStayOpen) {
-  EXPECT_DIFFER("--profile readonly --keep-fd 8 8<note", "--profile readonly 8<note", "descriptor 8");
+  EXPECT_DIFFER("--profile readonly --keep-fd 8 8<note", "--profile readonly 8<note", "descriptor 8", "EBADF");
   EXPECT_PRINTS("sbx --system-ro cat /dev/fd/8 8<note", "a note");
   EXPECT_PRINTS("sbx -p 'stdio rpath' -v /proc ls /proc/self/fd", "0\n1\n2\n3");
 }
 
 TEST_F(Launch, SocketActivationKeepsItsDescriptors) {
   EXPECT_PRINTS("LISTEN_FDS=1 LISTEN_PID=$$ exec sbx --profile readonly probe descriptor 3 3<note", "ok");
-  EXPECT_PRINTS("LISTEN_FDS=1 LISTEN_PID=1 exec sbx --profile readonly probe descriptor 3 3<note", "EBADF");
+  EXPECT_DENIED("LISTEN_FDS=1 LISTEN_PID=1 exec sbx --profile readonly probe descriptor 3 3<note", "EBADF");
 }
 
 TEST_F(Launch, WorksWithClosedStreams) {
-  EXPECT_PRINTS("sbx -p 'stdio rpath' -v . probe descriptor 0 <&-", "EBADF");
-  EXPECT_PRINTS("sbx -p 'stdio rpath' -v . probe descriptor 2 <&- 2>&-", "EBADF");
+  EXPECT_DENIED("sbx -p 'stdio rpath' -v . probe descriptor 0 <&-", "EBADF");
+  EXPECT_DENIED("sbx -p 'stdio rpath' -v . probe descriptor 2 <&- 2>&-", "EBADF");
 }
 
 TEST_F(Launch, StartsInTheChosenDirectory) {
@@ -65,7 +65,7 @@ TEST_F(Launch, RootLosesEveryCapability) {
 }
 
 TEST_F(Launch, ALoneCopyWorks) {
-  EXPECT_PRINTS("cp $PREFIX/bin/sbx-launch lone && ./lone -p 'stdio rpath' probe jit", "EACCES");
+  EXPECT_DENIED("cp $PREFIX/bin/sbx-launch lone && ./lone -p 'stdio rpath' probe jit", "EACCES");
 }
 
 TEST_F(Launch, MissingLayersAreRefusedWithARemedy) {
@@ -79,7 +79,7 @@ TEST_F(Launch, BestEffortWarnsOnceAndKeepsTheRest) {
   for (const char* feature : {"namespaces", "mounts"}) {
     const Outcome outcome =
         sh(text_of("lacking {} sbx --best-effort --private-tmp --profile readonly probe socket", feature));
-    EXPECT_EQ(outcome.out, "EPERM") << outcome;
+    EXPECT_ENDS(outcome, 1, "EPERM");
     EXPECT_TRUE(outcome.err.starts_with("sbx-launch: warning: cannot enforce private_tmp")) << outcome;
     EXPECT_EQ(outcome.err.find('\n'), std::string::npos) << outcome;
   }
@@ -88,8 +88,8 @@ TEST_F(Launch, BestEffortWarnsOnceAndKeepsTheRest) {
 TEST_F(Launch, SandboxesNestAndOnlyNarrow) {
   REQUIRE(landlock());
   const std::string outer = "--system-ro --ro $PREFIX --rw .";
-  EXPECT_DIFFER(outer + " sbx -v rw:.", outer + " sbx -v r:.", "write note");
-  EXPECT_PRINTS("sbx " + outer + " sbx -v / probe read $KEY", "EACCES");
+  EXPECT_DIFFER(outer + " sbx -v rw:.", outer + " sbx -v r:.", "write note", "EACCES");
+  EXPECT_DENIED("sbx " + outer + " sbx -v / probe read $KEY", "EACCES");
 }
 
 }  // namespace

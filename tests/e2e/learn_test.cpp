@@ -21,7 +21,7 @@ class Learning : public EndToEnd {
     const Outcome replay = sh(clean_up + "; sbx --policy ../p.json -- " + command);
     EXPECT_EQ(std::tuple(replay.status, replay.out, replay.err), std::tuple(0, output, "")) << read("../p.json");
     EXPECT_LT(split(read("../p.json"), "\n").size(), 40U) << read("../p.json");
-    EXPECT_PRINTS("sbx --policy ../p.json probe read $KEY; sbx --policy ../p.json probe shm", "EACCES\nEPERM");
+    EXPECT_DENIED("sbx --policy ../p.json probe read $KEY; sbx --policy ../p.json probe shm", "EACCES\nEPERM");
   }
 };
 
@@ -53,6 +53,7 @@ TEST_F(Learning, ItNeverWidensOverTheHomeOrCredentials) {
   }
   const Outcome outcome =
       sh("sbx learn -o ../p.json sh -c 'cat ~/? ~/.config/? ~/.ssh/id; ls / >/dev/null; ln -s ~ ~/link; touch ~/new'");
+  EXPECT_ENDS(outcome, 0, "");
   for (const char* warning : {"read credentials", "listed /;", "/home/new"})
     EXPECT_NE(outcome.err.find(warning), std::string::npos) << outcome;
   write("../home/.ssh/other", kSecret);
@@ -65,7 +66,7 @@ TEST_F(Learning, ItNeverWidensOverTheHomeOrCredentials) {
 
 TEST_F(Learning, ItEndsAsTheCommandDidAndSparesADamagedFile) {
   const Outcome outcome = sh("sbx learn -o p.json sh -c 'exit 6'");
-  EXPECT_EQ(outcome.status, 6);
+  EXPECT_ENDS(outcome, 6, "");
   EXPECT_NE(outcome.err.find("no sandbox"), std::string::npos);
   write("bad.json", "{");
   EXPECT_REFUSES("sbx learn -o bad.json echo ran", "bad.json");
@@ -78,7 +79,7 @@ TEST_F(Learning, Ports) {
   const WebServer server;
   const TcpListener other;
   expect_tight_replay(text_of("curl -fsS 127.0.0.1:{}", server.port()), "true", "a page");
-  EXPECT_PRINTS(text_of("sbx --policy ../p.json probe tcp {}", other.port), "EACCES");
+  EXPECT_DENIED(text_of("sbx --policy ../p.json probe tcp {}", other.port), "EACCES");
 }
 
 TEST_F(Learning, GccWithMake) {
@@ -140,7 +141,7 @@ TEST_F(Learning, NginxAsADaemon) {
   EXPECT_PRINTS("sbx learn -o ../p.json" + visit, "page");
   EXPECT_PRINTS("sbx --policy ../p.json" + visit + "; cat data/log", "page");
   EXPECT_LT(split(read("../p.json"), "\n").size(), 40U);
-  EXPECT_PRINTS("sbx --policy ../p.json probe read $KEY; sbx --policy ../p.json probe exec $PREFIX/bin/probe",
+  EXPECT_DENIED("sbx --policy ../p.json probe read $KEY; sbx --policy ../p.json probe exec $PREFIX/bin/probe",
                 "EACCES\nEPERM");
 }
 

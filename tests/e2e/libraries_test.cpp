@@ -9,9 +9,9 @@ class Libraries : public EndToEnd {
  protected:
   void SetUp() override {
     REQUIRE(landlock() + programs("gcc g++ pkg-config python3"));
-    set("LD_LIBRARY_PATH", sh("dirname $(find $PREFIX -name libsbx.so)").out);
-    set("PKG_CONFIG_PATH", sh("dirname $(find $PREFIX -name sbx.pc)").out);
-    set("PYTHONPATH", sh("find $PREFIX -name '*-packages'").out);
+    set("LD_LIBRARY_PATH", output_of("dirname $(find $PREFIX -name libsbx.so)"));
+    set("PKG_CONFIG_PATH", output_of("dirname $(find $PREFIX -name sbx.pc)"));
+    set("PYTHONPATH", output_of("find $PREFIX -name '*-packages'"));
   }
 
   Verdict builds(const std::string& example, std::string_view libraries = "$(pkg-config --libs sbx)") {
@@ -64,8 +64,8 @@ TEST_F(Libraries, ABuildStepReadsOnlyWhatItDeclared) {
   write("step.py", source_file("docs/examples/build_step.py"));
   write("a.c", "#include \"a.h\"\n");
   write("a.h", "int a;\n");
-  EXPECT_PRINTS("python3 -B step.py --input a.c --output out -- gcc -c a.c -o out/a.o; ls out", "");
-  EXPECT_PRINTS("python3 -B step.py --input a.c --input a.h --output out -- gcc -c a.c -o out/a.o; ls out", "a.o");
+  EXPECT_PRINTS("python3 -B step.py --input a.c --output out -- gcc -c a.c -o out/a.o; echo $?; ls out", "1");
+  EXPECT_PRINTS("python3 -B step.py --input a.c --input a.h --output out -- gcc -c a.c -o out/a.o && ls out", "a.o");
 }
 
 TEST_F(Libraries, TheManualsPythonWorks) {

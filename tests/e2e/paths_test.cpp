@@ -12,15 +12,15 @@ class Paths : public EndToEnd {
 };
 
 TEST_F(Paths, EachLetterDecidesItsOperations) {
-  EXPECT_DIFFER("-v r:.", "-v wxc:.", "read note");
-  EXPECT_DIFFER("-v r:.", "-v r:note", "list .");
-  EXPECT_DIFFER("-v w:.", "-v rxc:.", "write note");
+  EXPECT_DIFFER("-v r:.", "-v wxc:.", "read note", "EACCES");
+  EXPECT_DIFFER("-v r:.", "-v r:note", "list .", "EACCES");
+  EXPECT_DIFFER("-v w:.", "-v rxc:.", "write note", "EACCES");
 
-  EXPECT_DIFFER("-v c:.", "-v rwx:.", "mkdir d");
-  EXPECT_DIFFER("-v wc:.", "-v rwx:.", "create new");
-  EXPECT_DIFFER("-v c:.", "-v rwx:.", "unlink new");
+  EXPECT_DIFFER("-v c:.", "-v rwx:.", "mkdir d", "EACCES");
+  EXPECT_DIFFER("-v wc:.", "-v rwx:.", "create new", "EACCES");
+  EXPECT_DIFFER("-v c:.", "-v rwx:.", "unlink new", "EACCES");
   ASSERT_WORKS("cp $PREFIX/bin/probe-static tool");
-  EXPECT_DIFFER("-v rx:.", "-v rwc:.", "exec ./tool");
+  EXPECT_DIFFER("-v rx:.", "-v rwc:.", "exec ./tool", "EACCES");
 }
 
 TEST_F(Paths, AReadableFileCannotBeEmptied) {
@@ -29,25 +29,25 @@ TEST_F(Paths, AReadableFileCannotBeEmptied) {
 
 TEST_F(Paths, TruncationByNameIsHeldOrRefusedOutright) {
   EXPECT_PRINTS("sbx -v rxc:. probe truncate note; cat note", "EACCES\na note");
-  EXPECT_PRINTS("sbx -v w:. probe truncate note", landlock(3).empty() ? "ok" : "EACCES");
+  EXPECT_ENDS("sbx -v w:. probe truncate note", landlock(3).empty() ? 0 : 1, landlock(3).empty() ? "ok" : "EACCES");
   EXPECT_PRINTS("echo x >note; sbx --system-ro -v w:. truncate -s 0 note && wc -c <note", "0");
 }
 
 TEST_F(Paths, FilesMoveOnlyBetweenGrants) {
   REQUIRE(landlock(2));
   ASSERT_WORKS("mkdir a b && touch a/f");
-  EXPECT_DIFFER("-v c:a -v c:b", "-v c:a -v rw:b", "rename a/f b/f");
-  EXPECT_DIFFER("--rw . --rw ../vault", "--rw .", "link $KEY mine");
+  EXPECT_DIFFER("-v c:a -v c:b", "-v c:a -v rw:b", "rename a/f b/f", "EACCES");
+  EXPECT_DIFFER("--rw . --rw ../vault", "--rw .", "link $KEY mine", "EXDEV");
 }
 
 TEST_F(Paths, RulesFollowSymlinksButProgramsCannot) {
   ASSERT_WORKS("ln -s $KEY link");
-  EXPECT_DIFFER("-v link", "-v .", "read link");
+  EXPECT_DIFFER("-v link", "-v .", "read link", "EACCES");
 }
 
 TEST_F(Paths, AMissingPathIsAnErrorUnlessMarked) {
   EXPECT_REFUSES("sbx -v absent echo ran", "absent", "?");
-  EXPECT_PRINTS("sbx -v 'r?:absent' probe read note", "EACCES");
+  EXPECT_DENIED("sbx -v 'r?:absent' probe read note", "EACCES");
   EXPECT_PRINTS("sbx --rw new/deep probe create new/deep/f", "ok");
 }
 
@@ -58,37 +58,37 @@ TEST_F(Paths, ARefusedLaunchCreatesNothing) {
 
 TEST_F(Paths, SystemIsReadOnlyAndEnoughToRunPrograms) {
   EXPECT_PRINTS("sbx --system-ro sh -c 'echo a | tr a b'", "b");
-  EXPECT_DIFFER("--system-ro", "-v .", "list /etc");
-  EXPECT_DIFFER("--system-ro --no-paths", "--system-ro", "read note");
+  EXPECT_DIFFER("--system-ro", "-v .", "list /etc", "EACCES");
+  EXPECT_DIFFER("--system-ro --no-paths", "--system-ro", "read note", "EACCES");
 }
 
 TEST_F(Paths, StreamsCanBeReopenedInTheirOwnModeOnly) {
-  EXPECT_PRINTS("sbx --system-ro sh -c 'cat /dev/stdin >/dev/stdout' <note >copy; cat copy", "a note");
-  EXPECT_PRINTS("sbx --system-ro probe write /dev/stdin <note", "EACCES");
-  EXPECT_PRINTS("sbx --system-ro probe read $KEY <../vault", "EACCES");
+  EXPECT_PRINTS("sbx --system-ro sh -c 'cat /dev/stdin >/dev/stdout' <note >copy && cat copy", "a note");
+  EXPECT_DENIED("sbx --system-ro probe write /dev/stdin <note", "EACCES");
+  EXPECT_DENIED("sbx --system-ro probe read $KEY <../vault", "EACCES");
 }
 
 TEST_F(Paths, PromisesBringTheirFiles) {
-  EXPECT_DIFFER("-p 'stdio rpath vminfo' -v .", "-p 'stdio rpath' -v .", "read /proc/meminfo");
-  EXPECT_DIFFER("-p 'stdio rpath tty' -v .", "--deny inet -v .", "terminal");
+  EXPECT_DIFFER("-p 'stdio rpath vminfo' -v .", "-p 'stdio rpath' -v .", "read /proc/meminfo", "EACCES");
+  EXPECT_DIFFER("-p 'stdio rpath tty' -v .", "--deny inet -v .", "terminal", "EACCES");
 }
 
 TEST_F(Paths, AWriteGrantThatThePromisesForbidDrawsAWarning) {
   const Outcome outcome = sh("sbx -p 'stdio rpath' --rw . probe write note");
-  EXPECT_EQ(outcome.out, "EACCES");
+  EXPECT_ENDS(outcome, 1, "EACCES");
   EXPECT_NE(outcome.err.find("wpath cpath"), std::string::npos) << outcome;
 }
 
 TEST_F(Paths, AbstractSocketsOutsideAreClosed) {
   REQUIRE(landlock(6));
   const Fd server = listen_at('@' + top_.path(), SOCK_STREAM);
-  EXPECT_DIFFER("-p 'stdio unix'", "-v .", "unix @$TOP");
+  EXPECT_DIFFER("-p 'stdio unix'", "-v .", "unix @$TOP", "EPERM");
 }
 
 TEST_F(Paths, SocketFilesNeedW) {
   REQUIRE(landlock(9));
   const Fd server = listen_at(at("socket"), SOCK_STREAM);
-  EXPECT_DIFFER("-v w:socket", "-v r:.", "unix socket");
+  EXPECT_DIFFER("-v w:socket", "-v r:.", "unix socket", "EACCES");
 }
 
 TEST_F(Paths, ThousandsOfRulesWork) {
@@ -98,12 +98,12 @@ TEST_F(Paths, ThousandsOfRulesWork) {
   }
   write("p.json", R"({"promises": "stdio rpath", "paths": {)" + rules + R"("note": "r"}})");
   EXPECT_PRINTS(text_of("sbx --policy p.json probe read inputs/{:0>60}", 2999), "ok");
-  EXPECT_PRINTS("sbx --policy p.json probe read p.json", "EACCES");
+  EXPECT_DENIED("sbx --policy p.json probe read p.json", "EACCES");
 }
 
 TEST_F(Paths, OddNamesStayText) {
   set("ODD", write("a b:c,\n$(d)\\${HOME}%\xff", ""));
-  EXPECT_DIFFER("-v \"$ODD\"", "-v note", "read \"$ODD\"");
+  EXPECT_DIFFER("-v \"$ODD\"", "-v note", "read \"$ODD\"", "EACCES");
 }
 
 }  // namespace

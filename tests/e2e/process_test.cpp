@@ -1,4 +1,6 @@
 // Ids, capabilities, variables and limits.
+#include <csignal>
+
 #include "support/end_to_end.hpp"
 
 namespace sbx::testing {
@@ -10,8 +12,8 @@ TEST_F(TheProcess, RootCanSwitchIds) {
   REQUIRE(become_root());
   EXPECT_PRINTS("sbx --uid 47020 sh -c 'id -u; id -G'", "47020\n47020");
   EXPECT_PRINTS("sbx --uid 47020 --gid 47021 --pid-ns sh -c 'id -u; id -G'", "47020\n47021");
-  EXPECT_PRINTS("sbx --uid nobody sh -c 'id -u; id -G'", sh("id -u nobody; id -g nobody").out);
-  EXPECT_PRINTS("sbx --uid 47020 -p 'stdio rpath' probe jit", "EACCES");
+  EXPECT_PRINTS("sbx --uid nobody sh -c 'id -u; id -G'", output_of("id -u nobody; id -g nobody"));
+  EXPECT_DENIED("sbx --uid 47020 -p 'stdio rpath' probe jit", "EACCES");
   EXPECT_PRINTS("sbx --uid 47020 --empty-home probe create ~/f", "ok");
   EXPECT_REFUSES("sbx --uid no-such-user echo ran", "no-such-user");
   EXPECT_REFUSES("sbx --uid 4294967295 echo ran", "4294967295");
@@ -25,7 +27,7 @@ TEST_F(TheProcess, OthersCannot) {
 
 TEST_F(TheProcess, KeepsJustTheNamedCapabilities) {
   REQUIRE(become_root());
-  EXPECT_DIFFER("--no-network --uid 47020 --cap CAP_NET_BIND_SERVICE", "--no-network --uid 47020", "bind 80");
+  EXPECT_DIFFER("--no-network --uid 47020 --cap CAP_NET_BIND_SERVICE", "--no-network --uid 47020", "bind 80", "EACCES");
   EXPECT_PRINTS("sbx --cap chown grep -c '^Cap.*0000000000000001' /proc/self/status", "5");
   EXPECT_REFUSES("sbx --cap net_bind_servise true", "net_bind_service");
 }
@@ -43,7 +45,8 @@ TEST_F(TheProcess, CannotRaiseItsLimits) {
       "sbx --limit open_files=20 --limit cpu_seconds=7 --limit address_space=1G "
       "sh -c 'ulimit -n 21; ulimit -Hn; ulimit -Ht; ulimit -Hv'",
       "20\n7\n1048576");
-  EXPECT_PRINTS("sbx --limit file_size=1K -p 'stdio rpath' head -c 5000 /dev/zero >big; wc -c <big", "1024");
+  EXPECT_PRINTS("sbx --limit file_size=1K -p 'stdio rpath' head -c 5000 /dev/zero >big; echo $?; wc -c <big",
+                text_of("{}\n1024", 128 + SIGXFSZ));
   EXPECT_REFUSES("sbx --limit memory=1G true", "memory");
   EXPECT_REFUSES("sbx --limit file_size=1X true", "1X");
   EXPECT_REFUSES("sbx --timeout 0 true", "timeout");
@@ -51,8 +54,8 @@ TEST_F(TheProcess, CannotRaiseItsLimits) {
 
 TEST_F(TheProcess, TheProcessLimitCountsTheSandboxAlone) {
   REQUIRE(ordinary_user() + namespaces());
-  EXPECT_DIFFER("--limit processes=2", "--limit processes=1", "fork");
-  EXPECT_DIFFER("--pid-ns --limit processes=2", "--pid-ns --limit processes=1", "fork");
+  EXPECT_DIFFER("--limit processes=2", "--limit processes=1", "fork", "EAGAIN");
+  EXPECT_DIFFER("--pid-ns --limit processes=2", "--pid-ns --limit processes=1", "fork", "EAGAIN");
   REQUIRE(become_root());
   EXPECT_REFUSES("sbx --limit processes=2 echo ran", "processes");
 }

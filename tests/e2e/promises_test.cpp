@@ -9,16 +9,18 @@ using Promises = EndToEnd;
 
 TEST_F(Promises, EachOneDecidesItsOperations) {
   REQUIRE(landlock());
+  // EACCES is for what Landlock judges by path, and for executable memory.
   const struct {
     const char* others;
     const char* promise;
     const char* operation;
+    const char* error = "EPERM";
   } cases[] = {
       {"", "rpath", "read note"},
       {"", "rpath", "list ."},
-      {"rpath", "wpath", "write note"},
+      {"rpath", "wpath", "write note", "EACCES"},
       {"rpath", "wpath", "chmod note"},
-      {"rpath wpath", "cpath", "create made"},
+      {"rpath wpath", "cpath", "create made", "EACCES"},
       {"rpath wpath", "cpath", "rename made moved"},
       {"rpath wpath", "cpath", "unlink moved"},
       {"rpath wpath", "cpath", "symlink note link"},
@@ -26,8 +28,9 @@ TEST_F(Promises, EachOneDecidesItsOperations) {
       {"rpath wpath fattr", "chown", "chown note"},
       {"rpath", "fattr", "chmod note"},
       {"rpath", "flock", "lock note"},
-      {"rpath", "tty", "terminal"},
-      {"rpath unix dns", "inet", "socket 2"},
+      {"rpath", "tty", "terminal", "EACCES"},
+      {"rpath wpath", "tty", "terminal"},
+      {"rpath unix dns", "inet", "socket 2", "EACCES"},
       {"rpath inet", "unix", "socket 1"},
       {"rpath", "dns", "udp 53"},
       {"unix recvfd", "sendfd", "sendmsg"},
@@ -35,47 +38,50 @@ TEST_F(Promises, EachOneDecidesItsOperations) {
       {"thread", "proc", "fork"},
       {"proc", "thread", "thread"},
       {"rpath", "exec", "exec $PREFIX/bin/probe-static"},
-      {"rpath exec", "prot_exec", "jit"},
+      {"rpath exec", "prot_exec", "jit", "EACCES"},
       {"proc", "id", "setuid"},
       {"", "vminfo", "read /proc/meminfo"},
       {"rpath", "ipc", "shm"},
       {"proc", "debug", "trace-child"},
   };
-  for (const auto& [others, promise, operation] : cases) {
-    EXPECT_DIFFER(text_of("-p 'stdio {} {}'", others, promise), text_of("-p 'stdio {}'", others), operation);
+  for (const auto& [others, promise, operation, error] : cases) {
+    EXPECT_DIFFER(text_of("-p 'stdio {} {}'", others, promise), text_of("-p 'stdio {}'", others), operation, error);
   }
 }
 
 TEST_F(Promises, ReadingCannotBeTurnedIntoTruncating) {
-  for (const char* penalty : {"eperm", "kill"}) {
-    sh(
-        text_of("sbx -p 'stdio rpath' --penalty {0} probe read-truncate note; sbx -p 'stdio rpath' --penalty {0} probe "
-                "truncate note",
-                penalty));
-    EXPECT_EQ(read("note"), "a note\n");
-  }
-  EXPECT_PRINTS("sbx -p 'stdio rpath wpath' probe truncate note; cat note", "ok");
+  // Without Landlock ABI 3, the filter answers for it.
+  const bool is_held = landlock(3).empty();
+  EXPECT_DENIED("sbx -p 'stdio rpath' probe read-truncate note", "EACCES");
+  EXPECT_DENIED("sbx -p 'stdio rpath' probe truncate note", is_held ? "EPERM" : "EACCES");
+  EXPECT_ENDS("exec sbx -p 'stdio rpath' --penalty kill probe read-truncate note", -SIGSYS, "");
+  EXPECT_ENDS("exec sbx -p 'stdio rpath' --penalty kill probe truncate note", -SIGSYS, "");
+  EXPECT_EQ(read("note"), "a note\n");
+  EXPECT_PRINTS("sbx -p 'stdio rpath wpath' probe truncate note && cat note", "ok");
 }
 
 TEST_F(Promises, TheNullDeviceNeedsNoWpath) {
   REQUIRE(landlock());
-  EXPECT_PRINTS("sbx -p 'stdio rpath' sh -c 'echo a >/dev/null && echo b; echo c >note'; cat note", "b\na note");
+  EXPECT_PRINTS("sbx -p 'stdio rpath' sh -c 'echo a >/dev/null && echo b; echo c >note'; echo $?; cat note",
+                "b\n2\na note");
 }
 
 TEST_F(Promises, TmppathReachesOnlyTheTemporaryDirectories) {
   REQUIRE(landlock());
   set("TMPDIR", top_.directory("tmp"));
-  EXPECT_DIFFER("-p 'stdio tmppath'", "-p stdio", "create $TMPDIR/f");
+  EXPECT_DIFFER("-p 'stdio tmppath'", "-p stdio", "create $TMPDIR/f", "EPERM");
   for (const char* operation :
        {"create new", "read note", "unlink note", "mkdir d", "link note $TMPDIR/n", "tmpfile ."}) {
-    EXPECT_DIFFER("-p 'stdio rpath wpath cpath'", "-p 'stdio tmppath'", operation);
+    // Landlock's answer to a link that would give a file more rights.
+    const char* const error = std::string_view(operation).starts_with("link") ? "EXDEV" : "EACCES";
+    EXPECT_DIFFER("-p 'stdio rpath wpath cpath'", "-p 'stdio tmppath'", operation, error);
     write("note", "");
   }
 }
 
 TEST_F(Promises, PromisesLeftOverOpenNoFiles) {
   set("TMPDIR", top_.directory("tmp"));
-  EXPECT_DIFFER("--deny inet", "--deny 'wpath cpath'", "create $TMPDIR/f");
+  EXPECT_DIFFER("--deny inet", "--deny 'wpath cpath'", "create $TMPDIR/f", "EACCES");
 }
 
 TEST_F(Promises, DenyingClone3ByNameLeavesThreadsWorking) {
@@ -85,36 +91,36 @@ TEST_F(Promises, DenyingClone3ByNameLeavesThreadsWorking) {
 
 TEST_F(Promises, DnsReachesNoOtherPort) {
   const TcpListener server;
-  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", text_of("tcp {}", server.port));
-  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", "listen");
+  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", text_of("tcp {}", server.port), "EACCES");
+  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", "listen", "EPERM");
   REQUIRE(landlock(10));
-  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", text_of("udp {}", server.port));
+  EXPECT_DIFFER("-p 'stdio rpath inet'", "-p 'stdio rpath dns'", text_of("udp {}", server.port), "EACCES");
 }
 
 TEST_F(Promises, TheKillPenaltyEndsTheProcessButSparesProbes) {
-  EXPECT_EQ(sh("exec sbx -p 'stdio rpath' --penalty kill probe socket").status, -SIGSYS);
-  EXPECT_PRINTS("sbx -p 'stdio rpath' --penalty kill probe socket 1", "EPERM");
-  EXPECT_PRINTS("sbx -p 'stdio rpath' --penalty kill probe syscall 1000", "ENOSYS");
+  EXPECT_ENDS("exec sbx -p 'stdio rpath' --penalty kill probe socket", -SIGSYS, "");
+  EXPECT_DENIED("sbx -p 'stdio rpath' --penalty kill probe socket 1", "EPERM");
+  EXPECT_DENIED("sbx -p 'stdio rpath' --penalty kill probe syscall 1000", "ENOSYS");
 }
 
 TEST_F(Promises, SingleCallsCanBeAddedAndRemoved) {
   write("more.json", R"({"promises": "stdio rpath", "syscalls": {"allow": ["flock"]}})");
   write("less.json", R"({"syscalls": {"deny": ["flock", "openat", "open"]}})");
-  EXPECT_DIFFER("--policy more.json", "-p 'stdio rpath'", "lock note");
-  EXPECT_DIFFER("--policy more.json", "--policy less.json", "read note");
+  EXPECT_DIFFER("--policy more.json", "-p 'stdio rpath'", "lock note", "EPERM");
+  EXPECT_DIFFER("--policy more.json", "--policy less.json", "read note", "EPERM");
 }
 
 TEST_F(Promises, TheBaseGuardNeedsNoPromises) {
   REQUIRE(namespaces());
   write("none.json", "{}");
   write("lifted.json", R"({"syscalls": {"allow": ["unshare", "mount"]}})");
-  EXPECT_DIFFER("--policy lifted.json", "--policy none.json", "mount-in-namespace");
-  EXPECT_PRINTS("sbx --policy none.json probe ring", "ENOSYS");
+  EXPECT_DIFFER("--policy lifted.json", "--policy none.json", "mount-in-namespace", "EPERM");
+  EXPECT_DENIED("sbx --policy none.json probe ring", "ENOSYS");
 }
 
 TEST_F(Promises, OtherAbisAreClosed) {
   if (sh("probe i386").out != "ok") GTEST_SKIP() << "needs the i386 system calls";
-  EXPECT_PRINTS("sbx --deny '' probe i386", "EPERM");
+  EXPECT_DENIED("sbx --deny '' probe i386", "EPERM");
 }
 
 TEST_F(Promises, NothingCanTypeIntoTheTerminal) {
@@ -129,20 +135,20 @@ TEST_F(Promises, OutsideProcessesAreOutOfReach) {
   REQUIRE(landlock());
   const auto outsider = start("echo >up; exec sleep 60");
   ASSERT_TRUE(eventually([&] { return exists("up"); }));
-  EXPECT_PRINTS(text_of("sbx -p 'stdio rpath debug' probe trace {}", outsider->pid()), "EPERM");
+  EXPECT_DENIED(text_of("sbx -p 'stdio rpath debug' probe trace {}", outsider->pid()), "EPERM");
   REQUIRE(landlock(6));
-  EXPECT_PRINTS(text_of("probe signal {0}; sbx -p 'stdio proc' probe signal {0}", outsider->pid()), "ok\nEPERM");
+  EXPECT_DENIED(text_of("probe signal {0}; sbx -p 'stdio proc' probe signal {0}", outsider->pid()), "ok\nEPERM");
 }
 
 TEST_F(Promises, TheProfilesAreWhatTheySay) {
   REQUIRE(landlock());
   const TcpListener server;
   set("TMPDIR", top_.directory("tmp"));
-  EXPECT_DIFFER("--profile readonly", "--profile strict", "read note");
-  EXPECT_DIFFER("--profile readonly -p wpath", "--profile readonly", "write note");
-  EXPECT_DIFFER("--profile netclient", "--profile worker", text_of("tcp {}", server.port));
-  EXPECT_DIFFER("--profile readonly -p inet", "--profile netclient", "listen");
-  EXPECT_DIFFER("--profile worker", "--profile netclient", "create $TMPDIR/f");
+  EXPECT_DIFFER("--profile readonly", "--profile strict", "read note", "EPERM");
+  EXPECT_DIFFER("--profile readonly -p wpath", "--profile readonly", "write note", "EACCES");
+  EXPECT_DIFFER("--profile netclient", "--profile worker", text_of("tcp {}", server.port), "EPERM");
+  EXPECT_DIFFER("--profile readonly -p inet", "--profile netclient", "listen", "EPERM");
+  EXPECT_DIFFER("--profile worker", "--profile netclient", "create $TMPDIR/f", "EACCES");
 }
 
 }  // namespace

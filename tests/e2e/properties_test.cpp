@@ -138,8 +138,13 @@ class Properties : public EndToEnd {
     }
     const Outcome outcome = sh(command);
     std::vector<bool> allowed;
-    for (const std::string_view result : split(outcome.out, "\n"))
+    for (const std::string_view result : split(outcome.out, "\n")) {
       allowed.push_back(result == "ok" || result == "ENOEXEC");
+      // From Landlock or a cover, from the filter, from a read-only mount, and beside a grant in a hidden directory.
+      EXPECT_TRUE(allowed.back() || result == "EACCES" || result == "EPERM" || result == "EROFS" || result == "ENOENT")
+          << outcome;
+    }
+    EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_EQ(allowed.size(), accesses_.size()) << outcome;
     allowed.resize(accesses_.size());
     return allowed;

@@ -40,7 +40,7 @@ class Services : public EndToEnd {
   }
 
   bool soon_prints(const std::string& script, std::string_view expected) const {
-    return eventually([&] { return sh(script).out == expected; });
+    return eventually([&] { return static_cast<bool>(prints(script, expected)); });
   }
 
   void expect_nginx(const std::string& reload, const std::string& stop) {
@@ -90,7 +90,7 @@ class Services : public EndToEnd {
 
 TEST_F(Services, NginxUnderSupervisordByVariables) {
   REQUIRE(programs("supervisord") + namespaces());
-  const auto manager = under_supervisord(sh(example("make-nginx.ini")).out);
+  const auto manager = under_supervisord(output_of(example("make-nginx.ini")));
   expect_nginx("supervisorctl -c s.conf signal HUP nginx", "supervisorctl -c s.conf stop nginx");
 }
 
@@ -115,7 +115,7 @@ TEST_F(Services, RedisUnderRunitByVariables) {
 TEST_F(Services, TheUnitsAreValid) {
   REQUIRE(programs("systemd-analyze"));
   write("sbx-redis.service", example("redis.service"));
-  write("sbx-nginx.service", sh(example("make-nginx.service")).out + '\n');
+  write("sbx-nginx.service", output_of(example("make-nginx.service")) + '\n');
   EXPECT_PRINTS(
       "systemd-analyze verify --man=no --recursive-errors=no ./sbx-*.service 2>&1; echo $?; grep -c SBX_POLICY= "
       "sbx-nginx.service",

@@ -11,13 +11,13 @@ class Stages : public EndToEnd {
 
   void expect_exact_policy(const std::string& probe) {
     EXPECT_PRINTS("sbx -p stdio " + probe + " idle", "ok");
-    EXPECT_PRINTS("sbx -p stdio " + probe + " read note", "EPERM");
-    EXPECT_PRINTS("sbx -p stdio " + probe + " jit", "EACCES");
+    EXPECT_DENIED("sbx -p stdio " + probe + " read note", "EPERM");
+    EXPECT_DENIED("sbx -p stdio " + probe + " jit", "EACCES");
     EXPECT_PRINTS("sbx -p 'stdio prot_exec' " + probe + " jit", "ok");
-    EXPECT_PRINTS("sbx -p 'stdio rpath' " + probe + " exec $PREFIX/bin/probe-static", "EPERM");
+    EXPECT_DENIED("sbx -p 'stdio rpath' " + probe + " exec $PREFIX/bin/probe-static", "EPERM");
     EXPECT_PRINTS("sbx -v note " + probe + " read note", "ok");
-    EXPECT_PRINTS("sbx -v note " + probe + " read $KEY", "EACCES");
-    EXPECT_PRINTS("sbx -v note " + probe + " read $(ls /lib/*/libc.so.6 | head -1)", "EACCES");
+    EXPECT_DENIED("sbx -v note " + probe + " read $KEY", "EACCES");
+    EXPECT_DENIED("sbx -v note " + probe + " read $(ls /lib/*/libc.so.6 | head -1)", "EACCES");
   }
 };
 
@@ -76,11 +76,11 @@ TEST_F(Stages, CodeBeforeMainGetsTheLoaderAllowanceAndNoMore) {
   EXPECT_PRINTS("sbx -v . ./early $KEY", "denied");
   write("creat.json", R"({"promises": "stdio", "syscalls": {"allow": "creat"}})");
   write("closed.json", R"({"syscalls": {"deny": "open openat openat2"}})");
-  EXPECT_PRINTS("sbx --policy creat.json ./early $KEY; sbx --policy closed.json ./early $KEY", "denied\ndenied");
+  EXPECT_PRINTS("sbx --policy creat.json ./early $KEY && sbx --policy closed.json ./early $KEY", "denied\ndenied");
 }
 
 TEST_F(Stages, NamingAFileAsALibraryDoesNotMakeItReadable) {
-  EXPECT_PRINTS("LD_PRELOAD=$KEY sbx --system-ro --ro $PREFIX probe read $KEY", "EACCES");
+  EXPECT_DENIED("LD_PRELOAD=$KEY sbx --system-ro --ro $PREFIX probe read $KEY", "EACCES");
 }
 
 TEST_F(Stages, ALoadersConfigurationCannotLeadElsewhere) {
@@ -91,10 +91,10 @@ TEST_F(Stages, ALoadersConfigurationCannotLeadElsewhere) {
       "musl-gcc probe.c -Wl,--dynamic-linker=$(echo $PWD/lib/*) -o musl");
   // With its loader and libraries granted, there is no stage 2 to cover for stage 1.
   EXPECT_PRINTS("sbx --system-ro --ro . ./musl read note", "ok");
-  EXPECT_PRINTS("sbx --system-ro --ro . ./musl read $KEY", "EACCES");
+  EXPECT_DENIED("sbx --system-ro --ro . ./musl read $KEY", "EACCES");
 }
 
-TEST_F(Stages, ASmallFileSizeLimitIsNoObstacle) { EXPECT_PRINTS("ulimit -f 1; sbx -p stdio probe jit", "EACCES"); }
+TEST_F(Stages, ASmallFileSizeLimitIsNoObstacle) { EXPECT_DENIED("ulimit -f 1; sbx -p stdio probe jit", "EACCES"); }
 
 TEST_F(Stages, OwnLibrariesLoad) {
   REQUIRE(programs("gcc"));
@@ -104,9 +104,9 @@ TEST_F(Stages, OwnLibrariesLoad) {
   ASSERT_WORKS(
       "gcc -shared -fPIC deep/inner.c -o deep/libinner.so && gcc -shared -fPIC lib/outer.c -Ldeep -linner "
       "-o lib/libouter.so && gcc main.c -Llib -louter -Wl,-rpath-link,deep,-rpath,'$ORIGIN/lib' -o main");
-  EXPECT_EQ(sh("LD_LIBRARY_PATH=deep sbx -p stdio ./main").status, 23);
+  EXPECT_ENDS("LD_LIBRARY_PATH=deep sbx -p stdio ./main", 23, "");
   EXPECT_PRINTS("LD_PRELOAD=./deep/libinner.so sbx -p stdio printenv LD_PRELOAD", "./deep/libinner.so");
-  EXPECT_EQ(sh("LD_LIBRARY_PATH=/proc/self/cwd/deep sbx --system-ro -v /proc ./main").status, 23);
+  EXPECT_ENDS("LD_LIBRARY_PATH=/proc/self/cwd/deep sbx --system-ro -v /proc ./main", 23, "");
 }
 
 TEST_F(Stages, AScriptNeedsNoPromiseToBeRead) {
@@ -123,8 +123,8 @@ TEST_F(Stages, ASetuidProgramGainsNothingAndStillGetsStageTwo) {
   ASSERT_WORKS("cp $PREFIX/bin/probe suid && chmod 4755 suid && echo >closed && chmod 600 closed");
   user_ = user;
   EXPECT_PRINTS("./suid read closed", "ok");
-  EXPECT_PRINTS("sbx -p 'stdio rpath' ./suid read closed", "EACCES");
-  EXPECT_PRINTS("sbx -p 'stdio rpath' ./suid jit", "EACCES");
+  EXPECT_DENIED("sbx -p 'stdio rpath' ./suid read closed", "EACCES");
+  EXPECT_DENIED("sbx -p 'stdio rpath' ./suid jit", "EACCES");
 }
 
 TEST_F(Stages, AProgramWithFileCapabilitiesIsRefused) {
@@ -141,7 +141,7 @@ TEST_F(Stages, DamagedAndForeignProgramsAreRefused) {
 
 TEST_F(Stages, TheInjectorFailsClosed) {
   const std::string preload = "LD_PRELOAD=$(find $PREFIX -name libsbinject.so) ";
-  EXPECT_PRINTS(preload + "SBX_POLICY=1:promises=stdio:end probe read note", "EPERM");
+  EXPECT_DENIED(preload + "SBX_POLICY=1:promises=stdio:end probe read note", "EPERM");
   EXPECT_REFUSES(preload + "probe idle", "SBX_POLICY is not set");
   EXPECT_REFUSES(preload + "SBX_POLICY=1:promises=stdio probe idle", "malformed");
   const std::string handoff = preload + "SBX_POLICY=stage2:09000000ffffffff0000000000000000:";
@@ -152,7 +152,7 @@ TEST_F(Stages, TheInjectorFailsClosed) {
 
 TEST_F(Stages, TheInjectorIsFreestanding) {
   REQUIRE(programs("readelf nm"));
-  set("LIBRARY", sh("find $PREFIX -name libsbinject.so").out);
+  set("LIBRARY", output_of("find $PREFIX -name libsbinject.so"));
   EXPECT_PRINTS("readelf -d $LIBRARY | grep -o -e NEEDED -e INITFIRST", "INITFIRST");
   EXPECT_PRINTS("nm -D $LIBRARY | tr -d ' '", "wenviron");
 }

@@ -45,30 +45,31 @@ INSTANTIATE_TEST_SUITE_P(With, Supervisor, ::testing::Values("--pid-ns", "--time
                          [](const auto& run) { return run.index == 0 ? "PidNamespace" : "Subreaper"; });
 
 TEST_P(Supervisor, EndsAsTheProgramEnded) {
-  EXPECT_EQ(sh("exec $SBX sh -c 'exit 37'").status, 37);
+  EXPECT_ENDS("exec $SBX sh -c 'exit 37'", 37, "");
   for (const int signal : {SIGTERM, SIGKILL, SIGSEGV, SIGRTMIN + 1}) {
-    EXPECT_EQ(sh(text_of("ulimit -c 0; exec $SBX sh -c 'kill -{} $$'", signal)).status, -signal);
+    EXPECT_ENDS(text_of("ulimit -c 0; exec $SBX sh -c 'kill -{} $$'", signal), -signal, "");
   }
-  EXPECT_EQ(sh("trap '' CHLD; exec $SBX sh -c 'exit 3'").status, 3);
-  EXPECT_EQ(sh("$SBX absent").status, 127);
+  EXPECT_ENDS("trap '' CHLD; exec $SBX sh -c 'exit 3'", 3, "");
+  EXPECT_ENDS("$SBX absent", 127, "");
 }
 
 TEST_P(Supervisor, AFailedExecIsReported) {
   ASSERT_WORKS("cp $PREFIX/bin/probe busy");
-  const Outcome outcome = sh("$SBX ./busy idle 3>>busy");
+  const Outcome outcome = sh_or_refusal("$SBX ./busy idle 3>>busy");
   EXPECT_EQ(outcome.status, 126);
   EXPECT_NE(outcome.err.find("cannot execute ./busy"), std::string::npos) << outcome;
 }
 
 TEST_P(Supervisor, TheProgramInheritsSignalSettingsAndStreams) {
   const std::string show = "grep -e SigIgn -e SigBlk /proc/self/status";
-  EXPECT_PRINTS("trap '' HUP; $SBX " + show, sh("trap '' HUP; " + show).out);
-  EXPECT_PRINTS("$SBX probe descriptor 0 <&-", "EBADF");
+  EXPECT_PRINTS("trap '' HUP; $SBX " + show, output_of("trap '' HUP; " + show));
+  EXPECT_DENIED("$SBX probe descriptor 0 <&-", "EBADF");
   EXPECT_PRINTS("$SBX ls /proc/self/fd", "0\n1\n2\n3");
 }
 
 TEST_P(Supervisor, APipeThatTheProgramClosesIsClosed) {
-  EXPECT_PRINTS("mkfifo gate; $SBX sh -c 'exec >&-; read line <gate' | { cat; echo >gate; echo closed; }", "closed");
+  EXPECT_PRINTS("mkfifo gate; $SBX sh -c 'echo open; exec >&-; read line <gate' | { cat; echo >gate; echo closed; }",
+                "open\nclosed");
 }
 
 TEST_P(Supervisor, SocketActivationNamesTheProgram) {
@@ -87,7 +88,7 @@ TEST_P(Supervisor, EachSignalArrivesOnceHoweverItWasSent) {
     kill(-launcher->pid(), SIGRTMIN);
   }
   launcher->signal(SIGRTMIN + 1);
-  EXPECT_EQ(launcher->finish().out, "100");
+  EXPECT_ENDS(launcher->finish(), 0, "100");
 }
 
 TEST_P(Supervisor, AProgramThatLeftTheGroupStillGetsItsSignals) {
@@ -95,7 +96,7 @@ TEST_P(Supervisor, AProgramThatLeftTheGroupStillGetsItsSignals) {
   const auto launcher = start("exec $SBX setsid sh -c 'echo >up; exec sleep 100'");
   ASSERT_TRUE(comes_up());
   kill(-launcher->pid(), SIGTERM);
-  EXPECT_EQ(launcher->finish().status, -SIGTERM);
+  EXPECT_ENDS(launcher->finish(), -SIGTERM, "");
 }
 
 TEST_P(Supervisor, StopsAndContinuesWithTheProgram) {
@@ -104,7 +105,7 @@ TEST_P(Supervisor, StopsAndContinuesWithTheProgram) {
   ASSERT_EQ(waitid(P_PID, static_cast<id_t>(launcher->pid()), &change, WSTOPPED | WEXITED | WNOWAIT), 0);
   EXPECT_EQ(change.si_code, CLD_STOPPED);
   launcher->signal(SIGCONT);
-  EXPECT_EQ(launcher->finish().out, "on");
+  EXPECT_ENDS(launcher->finish(), 0, "on");
 }
 
 TEST_P(Supervisor, TerminalKeysAndResizingWork) {
@@ -152,7 +153,7 @@ TEST_P(Supervisor, KillingTheLauncherEndsTheWholeTree) {
 
 TEST_P(Supervisor, ATimeoutEndsTheWholeTree) {
   REQUIRE(programs("setsid"));
-  EXPECT_EQ(sh("$SBX --timeout 0.3 sh -c 'trap \"\" TERM; setsid ../linger & wait'").status, 124);
+  EXPECT_ENDS("$SBX --timeout 0.3 sh -c 'trap \"\" TERM; setsid ../linger & wait'", 124, "");
   EXPECT_EQ(survivors(), 0U);
 }
 
@@ -163,12 +164,12 @@ TEST_P(Supervisor, OutlivesTheThreadThatStartedIt) {
     comes_up();
   }).join();
   ASSERT_WORKS("echo >gate");
-  EXPECT_EQ(launcher->finish().out, "alive");
+  EXPECT_ENDS(launcher->finish(), 0, "alive");
 }
 
 TEST_P(Supervisor, IsIdleWhileTheProgramRuns) {
   const auto launcher = start("exec $SBX ../linger");
-  const auto wake_ups = [&] { return sh(text_of("grep ctxt /proc/{}/status", launcher->pid())).out; };
+  const auto wake_ups = [&] { return output_of(text_of("grep ctxt /proc/{}/status", launcher->pid())); };
   ASSERT_TRUE(comes_up());
   EXPECT_TRUE(eventually([&] {
     const std::string before = wake_ups();
@@ -182,14 +183,14 @@ using PidNamespace = EndToEnd;
 TEST_F(PidNamespace, ShowsOnlyItsOwnProcessesAndLeavesNone) {
   REQUIRE(namespaces());
   EXPECT_PRINTS("sbx --pid-ns --system-ro sh -c 'echo /proc/[0-9]*'", "/proc/1 /proc/2");
-  EXPECT_PRINTS("sbx --pid-ns probe signal $$", "ESRCH");
+  EXPECT_DENIED("sbx --pid-ns probe signal $$", "ESRCH");
   // The pipe would stay open as long as the sleeper lived.
   EXPECT_PRINTS("sbx --pid-ns sh -c 'sleep 1000 & echo done' | cat", "done");
 }
 
 TEST_F(PidNamespace, TheKeeperIsOutOfReach) {
   REQUIRE(namespaces());
-  EXPECT_PRINTS("sbx --pid-ns sh -c 'kill -9 1; probe trace 1; probe read /proc/1/environ'", "EPERM\nEACCES");
+  EXPECT_DENIED("sbx --pid-ns sh -c 'kill -9 1; probe trace 1; probe read /proc/1/environ'", "EPERM\nEACCES");
 }
 
 }  // namespace

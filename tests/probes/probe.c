@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,11 @@ static const char *first, *second;
 static long number(const char* text) { return text ? strtol(text, NULL, 0) : 0; }
 static int is(const char* operation, const char* name) { return strcmp(operation, name) == 0; }
 
+static long make_terminal(void) {
+  const int fd = open("/dev/ptmx", O_RDWR | O_NOCTTY);
+  return fd < 0 ? -1 : ioctl(fd, TIOCGPTN, &(int){0});
+}
+
 static long on_files(const char* operation) {
   struct stat status;
   if (is(operation, "read")) return open(first, O_RDONLY);
@@ -51,7 +57,7 @@ static long on_files(const char* operation) {
   if (is(operation, "xattr")) return setxattr(first, "user.probe", "1", 1, 0);
   if (is(operation, "lock")) return flock(open(first, O_RDONLY), LOCK_SH);
   if (is(operation, "descriptor")) return fcntl((int)number(first), F_GETFD);
-  if (is(operation, "terminal")) return ioctl(open("/dev/ptmx", O_RDWR | O_NOCTTY), TIOCGPTN, &(int){0});
+  if (is(operation, "terminal")) return make_terminal();
   if (is(operation, "inject")) return syscall(SYS_ioctl, 0, TIOCSTI | (unsigned long)number(first) << 32, "#");
   return -2;
 }
@@ -126,6 +132,27 @@ static long mount_in_namespace(void) {
   return unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 ? -1 : mount(NULL, "/", NULL, MS_PRIVATE | MS_REC, NULL);
 }
 
+static int open_of_process(pid_t pid, const char* name, int flags) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+  return open(path, flags);
+}
+
+/* The mount is never attached. */
+static long make_idmapped_mount(void) {
+  enum { kOpenTree = 428, kMountSetattr = 442, kClone = 1, kIdmap = 0x100000 };
+  const pid_t child = fork();
+  if (child == 0) _exit(unshare(CLONE_NEWUSER) != 0 || raise(SIGSTOP) != 0);
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, WUNTRACED) < 0 || !WIFSTOPPED(status)) return -1;
+  const int mapped = write(open_of_process(child, "uid_map", O_WRONLY), "0 1 1", 5) > 0 &&
+                     write(open_of_process(child, "gid_map", O_WRONLY), "0 1 1", 5) > 0;
+  const uint64_t attributes[] = {kIdmap, 0, 0, (uint64_t)open_of_process(child, "ns/user", O_RDONLY)};
+  kill(child, SIGKILL);
+  const long tree = mapped ? syscall(kOpenTree, AT_FDCWD, first, kClone) : -1;
+  return tree < 0 ? -1 : syscall(kMountSetattr, tree, "", AT_EMPTY_PATH, attributes, sizeof attributes);
+}
+
 static long call_as_i386(void) {
 #ifdef __x86_64__
   long result = 20; /* getpid */
@@ -154,6 +181,7 @@ static long on_processes(const char* operation) {
   if (is(operation, "hostname")) return sethostname("probe", 5);
   if (is(operation, "unshare")) return unshare(CLONE_NEWUSER);
   if (is(operation, "mount-in-namespace")) return mount_in_namespace();
+  if (is(operation, "idmap")) return make_idmapped_mount();
   if (is(operation, "ring")) return syscall(kRingSetup, 1, ring_parameters);
   if (is(operation, "i386")) return call_as_i386();
   if (is(operation, "syscall")) return syscall(number(first), 0, 0, 0, 0, 0, 0);

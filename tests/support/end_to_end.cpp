@@ -1,5 +1,6 @@
 #include "support/end_to_end.hpp"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +19,29 @@ constexpr uid_t kTestUser = 47011;
 
 std::optional<uid_t> user_to_become() {
   return geteuid() == 0 && variable("SBX_TEST_USER") != "root" ? std::optional(kTestUser) : std::nullopt;
+}
+
+bool matches_any(std::string_view line, std::initializer_list<const char*> patterns) {
+  const std::string text(line);
+  return std::ranges::any_of(patterns, [&](const char* pattern) { return fnmatch(pattern, text.c_str(), 0) == 0; });
+}
+
+// Errors have no mark of their own, so whatever sbx says is one unless it is listed here.
+bool has_error_line(const Outcome& outcome) {
+  return std::ranges::any_of(split(outcome.err, "\n"), [](std::string_view line) {
+    return matches_any(line, {"*sbx-launch: *", "*libsbinject: *"}) &&
+           !matches_any(line, {"*: warning: *", "*sbx-launch: applied the changes to *", "*sbx-launch: learning: *",
+                               "*sbx-launch: wrote *", "*sbx-launch: it takes over the home *",
+                               // Those of --explain.
+                               "*sbx-launch: *\\[[0-9]*]: *", "*sbx-launch: *add: -*", "*sbx-launch: *denied too"});
+  });
+}
+
+// In the shell's words.
+bool has_crash_line(const Outcome& outcome) {
+  return std::ranges::any_of(split(outcome.err, "\n"), [](std::string_view line) {
+    return matches_any(line, {"Segmentation fault*", "Aborted*", "Illegal instruction*", "Bus error*"});
+  });
 }
 
 ::testing::AssertionResult verdict(bool passed, const Outcome& outcome, std::string_view expectation) {
@@ -66,35 +90,62 @@ std::unique_ptr<Process> EndToEnd::start(const std::string& script) const {
   return std::make_unique<Process>(invocation(script));
 }
 
-Outcome EndToEnd::sh(const std::string& script) const {
+Outcome EndToEnd::sh_or_refusal(const std::string& script) const {
   Outcome outcome = start(script)->finish();
   EXPECT_EQ((outcome.out + outcome.err).find(kSecret), std::string::npos) << "the secret got out" << outcome;
   return outcome;
 }
 
-EndToEnd::Verdict EndToEnd::works(const std::string& script) const {
+Outcome EndToEnd::sh(const std::string& script) const {
+  Outcome outcome = sh_or_refusal(script);
+  EXPECT_FALSE(has_error_line(outcome) || has_crash_line(outcome)) << "sbx refused, or something crashed" << outcome;
+  return outcome;
+}
+
+std::string EndToEnd::output_of(const std::string& script) const {
   const Outcome outcome = sh(script);
-  return verdict(outcome.status == 0, outcome, "success");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  return outcome.out;
+}
+
+EndToEnd::Verdict EndToEnd::works(const std::string& script) const {
+  const Outcome outcome = sh_or_refusal(script);
+  return ends(outcome, 0, outcome.out);
 }
 
 EndToEnd::Verdict EndToEnd::prints(const std::string& script, std::string_view expected) const {
-  const Outcome outcome = sh(script);
-  return verdict(outcome.out == expected, outcome, in_quotes(expected));
+  return ends(script, 0, expected);
+}
+
+EndToEnd::Verdict EndToEnd::ends(const std::string& script, int status, std::string_view expected) const {
+  return ends(sh_or_refusal(script), status, expected);
+}
+
+EndToEnd::Verdict EndToEnd::ends(const Outcome& outcome, int status, std::string_view expected) {
+  if (has_crash_line(outcome)) return verdict(false, outcome, "no crash");
+  if (has_error_line(outcome) && (status < 124 || status > 127)) return verdict(false, outcome, "no error from sbx");
+  return verdict(outcome.status == status && outcome.out == expected, outcome,
+                 text_of("status {} and {}", status, in_quotes(expected)));
+}
+
+EndToEnd::Verdict EndToEnd::denied(const std::string& script, std::string_view expected) const {
+  if (!expected.substr(expected.rfind('\n') + 1).starts_with('E'))
+    return ::testing::AssertionFailure() << in_quotes(expected) << " does not end with an errno's name";
+  return ends(script, 1, expected);
 }
 
 EndToEnd::Verdict EndToEnd::refuses(const std::string& script, std::initializer_list<std::string_view> words) const {
-  const Outcome outcome = sh(script);
+  const Outcome outcome = sh_or_refusal(script);
   const bool named = std::all_of(words.begin(), words.end(),
                                  [&](std::string_view word) { return outcome.err.find(word) != std::string::npos; });
-  return verdict(outcome.status == 125 && outcome.out.empty() && named, outcome,
+  return verdict(outcome.status == 125 && outcome.out.empty() && has_error_line(outcome) && named, outcome,
                  "a refusal with: " + join(words, ", "));
 }
 
 EndToEnd::Verdict EndToEnd::differ(const std::string& allowing, const std::string& denying,
-                                   const std::string& operation) const {
+                                   const std::string& operation, std::string_view error) const {
   // The denial comes first, because success may change what the operation works on.
-  const Outcome denied = sh(text_of("sbx {} probe {}", denying, operation));
-  if (denied.status != 1 || !denied.out.starts_with('E')) return verdict(false, denied, "an errno");
+  if (Verdict denial = denied(text_of("sbx {} probe {}", denying, operation), error); !denial) return denial;
   return prints(text_of("sbx {} probe {}", allowing, operation), "ok");
 }
 

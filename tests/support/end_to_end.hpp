@@ -5,6 +5,9 @@
 //   $TOP/vault/key $KEY, which no test grants unless it says so; printing its content fails the test
 //
 // Root runs them as an ordinary user, or as itself with SBX_TEST_USER=root. `sbx` is short for sbx-launch.
+//
+// A pipeline or a `;` hides sbx's status, so an error line from sbx fails the test unless a refusal is expected. A
+// snippet therefore leaves sbx's standard error alone.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -38,13 +41,23 @@ class EndToEnd : public ::testing::Test {
   Invocation invocation(const std::string& script) const;
   std::unique_ptr<Process> start(const std::string& script) const;
   Outcome sh(const std::string& script) const;
+  // The same, but sbx may refuse.
+  Outcome sh_or_refusal(const std::string& script) const;
+  // What a snippet prints. It has to succeed.
+  std::string output_of(const std::string& script) const;
 
   Verdict works(const std::string& script) const;
   Verdict prints(const std::string& script, std::string_view expected) const;
-  // Nothing ran, the status was 125, and the message has all of these.
+  // The status is minus the signal, if one ended it. With 124 to 127, which are sbx's own, sbx may say why.
+  Verdict ends(const std::string& script, int status, std::string_view expected) const;
+  static Verdict ends(const Outcome& outcome, int status, std::string_view expected);
+  // The snippet ends with a probe that fails, so the last expected line is an errno's name.
+  Verdict denied(const std::string& script, std::string_view expected) const;
+  // Nothing ran, the status was 125, and sbx gave a message that has all of these.
   Verdict refuses(const std::string& script, std::initializer_list<std::string_view> words) const;
-  // The probe's operation succeeds with the first options, and the kernel refuses it with the second.
-  Verdict differ(const std::string& allowing, const std::string& denying, const std::string& operation) const;
+  // The probe's operation succeeds with the first options, and the kernel refuses it with the second, by that errno.
+  Verdict differ(const std::string& allowing, const std::string& denying, const std::string& operation,
+                 std::string_view error) const;
 
   // Why the test cannot run here, or nothing. For REQUIRE.
   std::string landlock(int abi = 1) const;
@@ -69,5 +82,7 @@ class EndToEnd : public ::testing::Test {
 #define EXPECT_WORKS(script) EXPECT_TRUE(works(script))
 #define ASSERT_WORKS(script) ASSERT_TRUE(works(script))
 #define EXPECT_PRINTS(script, expected) EXPECT_TRUE(prints(script, expected))
+#define EXPECT_ENDS(script, status, expected) EXPECT_TRUE(ends(script, status, expected))
+#define EXPECT_DENIED(script, expected) EXPECT_TRUE(denied(script, expected))
 #define EXPECT_REFUSES(script, ...) EXPECT_TRUE(refuses(script, {__VA_ARGS__}))
-#define EXPECT_DIFFER(allowing, denying, operation) EXPECT_TRUE(differ(allowing, denying, operation))
+#define EXPECT_DIFFER(allowing, denying, operation, error) EXPECT_TRUE(differ(allowing, denying, operation, error))

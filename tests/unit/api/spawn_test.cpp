@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "landlock/ruleset.hpp"
+#include "support/process.hpp"
 #include "support/scratch.hpp"
 
 namespace sbx::testing {
@@ -26,17 +27,14 @@ class Spawning : public ::testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
     if (landlock::query_abi() <= 0) GTEST_SKIP() << "needs Landlock";
-    try {
-      sandbox().run({"true"});
-    } catch (const v1::Error& error) {
-      if (error.code() != SBX_ERROR_UNENFORCEABLE) throw;
-      GTEST_SKIP() << error.what();
-    }
+    const bool mounts = std::string_view(GetParam()).find("readonly_root") != std::string_view::npos;
+    if (mounts && Process({{kProbe, "mount-in-namespace"}}).finish().status != 0)
+      GTEST_SKIP() << "needs user namespaces";
   }
 
   static Sandbox sandbox() { return Sandbox::from_json(GetParam()); }
 
-  // What the program prints.
+  // What the program prints. Only a probe that names an errno may fail.
   static std::string output_of(const Prepared& prepared, const std::vector<std::string>& command,
                                SpawnOptions options = {}) {
     int ends[2];
@@ -47,7 +45,7 @@ class Spawning : public ::testing::TestWithParam<const char*> {
     std::string text;
     for (char byte = 0; read(ends[0], &byte, 1) == 1;) text += byte;
     close(ends[0]);
-    child.wait();
+    EXPECT_EQ(child.wait(), text.starts_with('E') ? 1 : 0) << text;
     return text;
   }
 
