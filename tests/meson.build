@@ -67,6 +67,7 @@ api_test_sources = files(
 # What the virtual machines run. Their few programs make the rest of the suite pointless there.
 confinement_sources = files(
   'e2e/agents_test.cpp',
+  'e2e/allowlist_test.cpp',
   'e2e/hiding_test.cpp',
   'e2e/hosts_test.cpp',
   'e2e/launch_test.cpp',
@@ -76,11 +77,11 @@ confinement_sources = files(
   'e2e/promises_test.cpp',
   'e2e/properties_test.cpp',
   'e2e/stages_test.cpp',
+  'e2e/supervisor_test.cpp',
   'e2e/views_test.cpp',
 )
 
 e2e_sources = files(
-  'e2e/allowlist_test.cpp',
   'e2e/boxes_test.cpp',
   'e2e/changes_test.cpp',
   'e2e/commands_test.cpp',
@@ -95,7 +96,6 @@ e2e_sources = files(
   'e2e/manual_test.cpp',
   'e2e/process_test.cpp',
   'e2e/services_test.cpp',
-  'e2e/supervisor_test.cpp',
   'e2e/workloads_test.cpp',
 )
 

@@ -5,13 +5,17 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::testing {
 
-inline std::string source_file(const std::string& path) { return read_small_file(SBX_SOURCE_DIR "/" + path).value(); }
+// A virtual machine has the few files that it needs in another place.
+inline std::string source_file(const std::string& path) {
+  return read_small_file(variable("SBX_TEST_SOURCE").value_or(SBX_SOURCE_DIR) + '/' + path).value();
+}
 
 // A fenced block. Its opening line has the language, and may have a file's name.
 struct Example {

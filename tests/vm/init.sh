@@ -22,6 +22,6 @@ for module in /modules/*.ko; do /busybox insmod "$module"; done
 /busybox mount -o loop /srv.ext4 /srv
 
 /stage/bin/sbx-launch test | sed 's/^/# /'
-SBX_TEST_STAGE=/stage /confinement-tests --gtest_color=no </dev/null
+SBX_TEST_STAGE=/stage SBX_TEST_SOURCE=/source /confinement-tests --gtest_color=no </dev/null
 echo "guest finished with $?"
 /busybox poweroff -f

@@ -5,8 +5,8 @@ set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 native_build=$1 work=$2
 
-guest_packages=(busybox-static dash coreutils grep sed findutils mawk util-linux mount libc6 libgcc-s1 libstdc++6 libselinux1
-  libpcre2-8-0 libacl1 libattr1 libgmp10 libmount1 libblkid1)
+guest_packages=(busybox-static dash bash coreutils grep sed findutils mawk util-linux mount libstdc++6 libc-bin
+  python3 curl iproute2 openssl)
 cross_packages=(libcap-dev libgtest-dev libgmock-dev libfmt-dev nlohmann-json3-dev)
 
 # apt_for ARCH COMMAND ARGUMENT...: apt with lists of its own, so that the host's set-up stays as it is.
@@ -17,16 +17,18 @@ apt_for() {
     -o Dir::State::Lists="$state/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$state" "$@"
 }
 
+fetch_lists() {
+  [[ -d $work/$1/apt/lists ]] && return
+  mkdir -p "$work/$1/apt/"{lists,archives}/partial
+  apt_for "$1" apt-get update
+}
+
 # unpack ARCH DIRECTORY PACKAGE...
 unpack() {
   local arch=$1 directory=$2 package
   shift 2
-  [[ -d $directory ]] && return
-  if [[ ! -d $work/$arch/apt/lists ]]; then
-    mkdir -p "$work/$arch/apt/"{lists,archives}/partial
-    apt_for "$arch" apt-get update
-  fi
-  rm -rf "$directory.new"
+  [[ -d $directory && -f $directory.packages && $(<"$directory.packages") == "$*" ]] && return
+  rm -rf "$directory" "$directory.new"
   mkdir -p "$directory.new"
   (cd "$directory.new" && apt_for "$arch" apt-get download "$@")
   for package in "$directory.new"/*.deb; do
@@ -34,6 +36,18 @@ unpack() {
     rm "$package"
   done
   mv "$directory.new" "$directory"
+  echo "$*" >"$directory.packages"
+}
+
+# The guest's programs, with all that they depend on.
+unpack_system() {
+  local arch=$1 system=$work/$1/system names
+  names=$(apt_for "$arch" apt-get install --simulate --no-install-recommends "${guest_packages[@]}" | awk '/^Inst/ { print $2 }')
+  # shellcheck disable=SC2086 # a list of words
+  unpack "$arch" "$system" $names
+  # An emulated Python would take many seconds at each start to compile its library.
+  [[ -d $(echo "$system"/usr/lib/python3.*/__pycache__) ]] ||
+    /usr/bin/python3 -m compileall -q --invalidation-mode unchecked-hash -s "$system" -p / "$system"/usr/lib/python3.*
 }
 
 unpack_kernel() {
@@ -80,6 +94,8 @@ make_initramfs() {
   chmod 1777 "$root"/{tmp,var/tmp}
   printf 'root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' >"$root/etc/passwd"
   touch "$root"/etc/{resolv.conf,hosts}
+  echo 'hosts: files dns' >"$root/etc/nsswitch.conf"
+  install -D -m 644 {"$source","$root/source"}/tests/support/mock_internet.py
   mv "$root/bin/busybox" "$root"
   ln -s mawk "$root/usr/bin/awk"
   install -m 755 "$source/tests/vm/init.sh" "$root/init"
@@ -91,7 +107,7 @@ make_initramfs() {
     order=$((order + 1))
     find "$work/$name" -name "$module.ko*" -exec sh -c 'xz -dcf "$1" >"$2"' - {} "$root/modules/$order.ko" \;
   done
-  /usr/sbin/mkfs.ext4 -qF -N 8192 -O ^has_journal "$root/srv.ext4" 48M >/dev/null
+  PATH=$PATH:/usr/sbin:/sbin mkfs.ext4 -qF -N 8192 -O ^has_journal "$root/srv.ext4" 48M >/dev/null
   chmod -R go+rX "$root"
   (cd "$root" && find . | cpio --create --format=newc --owner=0:0 --quiet) >"$work/$name.cpio"
   rm -rf "$root"
@@ -101,13 +117,16 @@ make_initramfs() {
 boot() {
   local name=$1 console=$2
   shift 2
-  timeout 600 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$name"/boot/vmlinuz-* \
+  timeout 1200 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$name"/boot/vmlinuz-* \
     -initrd "$work/$name.cpio" -append "console=$console quiet loglevel=1 panic=-1" </dev/null | tr -d '\r' >"$work/$name.log"
 }
 
 mkdir -p "$work"
 rm -f "$work"/*.log
-for arch in amd64 arm64; do unpack "$arch" "$work/$arch/system" "${guest_packages[@]}"; done
+for arch in amd64 arm64; do
+  fetch_lists "$arch"
+  unpack_system "$arch"
+done
 unpack_kernel amd64 6.1-x86_64 linux-image-cloud-amd64
 unpack_kernel amd64 6.12-x86_64 linux-image-6.12-cloud-amd64
 unpack_kernel arm64 6.1-aarch64 linux-image-cloud-arm64
