@@ -85,6 +85,7 @@ e2e_sources = files(
   'e2e/boxes_test.cpp',
   'e2e/changes_test.cpp',
   'e2e/commands_test.cpp',
+  'e2e/compatibility_test.cpp',
   'e2e/container_test.cpp',
   'e2e/env_test.cpp',
   'e2e/examples_test.cpp',
