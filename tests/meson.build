@@ -92,6 +92,7 @@ e2e_sources = files(
   'e2e/explain_test.cpp',
   'e2e/extremes_test.cpp',
   'e2e/faults_test.cpp',
+  'e2e/harness_test.cpp',
   'e2e/learn_test.cpp',
   'e2e/libraries_test.cpp',
   'e2e/manual_test.cpp',

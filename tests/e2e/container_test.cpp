@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "support/end_to_end.hpp"
+#include "support/stage.hpp"
 
 namespace sbx::testing {
 namespace {
@@ -9,12 +10,21 @@ namespace {
 class Containers : public EndToEnd {
  protected:
   void SetUp() override {
-    REQUIRE(become_root() + programs("podman runc busybox tar"));
-    write("../bin/podman",
-          "#!/bin/sh\nexec /usr/bin/podman --runtime runc --cgroup-manager cgroupfs --storage-driver vfs "
-          "--events-backend none "
-          "--root $TOP/podman/root --runroot $TOP/podman/run --tmpdir $TOP/podman/tmp \"$@\"\n",
-          0755);
+    REQUIRE(become_root() + programs("podman conmon runc busybox tar"));
+    // A Podman that was only unpacked has a library beside it, and no settings in /etc. conmon runs it too.
+    const auto wrap = [&](const std::string& program, std::string_view options) {
+      write("../bin/" + program,
+            text_of("#!/bin/sh\nLD_LIBRARY_PATH={}/bin exec {} {} \"$@\"\n", staged_prefix(),
+                    output_of("command -v " + program), options),
+            0755);
+    };
+    wrap("conmon", "");
+    wrap("podman",
+         "--runtime runc --conmon $TOP/bin/conmon --cgroup-manager cgroupfs --storage-driver vfs --events-backend none "
+         "--root $TOP/podman/root --runroot $TOP/podman/run --tmpdir $TOP/podman/tmp");
+    write(
+        "../home/.config/containers/policy.json",
+        R"({"default": [{"type": "reject"}], "transports": {"tarball": {"": [{"type": "insecureAcceptAnything"}]}}})");
     write("../p.json",
           text_of(R"({{"container": {{"image": "localhost/tiny", "engine": "{}"}}}})", at("../bin/podman")));
     set("SBX", "sbx --policy ../p.json");

@@ -4,7 +4,6 @@
 #include "support/end_to_end.hpp"
 #include "support/listener.hpp"
 #include "support/manual.hpp"
-#include "support/stage.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::testing {
@@ -25,8 +24,10 @@ class Services : public EndToEnd {
   }
 
   std::string example(std::string_view name) const {
-    return replace_all(replace_all(example_in("docs/embedding.md", name), "/srv/app", top_.at("work")),
-                       "/usr/bin/sbx-launch", staged_prefix() + "/bin/sbx-launch");
+    std::string text = replace_all(example_in("docs/embedding.md", name), "/srv/app", top_.at("work"));
+    for (const std::string program : {"sbx-launch", "redis-server"})
+      text = replace_all(text, "/usr/bin/" + program, output_of("command -v " + program));
+    return text;
   }
 
   void configure_nginx(std::string_view root) {

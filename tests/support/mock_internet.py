@@ -15,6 +15,7 @@ import functools
 import hashlib
 import http.server
 import os
+import shutil
 import socket
 import socketserver
 import ssl
@@ -76,7 +77,7 @@ def proxy(connection, *_):
 
 def sshd(connection, *_):
     subprocess.run(["unshare", "-U", "--map-user=65534", "--map-group=65534",
-                    "/usr/sbin/sshd", "-ie", "-f", "../sshd_config"],
+                    shutil.which("sshd"), "-ie", "-f", "../sshd_config"],
                    stdin=connection, stdout=connection)
 
 
