@@ -46,7 +46,7 @@ unit_sources = files(
   'unit/host/elf_test.cpp',
   'unit/host/program_test.cpp',
   'unit/net/parsers_test.cpp',
-  'unit/overlay/diff_test.cpp',
+  'unit/changes/diff_test.cpp',
   'unit/plan/plan_test.cpp',
   'unit/policy/loader_test.cpp',
   'unit/policy/values_test.cpp',

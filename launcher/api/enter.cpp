@@ -24,10 +24,10 @@ bool has_other_threads() {
 // To the planner, what cannot reach the other threads is a layer that the host lacks.
 void allow_for_threads(Host& host) {
   constexpr const char* kRemedy = "enter the sandbox before starting threads";
-  host.no_namespaces = Lack{"a process with threads cannot enter namespaces", kRemedy};
+  host.no_namespaces = MissingFeature{"a process with threads cannot enter namespaces", kRemedy};
   if (host.landlock_abi == 0 || host.landlock_abi >= kAbiWithThreads) return;
-  host.no_landlock =
-      Lack{text_of("Landlock before ABI {} cannot restrict threads that already run", kAbiWithThreads), kRemedy};
+  host.no_landlock = MissingFeature{
+      text_of("Landlock before ABI {} cannot restrict threads that already run", kAbiWithThreads), kRemedy};
   host.landlock_abi = 0;
 }
 
@@ -43,7 +43,7 @@ Plan plan_to_enter(const Policy& policy, bool drops_privileges) {
   Host host = inspect_host();
   const bool threads = has_other_threads();
   if (threads) allow_for_threads(host);
-  if (!drops_privileges) host.no_namespaces = Lack{"a namespace would bring capabilities", "use sbx_enter"};
+  if (!drops_privileges) host.no_namespaces = MissingFeature{"a namespace would bring capabilities", "use sbx_enter"};
   if (policy.best_effort) host.no_seccomp = probe_seccomp();
   Plan plan = make_plan(policy, host);
   // There is no way back from half a namespace, so they are tried in a child first.

@@ -124,7 +124,7 @@ class Pledger {
   static Plan with_own_words(Plan plan, const Words& words) {
     plan.confinement.opens_without_rpath = words.unveil || words.getpw;
     plan.confinement.signals_open = plan.confinement.permits(Promise::proc);
-    plan.layers = divide(plan.confinement, plan.landlock_abi);
+    plan.layers = layers_for(plan.confinement, plan.landlock_abi);
     if (!words.getpw) return plan;
     for (const char* path : {"/etc/passwd", "/etc/group", "/etc/nsswitch.conf"})
       plan.program_grants.push_back({path, kRead, Grantor::promise});

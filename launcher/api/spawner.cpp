@@ -108,7 +108,7 @@ Policy Spawner::policy_for(const Request& request) const {
 }
 
 std::shared_ptr<const Plan> Spawner::plan_for(const Request& request, const Invocation& invocation,
-                                              const std::optional<Lack>& no_namespaces, bool afresh) {
+                                              const std::optional<MissingFeature>& no_namespaces, bool afresh) {
   const std::string key = key_of(request, invocation);
   std::unique_lock lock(mutex_);
   const Remembered known = !afresh && plans_.contains(key) ? plans_[key] : Remembered{};
@@ -141,7 +141,7 @@ Spawned Spawner::spawn(Request request) {
   Invocation invocation{{}, request.environment, kept_of(request.descriptors)};
   policy_.env.apply_to(invocation.environment);
   invocation.environment.unset(wire::kVariable);
-  std::optional<Lack> no_namespaces;  // which may pass, so it is not remembered
+  std::optional<MissingFeature> no_namespaces;  // which may pass, so it is not remembered
   for (bool afresh = false;; afresh = true) {
     const std::shared_ptr<const Plan> plan = plan_for(request, invocation, no_namespaces, afresh);
     invocation.arguments = plan->invocation.arguments;

@@ -41,7 +41,7 @@ class Spawner {
 
   Policy policy_for(const Request& request) const;
   std::shared_ptr<const Plan> plan_for(const Request& request, const Invocation& invocation,
-                                       const std::optional<Lack>& no_namespaces, bool afresh);
+                                       const std::optional<MissingFeature>& no_namespaces, bool afresh);
 
   const Policy policy_;
   const Warn warn_;

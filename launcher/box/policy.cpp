@@ -106,7 +106,7 @@ Policy policy_of(const Box& box) {
   for (const std::string& own : sbxs_own) policy.add_hide({{own, true, {"box " + box.name}}});
   policy.private_root = policy.pid_namespace = true;
   policy.home = HomeMode::empty;
-  policy.lasting_home = home_of(box.name);
+  policy.persistent_home = home_of(box.name);
   if (!box.user.empty()) policy.uid = box.user;
   policy.maps_projects = !box.user.empty();
   set_up_variables(box, home, policy.env);

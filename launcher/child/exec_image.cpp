@@ -71,10 +71,10 @@ void ExecImage::fill_in_own_pid() {
   }
 }
 
-Status ExecImage::exec(uint64_t pass) const {
-  static_assert(seccomp::kPassArgument == 5);
+Status ExecImage::exec(uint64_t cookie) const {
+  static_assert(seccomp::kCookieArgument == 5);
   const char* const path = plan_.program.exec_path.c_str();
-  return check(kernel::call(SYS_execve, path, arguments_.data(), environment_.data(), 0, 0, pass), "execute", path);
+  return check(kernel::call(SYS_execve, path, arguments_.data(), environment_.data(), 0, 0, cookie), "execute", path);
 }
 
 }  // namespace sbx::child

@@ -23,7 +23,7 @@ class ExecImage {
   void fill_in_own_pid();
 
   // Returns only on failure.
-  Status exec(uint64_t pass) const;
+  Status exec(uint64_t cookie) const;
 
  private:
   const Plan& plan_;

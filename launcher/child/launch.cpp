@@ -81,7 +81,7 @@ Status Launch::prepare_stage_two(Fd ruleset) {
   if (stage.narrows_paths) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
   if (stage.library.empty()) SBX_TRY(copy_injector_to_memory(handoff.library_fd));
   if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
-  seccomp::FilterSpec spec = filter_for(plan_.confinement, divide(plan_.confinement, plan_.landlock_abi));
+  seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi));
   spec.only_loader_calls = true;  // none of which tests the ids, which may yet change
   seccomp::Assembler assembler;
   const auto filter = compile(spec, assembler);
@@ -104,9 +104,9 @@ Status Launch::apply_landlock_and_privileges(pid_t parent) {
   SBX_TRY(set_limits(plan_));
   image_.fill_in_own_pid();
 
-  // A short read is impossible at this size; a pass of zero would only make exec fail.
+  // A short read is impossible at this size; a cookie of zero would only make exec fail.
   if (plan_.program.exec_path.empty()) return {};
-  return check(call(SYS_getrandom, &pass_, sizeof pass_, 0), "get random bytes");
+  return check(call(SYS_getrandom, &cookie_, sizeof cookie_, 0), "get random bytes");
 }
 
 Status Launch::close_descriptors(int observer) {
@@ -115,12 +115,12 @@ Status Launch::close_descriptors(int observer) {
 
 // Stage 2 cannot have a listener as well, so this filter is the exact one, and the observer lends the allowance.
 Status Launch::install_observed(seccomp::FilterSpec filter, int observer) const {
-  filter.selection = divide(plan_.confinement, plan_.landlock_abi).selection;
+  filter.selection = layers_for(plan_.confinement, plan_.landlock_abi).selection;
   filter.watched = &plan_.observation->watched;
   SBX_TRY(check(call(SYS_write, observer, &filter.self, sizeof filter.self), "reach the observer"));
   int listener = -1;
   SBX_TRY(seccomp::install(filter, &listener));
-  return check(send_descriptor(observer, listener, pass_), "reach the observer");
+  return check(send_descriptor(observer, listener, cookie_), "reach the observer");
 }
 
 Failure Launch::confine(pid_t parent, int observer) {
@@ -128,13 +128,13 @@ Failure Launch::confine(pid_t parent, int observer) {
   if (const Failure failure{Phase::build_sandbox, apply_landlock_and_privileges(parent)}) return failure;
   if (!plan_.use_seccomp) return {};
   seccomp::FilterSpec filter = filter_for(plan_.confinement, plan_.layers);
-  filter.pass = pass_;
+  filter.cookie = cookie_;
   filter.all_threads = plan_.all_threads;
   return {Phase::install_filter, plan_.observation ? install_observed(filter, observer) : seccomp::install(filter)};
 }
 
 void Launch::write_past_filter(int fd, std::string_view text) const {
-  call(SYS_write, fd, text.data(), text.size(), 0, 0, pass_);
+  call(SYS_write, fd, text.data(), text.size(), 0, 0, cookie_);
 }
 
 }  // namespace sbx::child

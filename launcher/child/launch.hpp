@@ -46,7 +46,7 @@ class Launch {
   Failure build_views(int deferred = 0);
   // With a `parent`, the program dies when that process does. A plan without a program closes no descriptor.
   Failure confine(pid_t parent = 0, int observer = -1);
-  Failure exec() const { return {Failure::Phase::exec, image_.exec(pass_)}; }
+  Failure exec() const { return {Failure::Phase::exec, image_.exec(cookie_)}; }
 
   // The one way to say that exec failed, if the policy lacks stdio.
   void write_past_filter(int fd, std::string_view text) const;
@@ -63,7 +63,7 @@ class Launch {
   ExecImage image_;
   std::vector<int> slots_;
   std::vector<Fd> mappings_;
-  uint64_t pass_ = 0;
+  uint64_t cookie_ = 0;
 };
 
 }  // namespace sbx::child

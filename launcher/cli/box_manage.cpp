@@ -122,7 +122,7 @@ int box_create(const Arguments& arguments) {
   const box::Agents agents = box::load_agents();
   const box::Agent& agent = box::find_agent(agents, box.agent);
   Policy trial = box::policy_of(box);
-  trial.lasting_home.reset();
+  trial.persistent_home.reset();
   make_plan(trial, inspect_host());
 
   const Fd lock = box::lock_boxes();

@@ -9,17 +9,17 @@
 
 namespace sbx::cli {
 
-using overlay::Change;
-using overlay::Slot;
+using changes::Change;
+using changes::Slot;
 
-ChangeSelection::ChangeSelection(const Arguments& arguments, bool locks) : slots_(overlay::slots_of(here_)) {
+ChangeSelection::ChangeSelection(const Arguments& arguments, bool locks) : slots_(changes::slots_of(here_)) {
   if (const auto number = arguments.value("--slot")) {
     std::erase_if(slots_, [&](const Slot& slot) { return std::to_string(slot.number) != *number; });
     if (slots_.empty()) fail("this directory has no overlay in slot {}", in_quotes(*number));
   }
   for (const std::string& operand : arguments.operands()) add_path(operand);
   for (const Slot& slot : locks ? slots_ : std::vector<Slot>()) {
-    if (paths_in(slot).empty() || locks_.emplace_back(overlay::lock_slot(slot)).valid()) continue;
+    if (paths_in(slot).empty() || locks_.emplace_back(changes::lock_slot(slot)).valid()) continue;
     fail("the overlay of {} in slot {} is in use; wait for that sandbox to end", slot.target, slot.number);
   }
 }
@@ -35,7 +35,7 @@ std::vector<std::string> ChangeSelection::paths_in(const Slot& slot) const {
 
 std::vector<Change> ChangeSelection::changes_in(const Slot& slot) const {
   const std::vector<std::string> wanted = paths_in(slot);
-  std::vector<Change> changes = wanted.empty() ? std::vector<Change>() : overlay::changes_in(slot);
+  std::vector<Change> changes = wanted.empty() ? std::vector<Change>() : changes::changes_in(slot);
   std::erase_if(changes, [&](const Change& change) {
     return std::none_of(wanted.begin(), wanted.end(), [&](const std::string& path) {
       const bool leads_there =

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "changes/apply.hpp"
 #include "cli/arguments.hpp"
-#include "overlay/apply.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 
@@ -15,13 +15,13 @@ class ChangeSelection {
  public:
   ChangeSelection(const Arguments& arguments, bool locks);
 
-  const std::vector<overlay::Slot>& slots() const { return slots_; }
+  const std::vector<changes::Slot>& slots() const { return slots_; }
 
   // Relative to its target; "" is all of it.
-  std::vector<std::string> paths_in(const overlay::Slot& slot) const;
+  std::vector<std::string> paths_in(const changes::Slot& slot) const;
 
   // With the directories on the way, without which they could not be applied.
-  std::vector<overlay::Change> changes_in(const overlay::Slot& slot) const;
+  std::vector<changes::Change> changes_in(const changes::Slot& slot) const;
 
   // The path as the user would type it here.
   std::string name_of(const std::string& path) const;
@@ -30,7 +30,7 @@ class ChangeSelection {
   void add_path(const std::string& operand);
 
   const std::string here_ = working_directory();
-  std::vector<overlay::Slot> slots_;
+  std::vector<changes::Slot> slots_;
   std::vector<std::string> paths_;
   std::vector<Fd> locks_;
 };

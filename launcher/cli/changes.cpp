@@ -2,11 +2,11 @@
 
 #include <chrono>
 
+#include "changes/apply.hpp"
+#include "changes/diff.hpp"
 #include "cli/change_selection.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "overlay/apply.hpp"
-#include "overlay/diff.hpp"
 #include "policy/json.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -16,8 +16,8 @@
 namespace sbx::cli {
 namespace {
 
-using overlay::Change;
-using overlay::Slot;
+using changes::Change;
+using changes::Slot;
 
 constexpr size_t kLargestDiffed = size_t{16} << 20;
 constexpr std::string_view kKinds[] = {"added", "changed", "deleted"};
@@ -54,8 +54,8 @@ bool is_evident(const std::vector<Change>& changes, size_t index) {
          changes[neighbour].path.starts_with(change.path + '/');
 }
 
-overlay::FileVersion version_of(const std::string& root, const std::string& path, const struct stat& file) {
-  return {file.st_mode, file.st_mode != 0 ? overlay::content_of(root, path, file, kLargestDiffed) : std::nullopt};
+changes::FileVersion version_of(const std::string& root, const std::string& path, const struct stat& file) {
+  return {file.st_mode, file.st_mode != 0 ? changes::content_of(root, path, file, kLargestDiffed) : std::nullopt};
 }
 
 // Bytes that are not UTF-8, and direction overrides, belong in a patch but not on a terminal.
@@ -102,7 +102,7 @@ int changes_diff(const Arguments& arguments) {
       if (change.is_directory()) continue;
       std::string name = selection.name_of(join_path(slot.target, change.path));
       if (name.starts_with('/')) name.erase(0, 1);
-      print_patch(overlay::patch_for(name, version_of(slot.target, change.path, change.old),
+      print_patch(changes::patch_for(name, version_of(slot.target, change.path, change.old),
                                      version_of(slot.upper(), change.path, change.now)));
     }
   }
@@ -131,7 +131,7 @@ int changes_apply(const Arguments& arguments) {
     }
     taken.merge(own);
     for (const auto& [path, reason] :
-         arguments.has("--force") ? std::vector<overlay::Conflict>() : overlay::conflicts_of(slot, changes)) {
+         arguments.has("--force") ? std::vector<changes::Conflict>() : changes::conflicts_of(slot, changes)) {
       print_error(text_of("{}: the original {}", selection.name_of(path), reason));
       ++conflicts;
     }
@@ -149,7 +149,7 @@ int changes_apply(const Arguments& arguments) {
       });
     }
     Progress progress(work[index].size());
-    overlay::apply_changes(selection.slots()[index], work[index], [&] { progress.step(); });
+    changes::apply_changes(selection.slots()[index], work[index], [&] { progress.step(); });
   }
   print_note(text_of("applied the changes to {} {}", files.size(), files.size() == 1 ? "file" : "files"));
   return 0;
@@ -158,7 +158,7 @@ int changes_apply(const Arguments& arguments) {
 int changes_discard(const Arguments& arguments) {
   const ChangeSelection selection(arguments, true);
   for (const Slot& slot : selection.slots()) {
-    for (const std::string& path : selection.paths_in(slot)) overlay::discard_changes(slot, path);
+    for (const std::string& path : selection.paths_in(slot)) changes::discard_changes(slot, path);
   }
   return 0;
 }

@@ -18,7 +18,7 @@ bool setting_is(const std::string& path, std::string_view value) {
   return trim(read_small_file(path).value_or("")) == value;
 }
 
-Lack lack_of_landlock(int error) {
+MissingFeature lack_of_landlock(int error) {
   if (error == EOPNOTSUPP) return {"Landlock is switched off", "add landlock to the kernel's lsm= boot parameter"};
   return {text_of("Landlock is not available ({})", error_text(error)),
           "use Linux 5.13 or later, outside any container that filters Landlock's system calls"};
@@ -57,19 +57,19 @@ Host inspect_host() {
   return host;
 }
 
-std::optional<Lack> probe_seccomp() {
+std::optional<MissingFeature> probe_seccomp() {
   const uint32_t action = SECCOMP_RET_KILL_PROCESS;
   const long result = kernel::call(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action);
   return result == 0 ? std::nullopt : std::optional(lack_of_seccomp(static_cast<int>(-result)));
 }
 
-Lack lack_of_seccomp(int error) {
+MissingFeature lack_of_seccomp(int error) {
   return {text_of("seccomp is not available ({})", error_text(error)),
           "use a kernel with CONFIG_SECCOMP_FILTER, outside any emulator or container that withholds it"};
 }
 
-Lack lack_of_namespaces(const std::string& cause, int error) {
-  Lack lack{text_of("namespaces are not available ({})", cause), {}};
+MissingFeature lack_of_namespaces(const std::string& cause, int error) {
+  MissingFeature lack{text_of("namespaces are not available ({})", cause), {}};
   if (error == ENOSPC) {
     lack.remedy = "raise the user.max_*_namespaces sysctls";
   } else if (prctl(PR_GET_DUMPABLE) != 1) {

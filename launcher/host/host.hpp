@@ -11,7 +11,7 @@
 namespace sbx {
 
 // Why a layer is missing, and what to do about it.
-struct Lack {
+struct MissingFeature {
   std::string cause;
   std::string remedy;
 };
@@ -19,11 +19,11 @@ struct Lack {
 struct Host {
   std::pair<int, int> kernel;  // its version
   int landlock_abi = 0;
-  std::optional<Lack> no_landlock;
+  std::optional<MissingFeature> no_landlock;
   // These cost something to find out, so a launch assumes that they work until it has reason to doubt.
-  std::optional<Lack> no_seccomp;
-  std::optional<Lack> no_namespaces;
-  std::optional<Lack> no_fresh_proc;
+  std::optional<MissingFeature> no_seccomp;
+  std::optional<MissingFeature> no_namespaces;
+  std::optional<MissingFeature> no_fresh_proc;
 
   uid_t uid = 0;
   gid_t gid = 0;
@@ -35,9 +35,9 @@ struct Host {
 
 Host inspect_host();
 
-std::optional<Lack> probe_seccomp();
-Lack lack_of_seccomp(int error);
-Lack lack_of_namespaces(const std::string& cause, int error);
+std::optional<MissingFeature> probe_seccomp();
+MissingFeature lack_of_seccomp(int error);
+MissingFeature lack_of_namespaces(const std::string& cause, int error);
 
 // Ubuntu lets unshare succeed and denies what follows, by which time there is no way back.
 bool apparmor_restricts_namespaces();

@@ -72,35 +72,37 @@ Fd request(int broker, const Endpoint& endpoint) {
 
 }  // namespace
 
-std::vector<Door> doors_for(const RelayPlan& plan) {
-  std::vector<Door> doors;
-  if (!plan.answers_names) return doors;
-  doors.push_back({Door::Kind::dns_datagrams, {IpAddress::loopback_v4(), kDnsPort}});
-  doors.push_back({Door::Kind::dns_stream, {IpAddress::loopback_v4(), kDnsPort}});
-  std::map<Endpoint, Door::Kind> kinds;
+std::vector<Listener> listeners_for(const RelayPlan& plan) {
+  std::vector<Listener> listeners;
+  if (!plan.answers_names) return listeners;
+  listeners.push_back({Listener::Kind::dns_datagrams, {IpAddress::loopback_v4(), kDnsPort}});
+  listeners.push_back({Listener::Kind::dns_stream, {IpAddress::loopback_v4(), kDnsPort}});
+  std::map<Endpoint, Listener::Kind> kinds;
   for (const HostRule& rule : plan.allow) {
     for (const uint16_t port : rule.ports()) {
       if (rule.kind == HostRule::Kind::address)
-        kinds.try_emplace({*IpAddress::parse(rule.host), port}, Door::Kind::address);
+        kinds.try_emplace({*IpAddress::parse(rule.host), port}, Listener::Kind::address);
       if (rule.kind != HostRule::Kind::localhost) continue;
       for (const IpAddress& address : {IpAddress::loopback_v4(), IpAddress::loopback_v6()})
-        kinds[{address, port}] = Door::Kind::localhost;
+        kinds[{address, port}] = Listener::Kind::localhost;
     }
   }
-  for (const auto& [endpoint, kind] : kinds) doors.push_back({kind, endpoint});
-  return doors;
+  for (const auto& [endpoint, kind] : kinds) listeners.push_back({kind, endpoint});
+  return listeners;
 }
 
-Status open_doors(const RelayPlan& plan, int broker) {
+Status open_listeners(const RelayPlan& plan, int broker) {
   if (!plan.answers_names) return {};
   Netlink netlink;
   SBX_TRY(check(netlink.add_subnet(IpAddress::from_v4(kFirstSyntheticAddress), kSyntheticPrefixBits),
                 "add the relay's addresses"));
-  for (const Door& door : doors_for(plan)) {
-    const IpAddress& address = door.endpoint.address;
+  for (const Listener& listener : listeners_for(plan)) {
+    const IpAddress& address = listener.endpoint.address;
     if (!address.is_loopback()) SBX_TRY(check(netlink.make_local(address), "route an allowed address to the relay"));
-    const Fd socket = listen_at(door.endpoint, door.kind == Door::Kind::dns_datagrams ? SOCK_DGRAM : SOCK_STREAM);
-    if (door.kind != Door::Kind::localhost || address.is_v4()) SBX_TRY(check(socket.get(), "listen for the relay"));
+    const Fd socket =
+        listen_at(listener.endpoint, listener.kind == Listener::Kind::dns_datagrams ? SOCK_DGRAM : SOCK_STREAM);
+    if (listener.kind != Listener::Kind::localhost || address.is_v4())
+      SBX_TRY(check(socket.get(), "listen for the relay"));
     SBX_TRY(check(send_descriptor(broker, socket.get()), "hand a listener to the relay"));
   }
   return {};

@@ -13,7 +13,7 @@ inline constexpr uint32_t kFirstSyntheticAddress = 0xc6120001;
 inline constexpr unsigned kSyntheticPrefixBits = 15;
 
 // A listener that exists before the program starts.
-struct Door {
+struct Listener {
   enum class Kind : uint8_t { dns_datagrams, dns_stream, localhost, address };
 
   Kind kind;
@@ -22,10 +22,10 @@ struct Door {
 };
 
 // In the order in which their sockets are sent.
-std::vector<Door> doors_for(const RelayPlan& plan);
+std::vector<Listener> listeners_for(const RelayPlan& plan);
 
 // The keeper's side. The second returns false once the relay is gone.
-Status open_doors(const RelayPlan& plan, int broker);
+Status open_listeners(const RelayPlan& plan, int broker);
 bool answer_request(int broker);
 
 // The relay's side.

@@ -21,22 +21,22 @@ bool goes_through_proxy(const Destination& to, const std::optional<Proxy>& proxy
 
 }  // namespace
 
-Connection::Connection(Switchboard& board, Fd client, Destination destination)
-    : board_(board),
+Connection::Connection(RelayContext& context, Fd client, Destination destination)
+    : context_(context),
       destination_(std::move(destination)),
-      through_proxy_(goes_through_proxy(destination_, board.proxy)),
+      through_proxy_(goes_through_proxy(destination_, context.proxy)),
       client_(std::move(client)) {
-  ++board_.connections;
-  ++board_.unflushed;
+  ++context_.connections;
+  ++context_.unflushed;
 }
 
 Connection::~Connection() {
-  --board_.connections;
+  --context_.connections;
   note_flushed();
 }
 
 void Connection::note_flushed() {
-  if (!std::exchange(flushed_, true)) --board_.unflushed;
+  if (!std::exchange(flushed_, true)) --context_.unflushed;
 }
 
 bool Connection::advance(Id self) {
@@ -56,28 +56,28 @@ Connection::Stage Connection::find(Id self) {
   const bool guarded = destination_.kind == Kind::wildcard && !through_proxy_;
   auto found = destination_.kind >= Kind::host_loopback
                    ? Addresses{IpAddress::loopback_v4(), IpAddress::loopback_v6()}
-                   : board_.lookups.find(through_proxy_ ? board_.proxy->host : destination_.host, !guarded, self);
+                   : context_.lookups.find(through_proxy_ ? context_.proxy->host : destination_.host, !guarded, self);
   if (!found) return Stage::finding;
   // These very addresses are dialled, so a second answer cannot differ from the one that was checked.
   std::copy_if(found->rbegin(), found->rend(), std::back_inserter(untried_),
                [&](const IpAddress& address) { return !guarded || address.is_public(); });
   if (untried_.empty() && !found->empty()) {
-    board_.report(Event::about(Event::Kind::private_address, destination_.host, {found->front(), destination_.port}));
+    context_.report(Event::about(Event::Kind::private_address, destination_.host, {found->front(), destination_.port}));
   }
-  return board_.reactor.watch(client_.get(), self) ? dial_next(self) : Stage::failed;
+  return context_.reactor.watch(client_.get(), self) ? dial_next(self) : Stage::failed;
 }
 
 Connection::Stage Connection::dial_next(Id self) {
   while (!untried_.empty()) {
-    const Endpoint to{untried_.back(), through_proxy_ ? board_.proxy->port : destination_.port};
+    const Endpoint to{untried_.back(), through_proxy_ ? context_.proxy->port : destination_.port};
     untried_.pop_back();
-    server_ = destination_.kind == Kind::sandbox_loopback ? request_socket(board_.broker, to.address)
+    server_ = destination_.kind == Kind::sandbox_loopback ? request_socket(context_.broker, to.address)
                                                           : make_socket(to.address.family());
     const std::string address = to.socket_address();
     const long result = kernel::call(SYS_connect, server_.get(), address.data(), address.size());
-    if ((result != 0 && result != -EINPROGRESS) || !board_.reactor.watch(server_.get(), self)) continue;
+    if ((result != 0 && result != -EINPROGRESS) || !context_.reactor.watch(server_.get(), self)) continue;
     deadline_ = Clock::now() + (untried_.empty() ? kPatience : kPatienceWithOthersLeft);
-    board_.reactor.wake_at(self, deadline_);
+    context_.reactor.wake_at(self, deadline_);
     return Stage::dialling;
   }
   return through_proxy_ ? give_up_on_proxy("cannot be reached") : Stage::failed;
@@ -91,9 +91,9 @@ Connection::Stage Connection::check_dial(Id self) {
   if ((state.revents & POLLERR) != 0 && recv(server_.get(), &byte, 1, MSG_PEEK) <= 0) return dial_next(self);
   for (const Fd* socket : {&client_, &server_}) tune_for_relaying(socket->get());
   if (!through_proxy_) return Stage::pumping;
-  board_.reactor.wake_at(self, deadline_ = Clock::now() + kPatience);
+  context_.reactor.wake_at(self, deadline_ = Clock::now() + kPatience);
   const long result =
-      write_all(server_.get(), connect_request(destination_.host, destination_.port, board_.proxy->credentials));
+      write_all(server_.get(), connect_request(destination_.host, destination_.port, context_.proxy->credentials));
   return result == 0 ? Stage::asking_proxy : give_up_on_proxy("hung up");
 }
 
@@ -112,21 +112,21 @@ Connection::Stage Connection::read_proxy_reply() {
 }
 
 Connection::Stage Connection::give_up_on_proxy(std::string_view reason) const {
-  board_.report(Event::about(Event::Kind::trouble, text_of("for {}:{}, the proxy in HTTPS_PROXY {}", destination_.host,
-                                                           destination_.port, reason)));
+  context_.report(Event::about(Event::Kind::trouble, text_of("for {}:{}, the proxy in HTTPS_PROXY {}",
+                                                             destination_.host, destination_.port, reason)));
   return Stage::failed;
 }
 
 bool Connection::pump(Id self) {
   using State = Pump::State;
-  const State up = to_server_.run(client_.get(), server_.get(), board_.spares);
-  const State down = to_client_.run(server_.get(), client_.get(), board_.spares);
+  const State up = to_server_.run(client_.get(), server_.get(), context_.spares);
+  const State down = to_client_.run(server_.get(), client_.get(), context_.spares);
   if ((destination_.kind == Kind::sandbox_loopback ? to_client_ : to_server_).is_over()) note_flushed();
-  if (up == State::has_more || down == State::has_more) board_.reactor.wake(self);
+  if (up == State::has_more || down == State::has_more) context_.reactor.wake(self);
   // A side that failed has had all its bytes read by now. The other gets them, and then the failure.
   if (up == State::source_failed || down == State::source_failed) {
     const int survivor = (up == State::source_failed ? server_ : client_).get();
-    board_.reactor.wake_at(self, Clock::now() + std::chrono::milliseconds(20));
+    context_.reactor.wake_at(self, Clock::now() + std::chrono::milliseconds(20));
     return up != down && has_unsent_bytes(survivor) && !has_failed(survivor) &&
            std::max(up, down) != State::sink_failed;
   }

@@ -23,7 +23,7 @@ struct Destination {
 };
 
 // What connections share.
-struct Switchboard {
+struct RelayContext {
   Reactor& reactor;
   Lookups& lookups;
   const std::optional<Proxy>& proxy;
@@ -36,7 +36,7 @@ struct Switchboard {
 
 class Connection : public Task {
  public:
-  Connection(Switchboard& board, Fd client, Destination destination);
+  Connection(RelayContext& context, Fd client, Destination destination);
   ~Connection() override;
 
   bool advance(Id self) override;
@@ -52,7 +52,7 @@ class Connection : public Task {
   bool pump(Id self);
   void note_flushed();
 
-  Switchboard& board_;
+  RelayContext& context_;
   const Destination destination_;
   const bool through_proxy_;
   Stage stage_ = Stage::finding;

@@ -49,15 +49,15 @@ class Relay {
  public:
   Relay(RelaySetup setup, size_t descriptors, Report report)
       : setup_(std::move(setup)),
-        board_{reactor_, lookups_, setup_.plan.proxy, setup_.broker, std::move(report)},
+        context_{reactor_, lookups_, setup_.plan.proxy, setup_.broker, std::move(report)},
         most_connections_(std::min(kMostConnections, descriptors / 4)),
-        stub_(setup_.plan, board_, descriptors / 4,
+        stub_(setup_.plan, context_, descriptors / 4,
               [this](Fd listener, Destination to) { carry(std::move(listener), std::move(to)); }) {}
 
   void run() {
-    for (Door& door : setup_.doors) open(door);
-    for (Door& door : setup_.published)
-      carry(std::move(door.socket), {Destination::Kind::sandbox_loopback, {}, door.endpoint.port});
+    for (Listener& listener : setup_.listeners) open(listener);
+    for (Listener& listener : setup_.published)
+      carry(std::move(listener.socket), {Destination::Kind::sandbox_loopback, {}, listener.endpoint.port});
     std::optional<Clock::time_point> deadline;
     reactor_.on_readable(setup_.control, [&](Task::Id self) {
       char byte = 0;
@@ -65,29 +65,29 @@ class Relay {
       reactor_.wake_at(self, *(deadline = Clock::now() + kTimeToFlush));
     });
     // What the program wrote just before it ended still has to go out.
-    while (!deadline || (board_.unflushed > 0 && Clock::now() < *deadline)) reactor_.turn();
-    if (board_.unflushed > 0)
-      board_.report(Event::about(Event::Kind::trouble, "connections that still had bytes to send were reset"));
+    while (!deadline || (context_.unflushed > 0 && Clock::now() < *deadline)) reactor_.turn();
+    if (context_.unflushed > 0)
+      context_.report(Event::about(Event::Kind::trouble, "connections that still had bytes to send were reset"));
   }
 
  private:
-  void open(Door& door) {
-    if (door.kind == Door::Kind::dns_datagrams) return stub_.serve_datagrams(door.socket.get());
-    if (door.kind == Door::Kind::dns_stream)
-      return accept_on(std::move(door.socket), [this](Fd client) { stub_.serve_stream(std::move(client)); });
-    carry(std::move(door.socket),
-          {door.kind == Door::Kind::localhost ? Destination::Kind::host_loopback : Destination::Kind::written,
-           door.endpoint.address.text(), door.endpoint.port});
+  void open(Listener& listener) {
+    if (listener.kind == Listener::Kind::dns_datagrams) return stub_.serve_datagrams(listener.socket.get());
+    if (listener.kind == Listener::Kind::dns_stream)
+      return accept_on(std::move(listener.socket), [this](Fd client) { stub_.serve_stream(std::move(client)); });
+    carry(std::move(listener.socket),
+          {listener.kind == Listener::Kind::localhost ? Destination::Kind::host_loopback : Destination::Kind::written,
+           listener.endpoint.address.text(), listener.endpoint.port});
   }
 
   void carry(Fd listener, Destination destination) {
     accept_on(std::move(listener), [this, destination = std::move(destination)](Fd client) {
-      if (board_.connections < most_connections_) {
-        reactor_.start(std::make_unique<Connection>(board_, std::move(client), destination));
+      if (context_.connections < most_connections_) {
+        reactor_.start(std::make_unique<Connection>(context_, std::move(client), destination));
         return;
       }
-      board_.report(Event::about(Event::Kind::trouble,
-                                 text_of("the relay has reached its limit of {} connections", most_connections_)));
+      context_.report(Event::about(Event::Kind::trouble,
+                                   text_of("the relay has reached its limit of {} connections", most_connections_)));
       reset(client);
     });
   }
@@ -109,7 +109,7 @@ class Relay {
   RelaySetup setup_;
   Reactor reactor_;
   Lookups lookups_{reactor_};
-  Switchboard board_;
+  RelayContext context_;
   size_t most_connections_;
   Stub stub_;
   std::vector<Fd> listeners_;
@@ -117,8 +117,8 @@ class Relay {
 
 void keep_only_own_descriptors(const RelaySetup& setup) {
   std::vector<int> own{setup.broker, setup.control};
-  for (const auto* doors : {&setup.doors, &setup.published}) {
-    for (const Door& door : *doors) own.push_back(door.socket.get());
+  for (const auto* listeners : {&setup.listeners, &setup.published}) {
+    for (const Listener& listener : *listeners) own.push_back(listener.socket.get());
   }
   std::erase_if(own, [](int fd) { return fd < 0; });
   std::sort(own.begin(), own.end());

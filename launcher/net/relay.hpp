@@ -7,8 +7,8 @@ namespace sbx::net {
 
 struct RelaySetup {
   const RelayPlan& plan;
-  std::vector<Door> doors;
-  std::vector<Door> published;
+  std::vector<Listener> listeners;
+  std::vector<Listener> published;
   int broker;
   int control;  // takes its events; its end says that the program has ended
 };

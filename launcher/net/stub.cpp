@@ -67,7 +67,8 @@ std::optional<IpAddress> Stub::assign_address(const std::string& name) {
   const bool is_written =
       std::any_of(ports.begin(), ports.end(), [](auto port) { return port.second == Destination::Kind::written; });
   if (!is_written && (addresses_.size() >= kMostWildcardNames || listeners_left_ < ports.size())) {
-    board_.report(Event::about(Event::Kind::trouble, "the relay has reached its limit of names, and refuses new ones"));
+    context_.report(
+        Event::about(Event::Kind::trouble, "the relay has reached its limit of names, and refuses new ones"));
     return std::nullopt;
   }
   IpAddress address;
@@ -80,16 +81,16 @@ std::optional<IpAddress> Stub::assign_address(const std::string& name) {
   std::vector<std::pair<Fd, Destination>> listeners;
   for (const auto& [port, kind] : ports) {
     const Fd& listener =
-        listeners.emplace_back(request_listener(board_.broker, {address, port}), Destination{kind, name, port}).first;
+        listeners.emplace_back(request_listener(context_.broker, {address, port}), Destination{kind, name, port}).first;
     if (listener.valid()) continue;
-    board_.report(
+    context_.report(
         Event::about(Event::Kind::trouble, text_of("cannot relay port {}: {}", port, error_text(listener.error()))));
     return std::nullopt;
   }
   assigned_ = number;
   listeners_left_ -= std::min(listeners_left_, listeners.size());
   for (auto& [listener, destination] : listeners) serve_(std::move(listener), std::move(destination));
-  board_.report(Event::about(Event::Kind::assigned_address, name, {address}));
+  context_.report(Event::about(Event::Kind::assigned_address, name, {address}));
   return addresses_[name] = address;
 }
 
@@ -101,7 +102,7 @@ std::optional<std::string> Stub::answer(std::string_view packet) {
   if (query->name == "localhost")
     return reply_to(*query, DnsCode::ok, wants_address ? std::optional(IpAddress::loopback_v4()) : std::nullopt);
   if (!query->name || ports_for(*query->name).empty()) {
-    if (query->name && wants_address) board_.report(Event::about(Event::Kind::refused_name, *query->name));
+    if (query->name && wants_address) context_.report(Event::about(Event::Kind::refused_name, *query->name));
     return reply_to(*query, DnsCode::no_such_name);
   }
   if (!wants_address) return reply_to(*query, DnsCode::ok);
@@ -110,7 +111,7 @@ std::optional<std::string> Stub::answer(std::string_view packet) {
 }
 
 void Stub::serve_datagrams(int socket) {
-  board_.reactor.on_readable(socket, [this, socket](Task::Id self) {
+  context_.reactor.on_readable(socket, [this, socket](Task::Id self) {
     for (int served = 0; served < kQueriesInATurn; ++served) {
       char packet[kLongestQuery];
       sockaddr_in from{};
@@ -121,15 +122,15 @@ void Stub::serve_datagrams(int socket) {
       const auto reply = answer({packet, static_cast<size_t>(length)});
       if (reply) sendto(socket, reply->data(), reply->size(), 0, reinterpret_cast<sockaddr*>(&from), from_length);
     }
-    board_.reactor.wake(self);
+    context_.reactor.wake(self);
   });
 }
 
 void Stub::serve_stream(Fd client) {
   if (streams_ == kMostStreams) return reset(client);
   const int fd = client.get();
-  board_.reactor.watch(
-      fd, board_.reactor.start(std::make_unique<StreamClient>(*this, board_.reactor, std::move(client), streams_)),
+  context_.reactor.watch(
+      fd, context_.reactor.start(std::make_unique<StreamClient>(*this, context_.reactor, std::move(client), streams_)),
       false);
 }
 

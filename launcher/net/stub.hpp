@@ -12,8 +12,8 @@ class Stub {
  public:
   using Serve = std::function<void(Fd listener, Destination destination)>;
 
-  Stub(const RelayPlan& plan, Switchboard& board, size_t most_listeners, Serve serve)
-      : plan_(plan), board_(board), listeners_left_(most_listeners), serve_(std::move(serve)) {}
+  Stub(const RelayPlan& plan, RelayContext& context, size_t most_listeners, Serve serve)
+      : plan_(plan), context_(context), listeners_left_(most_listeners), serve_(std::move(serve)) {}
 
   // Nothing if the packet deserves no reply.
   std::optional<std::string> answer(std::string_view packet);
@@ -26,7 +26,7 @@ class Stub {
   std::optional<IpAddress> assign_address(const std::string& name);
 
   const RelayPlan& plan_;
-  Switchboard& board_;
+  RelayContext& context_;
   size_t listeners_left_;
   Serve serve_;
   std::map<std::string, IpAddress> addresses_;

@@ -133,7 +133,7 @@ std::optional<Remedy> Diagnosis::of_endpoint(const Call& call, const SocketAcces
       remedy.flags.insert(text_of("--{}-port {}", access.binds ? "bind" : "connect", port));
     if (!access.is_look_up()) remedy |= promising(Promise::inet);
   }
-  if (plan_.confinement.network == NetworkFence::own_namespace && !access.binds) {
+  if (plan_.confinement.network == NetworkIsolation::own_namespace && !access.binds) {
     const bool is_local = address.is_loopback();
     const bool means_host =
         !is_local || (access.is_tcp && has_listener("/proc/self/net", port) && !has_listener(call.proc("net"), port));

@@ -30,14 +30,15 @@ std::string detail_of(const Call& call) {
   return name == "prctl" ? std::to_string(call.number_at(0)) : "";
 }
 
-Remedy remedy_beyond_promises(const Sighting& sighting) {
-  seccomp::Selection named = sighting.selection;
-  named.denied.remove(sighting.call.id);
-  named.allowed.add(sighting.call.id);
-  if (outcome_of(named, sighting.call, sighting.self) == seccomp::kAllow)
-    return {.flags = {text_of("--allow-syscall {}", sighting.call.name())}};
-  const bool fenced = sighting.selection.facts.has(seccomp::Fact::no_network) && sighting.call.name() == "socket";
-  return {.advice = fenced ? "there is no network" : "it would get around the policy's other rules"};
+Remedy remedy_beyond_promises(const Notification& notification) {
+  seccomp::Selection named = notification.selection;
+  named.denied.remove(notification.call.id);
+  named.allowed.add(notification.call.id);
+  if (outcome_of(named, notification.call, notification.self) == seccomp::kAllow)
+    return {.flags = {text_of("--allow-syscall {}", notification.call.name())}};
+  const bool isolated =
+      notification.selection.facts.has(seccomp::Fact::no_network) && notification.call.name() == "socket";
+  return {.advice = isolated ? "there is no network" : "it would get around the policy's other rules"};
 }
 
 }  // namespace
@@ -50,29 +51,29 @@ Observation Explainer::observation(const Policy& policy) const {
   return {watched};
 }
 
-void Explainer::see(const Sighting& sighting) {
-  const Call& call = sighting.call;
-  if (sighting.outcome != seccomp::kAllow) return see_refusal(sighting);
+void Explainer::see(const Notification& notification) {
+  const Call& call = notification.call;
+  if (notification.outcome != seccomp::kAllow) return see_refusal(notification);
   if (const auto access = socket_access_of(call)) return see_socket(call, *access);
   for (const FileAccess& access : files_.accesses_of(call)) {
-    auto remedy = diagnosis_->of_file(access, sighting.loading);
+    auto remedy = diagnosis_->of_file(access, notification.loading);
     if (!remedy) continue;
     const bool is_minor = is_harmless_probe(access) || access.verb == "stat" || is_cosmetic(access);
     note(&call, {std::string(call.name()), std::string(access.verb), access.path, std::move(*remedy)}, is_minor);
   }
 }
 
-void Explainer::see_refusal(const Sighting& sighting) {
-  const Call& call = sighting.call;
+void Explainer::see_refusal(const Notification& notification) {
+  const Call& call = notification.call;
   const std::vector<FileAccess> accesses = files_.accesses_of(call);
   Denial denial{std::string(call.name()), std::string(call.name()),
                 accesses.empty() ? detail_of(call) : accesses[0].path};
   if (!accesses.empty()) denial.verb = accesses[0].verb;
-  if (!seen_.insert(signature_of(call, sighting.self) + denial.target).second) return;
+  if (!seen_.insert(signature_of(call, notification.self) + denial.target).second) return;
 
-  const auto promises = promises_that_allow(sighting.selection, call, sighting.self);
-  if (!promises && sighting.outcome == ENOSYS) return;  // as on an older kernel
-  denial.remedy = promises ? diagnosis_->promising(*promises) : remedy_beyond_promises(sighting);
+  const auto promises = promises_that_allow(notification.selection, call, notification.self);
+  if (!promises && notification.outcome == ENOSYS) return;  // as on an older kernel
+  denial.remedy = promises ? diagnosis_->promising(*promises) : remedy_beyond_promises(notification);
   for (const FileAccess& access : accesses) {
     if (access.is_possible()) denial.remedy |= diagnosis_->rule_for(access);
   }
@@ -80,8 +81,8 @@ void Explainer::see_refusal(const Sighting& sighting) {
   const bool is_moot = !accesses.empty() && !accesses[0].is_possible();
   if (is_moot && !kills_) return;
   const bool is_probe = !accesses.empty() && (is_harmless_probe(accesses[0]) || is_cosmetic(accesses[0]));
-  const bool is_soft = sighting.outcome != seccomp::kViolation && (accesses.empty() || accesses[0].needs.empty());
-  note(&call, std::move(denial), is_soft || (is_probe && !(kills_ && sighting.outcome == seccomp::kViolation)));
+  const bool is_soft = notification.outcome != seccomp::kViolation && (accesses.empty() || accesses[0].needs.empty());
+  note(&call, std::move(denial), is_soft || (is_probe && !(kills_ && notification.outcome == seccomp::kViolation)));
 }
 
 void Explainer::see_socket(const Call& call, const SocketAccess& access) {

@@ -18,7 +18,7 @@ class Explainer : public Watcher {
     diagnosis_.emplace(policy, plan);
     kills_ = policy.penalty == Penalty::kill;
   }
-  void see(const Sighting& sighting) override;
+  void see(const Notification& notification) override;
   void hear(const net::Event& event) override;
   void finish(bool succeeded) override;
 
@@ -35,7 +35,7 @@ class Explainer : public Watcher {
     Actor actor;
   };
 
-  void see_refusal(const Sighting& sighting);
+  void see_refusal(const Notification& notification);
   void see_socket(const Call& call, const SocketAccess& access);
   void note(const Call* call, Denial denial, bool is_minor);
   void report(const Denial& denial);

@@ -14,11 +14,11 @@ using enum Promise;
 using kernel::SyscallSet;
 
 // Of the calls that get a mere errno, these are the ones that programs only try.
-bool is_only_tried(const Sighting& sighting) {
+bool is_only_tried(const Notification& notification) {
   constexpr auto kTried = SyscallSet::of("ioctl wait4 waitid pkey_alloc socket openat2 clone3 io_uring_setup");
   constexpr auto kLimits = SyscallSet::of("prlimit64 setrlimit");
-  const Call& call = sighting.call;
-  if (sighting.outcome == seccomp::kViolation) return false;
+  const Call& call = notification.call;
+  if (notification.outcome == seccomp::kViolation) return false;
   return kTried.has(call.id) ||
          (kLimits.has(call.id) && call.number_at(call.name() == "setrlimit" ? 0 : 1) == RLIMIT_NOFILE);
 }
@@ -53,12 +53,12 @@ void Learner::begin(const Policy& /*policy*/, const Plan& plan) {
   for (const std::string& script : plan.program.scripts) scripts_.insert(Resolver().resolve(script).path);
 }
 
-void Learner::see(const Sighting& sighting) {
+void Learner::see(const Notification& notification) {
   constexpr auto kOpens = SyscallSet::of("open openat creat");
   static const SyscallSet kWithPaths = file_calls(false);
-  const Call& call = sighting.call;
-  if (sighting.outcome == seccomp::kAllow || is_only_tried(sighting)) return;
-  self_ = sighting.self;
+  const Call& call = notification.call;
+  if (notification.outcome == seccomp::kAllow || is_only_tried(notification)) return;
+  self_ = notification.self;
   if (const auto access = socket_access_of(call)) return see_socket(call, *access);
   see_privilege(call);
   if (kWithPaths.has(call.id)) {

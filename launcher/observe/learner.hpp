@@ -17,7 +17,7 @@ class Learner : public Watcher {
 
   Observation observation(const Policy& policy) const override;
   void begin(const Policy& policy, const Plan& plan) override;
-  void see(const Sighting& sighting) override;
+  void see(const Notification& notification) override;
   void finish(bool succeeded) override;
 
  private:

@@ -43,7 +43,7 @@ Observer::Observer(const Plan& plan, Watcher& watcher, std::function<void(std::s
     : plan_(plan),
       watcher_(watcher),
       warn_(std::move(warn)),
-      exact_(divide(plan.confinement, plan.landlock_abi).selection),
+      exact_(layers_for(plan.confinement, plan.landlock_abi).selection),
       loading_(plan.layers.selection.facts.has(seccomp::Fact::loading)) {
   std::tie(own_end_, programs_end_) = make_socket_pair(SOCK_SEQPACKET);
 }

@@ -12,7 +12,7 @@
 
 namespace sbx::observe {
 
-struct Sighting {
+struct Notification {
   const Call& call;
   uint8_t outcome;  // under `selection`
   const seccomp::Selection& selection;
@@ -30,7 +30,7 @@ class Watcher {
   // What the plan has to divert.
   virtual Observation observation(const Policy& policy) const = 0;
   virtual void begin(const Policy& /*policy*/, const Plan& /*plan*/) {}
-  virtual void see(const Sighting& sighting) = 0;
+  virtual void see(const Notification& notification) = 0;
   virtual void hear(const net::Event& /*event*/) {}
   virtual void finish(bool succeeded) = 0;
 };

@@ -61,7 +61,7 @@ std::string describe_mount(const Mount& mount) {
   switch (mount.kind) {
     case Mount::Kind::host: return text_of("the host's{}{}, {}", mount.source.empty() ? "" : " ", mount.source, access);
     case Mount::Kind::scratch: return text_of("private, {}", access);
-    case Mount::Kind::lasting: return "kept in " + mount.source;
+    case Mount::Kind::persistent: return "kept in " + mount.source;
     case Mount::Kind::text: return "replaced";
     case Mount::Kind::blank: return "covered";
     case Mount::Kind::overlay: return mount.upper.empty() ? "copy-on-write, thrown away" : "copy-on-write, kept";
@@ -87,9 +87,9 @@ Section describe_hidden(const Plan& plan) {
   return section;
 }
 
-Section describe_fence(const Plan& plan) {
-  if (plan.confinement.network == NetworkFence::none) return {"Network", {"the host's, as far as the promises go"}};
-  if (plan.confinement.network == NetworkFence::filter)
+Section describe_isolation(const Plan& plan) {
+  if (plan.confinement.network == NetworkIsolation::none) return {"Network", {"the host's, as far as the promises go"}};
+  if (plan.confinement.network == NetworkIsolation::filter)
     return {"Network (seccomp, for want of namespaces)", {"none: only Unix sockets"}};
   if (!plan.relay || !plan.relay->answers_names)
     return {"Network (network namespace)", {"none: only a loopback of its own"}};
@@ -97,7 +97,7 @@ Section describe_fence(const Plan& plan) {
 }
 
 Section describe_network(const Policy& policy, const Plan& plan) {
-  Section section = describe_fence(plan);
+  Section section = describe_isolation(plan);
   const auto add_ports = [&](std::string_view title, const Ports& ports) {
     std::string line(title);
     for (const uint16_t port : ports) line += text_of(" {}", port);
@@ -145,7 +145,7 @@ Section describe_shortfalls(const Plan& plan) {
 
 void describe_hardening(const Plan& plan, Section& applied, Section& lacking) {
   const Access here = plan.layers.handled;
-  const Access wanted = divide(plan.confinement, kNewestAbi).handled;
+  const Access wanted = layers_for(plan.confinement, kNewestAbi).handled;
   const auto add = [&](Access right, std::string_view what) {
     if ((wanted & right).empty()) return;
     if (!(here & right).empty()) return static_cast<void>(applied.lines.emplace_back(what));
@@ -171,7 +171,7 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
   }
   if (!confinement.permits(Promise::rpath)) lines.emplace_back("stdio can stat a path");
   if (policy.network.mode != NetworkMode::host && confinement.permits(Promise::unix_sockets)) {
-    lines.emplace_back(confinement.network == NetworkFence::filter
+    lines.emplace_back(confinement.network == NetworkIsolation::filter
                            ? "socket files, the host's resolver among them, are a matter for path rules"
                            : "socket files other than the host's resolver are a matter for path rules");
   }

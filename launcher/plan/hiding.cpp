@@ -81,7 +81,7 @@ class Search {
   // Earlier runs without this rule may have made files that the host does not have.
   void hide_matches_in_overlays(const std::string& base, const HideRule& rule) {
     for (const auto& [root, overlay] : target_.kept_overlays) {
-      if (overlay.lasting_rules.contains(key_) || !is_within(base, root)) continue;
+      if (overlay.common_hide_rules.contains(key_) || !is_within(base, root)) continue;
       for (const std::string& match : expand_pattern(join_path(overlay.upper, relative_to(base, root)), rule.pattern)) {
         const std::string path = join_path(root, relative_to(match, overlay.upper));
         if (!link_status_of(path) && !spared_.contains(path))
@@ -153,7 +153,7 @@ bool is_exposed(const HiddenPath& hidden, const PathRules& rules, const Plan& pl
          !permissions_at(rules.granted, hidden.path).empty() || overlaps_promised_files(hidden.path, rules, plan);
 }
 
-void hide_by_landlock(const Lack& no_namespaces, PathRules& rules, Plan& plan) {
+void hide_by_landlock(const MissingFeature& no_namespaces, PathRules& rules, Plan& plan) {
   std::vector<PathGrant> divided;
   for (const auto& [path, grant] : rules.granted) {
     if (!grant.modifies() && hides_something_beneath(rules, path)) divided.push_back(grant);

@@ -16,6 +16,6 @@ bool is_exposed(const HiddenPath& hidden, const PathRules& rules, const Plan& pl
 
 // For a host without namespaces: replaces each read-only grant above a hidden path by grants for all that lies beside
 // the way to it. Whatever stays exposed becomes a shortfall.
-void hide_by_landlock(const Lack& no_namespaces, PathRules& rules, Plan& plan);
+void hide_by_landlock(const MissingFeature& no_namespaces, PathRules& rules, Plan& plan);
 
 }  // namespace sbx

@@ -87,7 +87,7 @@ class Translation {
     for (auto& [path, node] : nodes) {
       if (!node.owner) node.owner = layout_.owner;
       add(MakeNode{slot, prefix + std::string(relative_to(path, root)), std::move(node),
-                   layout_.enclosing(root).second.kind == Kind::lasting});
+                   layout_.enclosing(root).second.kind == Kind::persistent});
     }
   }
 
@@ -121,7 +121,7 @@ class Translation {
     return slot;
   }
 
-  Slot make_lasting(const std::string& path, const Mount& mount) {
+  Slot make_persistent(const std::string& path, const Mount& mount) {
     const Slot slot = plan_.new_slot();
     add(CloneTree{slot, mount.source, kInert});
     make_nodes(slot, "", path, contents_[path]);
@@ -180,7 +180,7 @@ class Translation {
       // Nobody can open a device on a nodev mount, and tools that walk trees pass over it.
       case Kind::blank:
         return S_ISDIR(mount.mode) ? make_own(path, mount) : clone("/dev/null", kInert | MOUNT_ATTR_RDONLY);
-      case Kind::lasting: return make_lasting(path, mount);
+      case Kind::persistent: return make_persistent(path, mount);
       case Kind::text: return make_text(mount.source);
       case Kind::overlay: return make_overlay(path, mount);
       case Kind::processes: return make("proc", {}, kInert | MOUNT_ATTR_NOEXEC | read_only_if(mount.read_only));

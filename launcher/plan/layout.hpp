@@ -15,14 +15,14 @@ namespace sbx {
 
 struct Mount {
   enum class Kind : uint8_t {
-    host,       // the host's own files
-    scratch,    // a new, empty file system in memory
-    lasting,    // a directory of sbx's state, which earlier runs have filled
-    blank,      // covers something hidden
-    overlay,    // copy-on-write
-    processes,  // a new /proc
-    terminals,  // a new /dev/pts
-    text,       // a file with content of sbx's choosing
+    host,        // the host's own files
+    scratch,     // a new, empty file system in memory
+    persistent,  // a directory of sbx's state, which earlier runs have filled
+    blank,       // covers something hidden
+    overlay,     // copy-on-write
+    processes,   // a new /proc
+    terminals,   // a new /dev/pts
+    text,        // a file with content of sbx's choosing
   };
 
   Kind kind = Kind::host;
@@ -33,7 +33,7 @@ struct Mount {
   // For an overlay.
   std::string upper;  // empty: in memory
   std::string work;
-  std::set<std::string> lasting_rules;  // see Target
+  std::set<std::string> common_hide_rules;  // see Target
   bool is_home = false;
   bool shows_host = true;  // if not, its only lower layer is the layout's nodes
 
@@ -41,7 +41,7 @@ struct Mount {
   std::set<std::string, PathOrder> pinned;
 
   // Whether files can be made in it, and none of the host's show.
-  bool is_own() const { return kind == Kind::scratch || kind == Kind::lasting || kind == Kind::blank; }
+  bool is_own() const { return kind == Kind::scratch || kind == Kind::persistent || kind == Kind::blank; }
 };
 
 struct Layout {

@@ -61,7 +61,7 @@ void plan_network(const Policy& policy, const Host& host, const Target& target, 
   const NetworkRules& network = policy.network;
   plan.ports = port_grants(policy);
   if (network.mode == NetworkMode::host) return;
-  plan.confinement.network = host.no_namespaces ? NetworkFence::filter : NetworkFence::own_namespace;
+  plan.confinement.network = host.no_namespaces ? NetworkIsolation::filter : NetworkIsolation::own_namespace;
   if (!network.needs_relay()) return;
   const bool allows = network.mode == NetworkMode::allow;
   if (allows) refuse_loops(network);
@@ -73,7 +73,7 @@ void plan_network(const Policy& policy, const Host& host, const Target& target, 
 }
 
 void replace_resolver(Resolver& resolver, PathRules& rules, Plan& plan) {
-  if (plan.confinement.network != NetworkFence::own_namespace) return;
+  if (plan.confinement.network != NetworkIsolation::own_namespace) return;
   for (const char* path : kResolverSocketDirectories) hide_implicitly(path, "network", resolver, rules);
   if (!plan.relay || !plan.relay->answers_names) return;
   replace_file_inside("/etc/resolv.conf", "nameserver 127.0.0.1\n", resolver, plan);

@@ -75,7 +75,7 @@ class Splitter {
     Mount overlay{.kind = Kind::overlay,
                   .mode = status.st_mode,
                   .upper = upper,
-                  .lasting_rules = parent.lasting_rules,
+                  .common_hide_rules = parent.common_hide_rules,
                   .is_home = parent.is_home};
     if (!upper.empty()) {
       overlay.work = text_of("{}/{}", parent.work, ++parts_);
@@ -145,7 +145,7 @@ std::optional<mode_t> left_in_overlay(const HiddenPath& hidden, const std::strin
   if (!link_status_of(path) && errno != EACCES) return std::nullopt;
   const ResolvedPath left = Resolver().resolve(path);
   if (!left.links.empty() || S_ISCHR(left.mode)) return std::nullopt;
-  const bool always_hidden = hidden.rule.empty() || overlay.lasting_rules.contains(hidden.rule);
+  const bool always_hidden = hidden.rule.empty() || overlay.common_hide_rules.contains(hidden.rule);
   return always_hidden && !holds_copies(path) ? std::nullopt : std::optional(left.mode);
 }
 
@@ -163,7 +163,7 @@ std::string look_through_overlays(const Target& target, const std::string& path)
   return found.is_missing() ? std::string() : on_disk(found.path);
 }
 
-std::string look_into_lasting_home(const std::string& source, const PathRules& rules, const std::string& path) {
+std::string look_into_persistent_home(const std::string& source, const PathRules& rules, const std::string& path) {
   Resolver resolver;
   const std::string home = home_to_replace(resolver).path;
   const auto on_disk = [&](const std::string& name) {

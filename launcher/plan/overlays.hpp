@@ -28,6 +28,6 @@ std::optional<mode_t> left_in_overlay(const HiddenPath& hidden, const std::strin
 
 // Where the file that a program would find at this path really is.
 std::string look_through_overlays(const Target& target, const std::string& path);
-std::string look_into_lasting_home(const std::string& source, const PathRules& rules, const std::string& path);
+std::string look_into_persistent_home(const std::string& source, const PathRules& rules, const std::string& path);
 
 }  // namespace sbx

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "confine/environment.hpp"
-#include "confine/shortfall.hpp"
+#include "confine/landlock_needs.hpp"
 #include "confine/wire.hpp"
 #include "plan/advice.hpp"
 #include "plan/confinement.hpp"
@@ -33,7 +33,8 @@ bool can_mount_unaided(const Host& host) {
 Host with_switch_of_user_in_mind(const Policy& policy, Host host) {
   if ((policy.uid || policy.gid) && host.has_capability(CAP_SETUID) && !can_mount_unaided(host) &&
       !host.no_namespaces) {
-    host.no_namespaces = Lack{"with a change of ids, namespaces need CAP_SYS_ADMIN", "start sbx-launch as that user"};
+    host.no_namespaces =
+        MissingFeature{"with a change of ids, namespaces need CAP_SYS_ADMIN", "start sbx-launch as that user"};
   }
   return host;
 }
@@ -49,7 +50,7 @@ class Planner {
     resolve_paths();
     find_what_runs();
     grant_notify_socket();
-    plan_.layers = divide(plan_.confinement, plan_.landlock_abi, for_loader());
+    plan_.layers = layers_for(plan_.confinement, plan_.landlock_abi, for_loader());
     if (!is_unconfined()) note_missing_layers();
 
     host_.no_namespaces ? do_without_mounts() : begin_layout();
@@ -126,9 +127,9 @@ class Planner {
     if (!target_.kept_overlays.empty() && !host_.no_namespaces) {
       lookup_.through_overlays = [this](const std::string& path) { return look_through_overlays(target_, path); };
     }
-    if (policy_.lasting_home && !host_.no_namespaces) {
+    if (policy_.persistent_home && !host_.no_namespaces) {
       lookup_.through_overlays = [this](const std::string& path) {
-        return look_into_lasting_home(*policy_.lasting_home, rules_, path);
+        return look_into_persistent_home(*policy_.persistent_home, rules_, path);
       };
     }
     if (!target_.command.empty()) plan_.program = find_program(target_.command, lookup_);
@@ -142,13 +143,13 @@ class Planner {
     if (rule != nullptr && host_.no_landlock) plan_.shortfalls.push_back({rule, *host_.no_landlock});
     if (needs_newer_landlock(plan_.confinement, host_.landlock_abi)) {
       plan_.shortfalls.push_back(
-          {kPortRules,
-           host_.no_landlock.value_or(Lack{"they need Landlock ABI 4", "use Linux 6.7 or later, or --allow-host"})});
+          {kPortRules, host_.no_landlock.value_or(
+                           MissingFeature{"they need Landlock ABI 4", "use Linux 6.7 or later, or --allow-host"})});
     }
   }
 
   void do_without_mounts() {
-    const Lack& lack = *host_.no_namespaces;
+    const MissingFeature& lack = *host_.no_namespaces;
     for (const std::string& key : keys_that_need_mounts(policy_)) plan_.shortfalls.push_back({"enforce " + key, lack});
     for (const PathGrant* rule : narrowing_rules(rules_, plan_.confinement)) {
       plan_.shortfalls.push_back({text_of("keep {} read-only beneath a writable directory", rule->path), lack});
@@ -200,7 +201,7 @@ class Planner {
   bool counts_processes() const { return policy_.limits.contains(Limit::processes) && can_count_processes(host_); }
 
   bool needs_user_namespace() const {
-    const bool own_network = plan_.confinement.network == NetworkFence::own_namespace;
+    const bool own_network = plan_.confinement.network == NetworkIsolation::own_namespace;
     return counts_processes() || !can_mount_unaided(host_) || (own_network && !host_.has_capability(CAP_NET_ADMIN));
   }
 
@@ -208,7 +209,7 @@ class Planner {
     Namespaces& namespaces = plan_.namespaces;
     if (!plan_.mounts.steps.empty()) namespaces.flags |= CLONE_NEWNS;
     if (plan_.confinement.own_pids) namespaces.flags |= CLONE_NEWPID | CLONE_NEWIPC;
-    if (plan_.confinement.network == NetworkFence::own_namespace) namespaces.flags |= CLONE_NEWNET;
+    if (plan_.confinement.network == NetworkIsolation::own_namespace) namespaces.flags |= CLONE_NEWNET;
     if ((namespaces.flags == 0 && !counts_processes()) || !needs_user_namespace()) return;
     namespaces.flags |= CLONE_NEWUSER;
     namespaces.uid_map = text_of("{0} {0} 1", host_.uid);

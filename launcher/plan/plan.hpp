@@ -52,9 +52,9 @@ struct StageTwo {
 };
 
 // A rule that this host cannot enforce. The plan is made without it, and grants nothing in its place.
-struct Shortfall {
+struct UnenforcedRule {
   std::string rule;  // completes "cannot ..."
-  Lack lack;
+  MissingFeature lack;
 };
 
 struct Namespaces {
@@ -93,7 +93,7 @@ struct Target {
   struct KeptOverlay {
     std::string upper;
     std::string work;
-    std::set<std::string> lasting_rules;  // the hide rules that every run on it has had
+    std::set<std::string> common_hide_rules;  // the hide rules that every run on it has had
   };
 
   std::vector<std::string> command;  // if it is empty, the plan is for the policy alone
@@ -149,7 +149,7 @@ struct Plan {
   bool all_threads = false;
   bool keeps_privileges = false;
 
-  std::vector<Shortfall> shortfalls;
+  std::vector<UnenforcedRule> shortfalls;
   std::vector<std::string> warnings;
 
   bool is_supervised() const {

@@ -67,7 +67,7 @@ class PrivateViews {
   void add_empty_home(const std::optional<std::string>& lasting) {
     const ResolvedPath home = home_to_replace(resolver_);
     refuse_if_real(home.path);
-    replace(home, {lasting ? Kind::lasting : Kind::scratch, false, S_IFDIR | 0700, lasting.value_or("")}, "home");
+    replace(home, {lasting ? Kind::persistent : Kind::scratch, false, S_IFDIR | 0700, lasting.value_or("")}, "home");
   }
 
   void add_overlay(const OverlayTarget& directory, const Target& target) {
@@ -78,7 +78,7 @@ class PrivateViews {
       // A plan that only describes has leased nothing, and must not pass for one that throws its changes away.
       overlay.upper = kept != target.kept_overlays.end() ? kept->second.upper : "/nonexistent/upper";
       overlay.work = kept != target.kept_overlays.end() ? kept->second.work : "/nonexistent/work";
-      if (kept != target.kept_overlays.end()) overlay.lasting_rules = kept->second.lasting_rules;
+      if (kept != target.kept_overlays.end()) overlay.common_hide_rules = kept->second.common_hide_rules;
     }
     replace(directory, std::move(overlay), directory.origin.label);
   }
@@ -132,7 +132,7 @@ void add_private_views(const Policy& policy, const Target& target, const PathRul
   if (policy.private_dev) views.add_dev(target);
   if (plan.confinement.own_pids) views.add_proc(read_only);
   if (policy.private_root) views.add_stream_links();
-  if (policy.home == HomeMode::empty) views.add_empty_home(policy.lasting_home);
+  if (policy.home == HomeMode::empty) views.add_empty_home(policy.persistent_home);
   for (const OverlayTarget& directory : overlay_targets(policy, resolver)) views.add_overlay(directory, target);
 }
 

@@ -20,9 +20,10 @@ constexpr std::pair<Limit, int> kResources[] = {{Limit::cpu_seconds, RLIMIT_CPU}
 
 bool has_user_namespace(const Plan& plan) { return (plan.namespaces.flags & CLONE_NEWUSER) != 0; }
 
-Lack why_processes_go_uncounted(const Host& host) {
+MissingFeature why_processes_go_uncounted(const Host& host) {
   if (host.uid == 0) return {"the kernel does not count a sandbox that root starts on its own", "use a cgroup"};
-  return host.no_namespaces.value_or(Lack{"before Linux 5.14 it counts all of the user's processes", "use a cgroup"});
+  return host.no_namespaces.value_or(
+      MissingFeature{"before Linux 5.14 it counts all of the user's processes", "use a cgroup"});
 }
 
 }  // namespace

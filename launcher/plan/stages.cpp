@@ -48,21 +48,23 @@ bool policy_covers_allowance(const seccomp::Selection& exact, const PathRules& r
 bool filter_admits_reading(const seccomp::Selection& exact) {
   constexpr auto kReadingCalls = kernel::SyscallSet::of("open openat openat2 execve execveat");
   return exact.allowed.has_any(kReadingCalls) || exact.facts.has(seccomp::Facts(Promise::rpath)) ||
-         exact.facts.has_any({seccomp::Fact::unlimited, seccomp::Fact::reads_held});
+         exact.facts.has_any({seccomp::Fact::unlimited, seccomp::Fact::reads_by_landlock});
 }
 
-std::optional<Lack> obstacle_to_preloading(const Host& host, const Program& program) {
-  if (!program.elf) return Lack{"it can be executed but not read, so its kind is unknown", "make it readable"};
+std::optional<MissingFeature> obstacle_to_preloading(const Host& host, const Program& program) {
+  if (!program.elf)
+    return MissingFeature{"it can be executed but not read, so its kind is unknown", "make it readable"};
   if (has_file_capabilities(program.binary)) {
-    return Lack{"it has file capabilities, for which the loader ignores preloads", "run a copy without them"};
+    return MissingFeature{"it has file capabilities, for which the loader ignores preloads", "run a copy without them"};
   }
   if (host.ids_differ) {
-    return Lack{"the real and effective ids differ, for which the loader ignores preloads", "make them equal"};
+    return MissingFeature{"the real and effective ids differ, for which the loader ignores preloads",
+                          "make them equal"};
   }
   return std::nullopt;
 }
 
-std::optional<Lack> locate_injector(const PathRules& rules, Plan& plan, StageTwo& stage) {
+std::optional<MissingFeature> locate_injector(const PathRules& rules, Plan& plan, StageTwo& stage) {
   const bool fits_in_memory_file = can_write_out_injector();
   if (fits_in_memory_file && shows_host_path("/proc", rules, plan) && can_name_descriptors()) return std::nullopt;
   if (fits_in_memory_file && plan.layout.mounts.at("/").is_own()) {
@@ -75,9 +77,9 @@ std::optional<Lack> locate_injector(const PathRules& rules, Plan& plan, StageTwo
     return std::nullopt;
   }
   if (!fits_in_memory_file)
-    return Lack{"the file size limit leaves no room for the injector", "raise it or install sbx"};
-  return Lack{text_of("there is neither /proc nor an installed {} to load", kInjectorName),
-              "mount /proc or install sbx"};
+    return MissingFeature{"the file size limit leaves no room for the injector", "raise it or install sbx"};
+  return MissingFeature{text_of("there is neither /proc nor an installed {} to load", kInjectorName),
+                        "mount /proc or install sbx"};
 }
 
 std::string sanitizer_runtime(const Plan& plan) {
@@ -120,7 +122,7 @@ void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, Pl
 }
 
 void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan) {
-  const seccomp::Selection exact = divide(plan.confinement, plan.landlock_abi).selection;
+  const seccomp::Selection exact = layers_for(plan.confinement, plan.landlock_abi).selection;
   StageTwo stage;
   stage.narrows_calls = plan.use_seccomp && seccomp::loader_allowance_matters(exact);
   const bool is_covered = policy_covers_allowance(exact, rules, resolver, plan);
@@ -135,7 +137,7 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
   }
   if (!stage.needed()) return;
 
-  std::optional<Lack> lack = obstacle_to_preloading(host, plan.program);
+  std::optional<MissingFeature> lack = obstacle_to_preloading(host, plan.program);
   if (!lack) lack = locate_injector(rules, plan, stage);
   if (lack) {
     plan.shortfalls.push_back(

@@ -136,7 +136,7 @@ class Arranger {
 
   void carry_in_for_loader(const std::string& path) {
     const ResolvedPath file = resolver_.resolve(path);
-    if (!file.exists() || file.per_process || layout_.enclosing(path).second.kind == Kind::lasting ||
+    if (!file.exists() || file.per_process || layout_.enclosing(path).second.kind == Kind::persistent ||
         (file.is_directory() && is_absent(file.path)))
       return;
     layout_.ensure_links(file.links);
@@ -162,8 +162,9 @@ class Arranger {
   }
 
   bool can_be_reached(const HiddenPath& hidden) const {
-    const bool sockets_unheld = (plan_.layers.handled.fs & landlock::kResolveUnix) == 0;
-    return is_exposed(hidden, rules_, plan_) || (sockets_unheld && plan_.confinement.permits(Promise::unix_sockets));
+    const bool sockets_unmediated = (plan_.layers.handled.fs & landlock::kResolveUnix) == 0;
+    return is_exposed(hidden, rules_, plan_) ||
+           (sockets_unmediated && plan_.confinement.permits(Promise::unix_sockets));
   }
 
   // Or the program could move the protected path aside, and put its own in that place.

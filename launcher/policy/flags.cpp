@@ -135,9 +135,9 @@ constexpr Option kOptions[] = {
      [](const FlagUse& use) { use.policy.network.mode = NetworkMode::none; }},
     {"", "--allow-host", "HOST[:PORT]", "reach only these: a name, *.suffix, an address or localhost", allow_host},
     {"", "--connect-port", "PORT", "connect only to these TCP ports",
-     [](const FlagUse& use) { held(use.policy.network.connect_ports).insert(parse_port(use.value)); }},
+     [](const FlagUse& use) { port_list(use.policy.network.connect_ports).insert(parse_port(use.value)); }},
     {"", "--bind-port", "PORT", "bind only these TCP ports",
-     [](const FlagUse& use) { held(use.policy.network.bind_ports).insert(parse_port(use.value, true)); }},
+     [](const FlagUse& use) { port_list(use.policy.network.bind_ports).insert(parse_port(use.value, true)); }},
     {"", "--publish", "PORT", "make the sandbox's port reachable on the host's loopback",
      [](const FlagUse& use) { use.policy.network.publish.insert(parse_port(use.value)); }},
 

@@ -188,8 +188,8 @@ void read_network(Reader& reader, const Value& value, Policy& policy) {
     for (const Value& item : Reader::items(*allow)) network.allow.insert(HostRule::parse(reader.string(item)));
     limit_rules(network.allow.size());
   }
-  if (const Value* list = value.find("connect_ports")) read_ports(reader, *list, held(network.connect_ports));
-  if (const Value* list = value.find("bind_ports")) read_ports(reader, *list, held(network.bind_ports));
+  if (const Value* list = value.find("connect_ports")) read_ports(reader, *list, port_list(network.connect_ports));
+  if (const Value* list = value.find("bind_ports")) read_ports(reader, *list, port_list(network.bind_ports));
   if (const Value* list = value.find("publish")) read_ports(reader, *list, network.publish);
 }
 

@@ -35,7 +35,7 @@ struct HostRule {
 using Ports = std::set<uint16_t>;
 
 // Naming a list, even an empty one, switches its rule on.
-inline Ports& held(std::optional<Ports>& ports) { return ports ? *ports : ports.emplace(); }
+inline Ports& port_list(std::optional<Ports>& ports) { return ports ? *ports : ports.emplace(); }
 
 struct NetworkRules {
   NetworkMode mode = NetworkMode::host;

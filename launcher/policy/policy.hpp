@@ -77,8 +77,8 @@ struct Policy {
   std::vector<PathEntry> writable;
 
   // For boxes; no key sets these.
-  std::optional<std::string> lasting_home;  // takes the place of an empty one
-  bool maps_projects = false;               // their owners' files seem to be `uid`'s
+  std::optional<std::string> persistent_home;  // takes the place of an empty one
+  bool maps_projects = false;                  // their owners' files seem to be `uid`'s
 
   NetworkRules network;
 

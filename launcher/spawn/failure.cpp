@@ -11,18 +11,18 @@ int exit_status_for(const child::Failure& failure) {
   return failure.status.error == ENOENT ? kExitNotFound : kExitNotExecutable;
 }
 
-Lack lack_of_namespaces(const child::Failure& failure) {
+MissingFeature lack_of_namespaces(const child::Failure& failure) {
   const int error = failure.status.error;
   return lack_of_namespaces(failure.phase == Phase::create_namespaces ? error_text(error) : message_of(failure.status),
                             error);
 }
 
-std::optional<Lack> lack_of_fresh_proc(const child::Failure& failure) {
+std::optional<MissingFeature> lack_of_fresh_proc(const child::Failure& failure) {
   const Status& status = failure.status;
   if (status.ok() || status.action != std::string_view(child::kMountNew) || status.subject != std::string_view("proc"))
     return std::nullopt;
-  return Lack{"a fresh /proc cannot be mounted while parts of this one are covered",
-              "start the enclosing container with --security-opt systempaths=unconfined"};
+  return MissingFeature{"a fresh /proc cannot be mounted while parts of this one are covered",
+                        "start the enclosing container with --security-opt systempaths=unconfined"};
 }
 
 child::Failure failure_to_clone(const Plan& plan, long result) {
@@ -32,7 +32,7 @@ child::Failure failure_to_clone(const Plan& plan, long result) {
 }
 
 Error error_for(const child::Failure& failure) {
-  const auto explain = [](const Lack& lack) {
+  const auto explain = [](const MissingFeature& lack) {
     return Error(text_of("{}; {}, or pass --best-effort to run without that", lack.cause, lack.remedy),
                  Error::Cause::unenforceable);
   };

@@ -58,7 +58,7 @@ class Tester {
 
   int attempt(const Policy& policy, const Check& check, const std::vector<std::string>& command) const {
     const Plan plan = make_plan(policy, host_, {command});
-    for (const Shortfall& shortfall : plan.shortfalls) {
+    for (const UnenforcedRule& shortfall : plan.shortfalls) {
       if (!command.empty() && !host_.no_landlock) fail("{}; {}", shortfall.lack.cause, shortfall.lack.remedy);
     }
     const TrialResult result = run_trial(plan, check);
@@ -66,25 +66,28 @@ class Tester {
     return result.exit_status;
   }
 
-  std::optional<Lack> compare(const std::optional<Lack>& known, const Policy& loose, const Policy& tight,
-                              const Check& check, const std::vector<std::string>& command = {}) const {
+  std::optional<MissingFeature> compare(const std::optional<MissingFeature>& known, const Policy& loose,
+                                        const Policy& tight, const Check& check,
+                                        const std::vector<std::string>& command = {}) const {
     constexpr const char* kRemedy = "try outside any enclosing container or sandbox";
     if (known) return known;
     try {
-      if (attempt(loose, check, command) != 0) return Lack{"the operation fails even when it is allowed", kRemedy};
-      if (attempt(tight, check, command) != 1) return Lack{"the rule had no effect", "do not rely on sbx on this host"};
+      if (attempt(loose, check, command) != 0)
+        return MissingFeature{"the operation fails even when it is allowed", kRemedy};
+      if (attempt(tight, check, command) != 1)
+        return MissingFeature{"the rule had no effect", "do not rely on sbx on this host"};
     } catch (const Error& error) {
-      return Lack{error.what(), kRemedy};
+      return MissingFeature{error.what(), kRemedy};
     }
     return std::nullopt;
   }
 
   // Stage 1 lets a program read its own file, so only stage 2 can make this fail.
-  std::optional<Lack> test_injector() const {
+  std::optional<MissingFeature> test_injector() const {
     return compare(host_.no_seccomp, promising(Promise::rpath), promising({}), {}, {"/bin/cat", "/bin/cat"});
   }
 
-  std::optional<Lack> test_mounts() const {
+  std::optional<MissingFeature> test_mounts() const {
     Policy tight = base();
     tight.private_tmp = true;
     const auto outside = status_of("/tmp");
@@ -94,7 +97,7 @@ class Tester {
     });
   }
 
-  std::optional<Lack> test_network() const {
+  std::optional<MissingFeature> test_network() const {
     Policy tight = base();
     tight.network.mode = NetworkMode::none;
     const auto outside = status_of("/proc/self/ns/net");
@@ -104,7 +107,7 @@ class Tester {
     });
   }
 
-  std::optional<Lack> test_pids() const {
+  std::optional<MissingFeature> test_pids() const {
     Policy tight = base();
     tight.pid_namespace = true;
     return compare(host_.no_namespaces ? host_.no_namespaces : host_.no_fresh_proc, base(), tight, [] {
@@ -113,7 +116,7 @@ class Tester {
     });
   }
 
-  std::optional<Lack> test_overlay() const {
+  std::optional<MissingFeature> test_overlay() const {
     constexpr long kOverlayMagic = 0x794c7630;
     Policy tight = base();
     tight.overlays.push_back({{"/usr/share"}, Retention::discard});

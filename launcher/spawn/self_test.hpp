@@ -11,7 +11,7 @@ namespace sbx {
 struct LayerReport {
   std::string name;
   std::string tried;
-  std::optional<Lack> failure;
+  std::optional<MissingFeature> failure;
 };
 
 // Tries each layer for real: an operation has to succeed without the rule, and fail with it.

@@ -43,7 +43,7 @@ TrialResult run_trial(const Plan& plan, const std::function<int()>& check) {
   return {*failure, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)};
 }
 
-std::optional<Lack> probe_namespaces(const Host& host) {
+std::optional<MissingFeature> probe_namespaces(const Host& host) {
   Host hopeful = host;
   hopeful.no_namespaces.reset();
   Policy policy;

@@ -19,7 +19,7 @@ struct TrialResult {
 TrialResult run_trial(const Plan& plan, const std::function<int()>& check);
 
 // Goes through with a mount and a network namespace, because some hosts let unshare succeed and fail what follows.
-std::optional<Lack> probe_namespaces(const Host& host);
+std::optional<MissingFeature> probe_namespaces(const Host& host);
 
 // A host of which nothing is merely assumed.
 Host probe_host();

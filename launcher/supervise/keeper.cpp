@@ -10,9 +10,9 @@
 #include <chrono>
 
 #include "base/exit_status.hpp"
+#include "changes/store.hpp"
 #include "child/descriptors.hpp"
 #include "child/shared_clone.hpp"
-#include "overlay/store.hpp"
 #include "supervise/descendants.hpp"
 #include "supervise/protocol.hpp"
 #include "util/error.hpp"
@@ -90,7 +90,7 @@ class Keeper : KeeperSetup {
     if (title.size() > kName.size()) kName.copy(title.data(), kName.size());
     wake_when_readable(lifeline, true);
     for (const int lock : held) {
-      if (!plan.confinement.own_pids) SBX_TRY(overlay::note_namespace(lock, proc));
+      if (!plan.confinement.own_pids) SBX_TRY(changes::note_namespace(lock, proc));
     }
     for (Attendant* attendant : attendants) SBX_TRY(attendant->begin_inside());
     SBX_TRY(check(kernel::call(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
@@ -191,7 +191,7 @@ class Keeper : KeeperSetup {
 
   [[noreturn]] void leave(int status) const {
     for (const int lock : held) {
-      if (!plan.confinement.own_pids) overlay::forget_namespace(lock);
+      if (!plan.confinement.own_pids) changes::forget_namespace(lock);
     }
     kernel::exit_process(status);
   }

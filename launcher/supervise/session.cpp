@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "net/gateway.hpp"
-#include "overlay/store.hpp"
+#include "changes/store.hpp"
+#include "net/relay_service.hpp"
 #include "plan/overlays.hpp"
 #include "spawn/failure.hpp"
 #include "spawn/in_place.hpp"
@@ -74,9 +74,9 @@ class Runner {
       occupy_standard_streams();
       std::set<std::string> hide_rules;
       for (const auto& [key, rule] : policy_.hide) hide_rules.insert(rule.spares ? '!' + key : key);
-      const auto& [slot, lock, lasting_rules] =
-          leases_.emplace_back(overlay::lease_slot(working_directory(), directory.path, hide_rules));
-      session_.target.kept_overlays[directory.path] = {slot.upper(), slot.work(), lasting_rules};
+      const auto& [slot, lock, common_hide_rules] =
+          leases_.emplace_back(changes::lease_slot(working_directory(), directory.path, hide_rules));
+      session_.target.kept_overlays[directory.path] = {slot.upper(), slot.work(), common_hide_rules};
       if (slot.number == 1) continue;
       warn_once(text_of("the overlay of {} is in use, so this launch takes slot {}, which has changes of its own",
                         directory.path, slot.number));
@@ -97,10 +97,10 @@ class Runner {
   child::Failure supervise(const Plan& plan) {
     occupy_standard_streams();
     std::vector<int> locks;
-    for (const overlay::Lease& lease : leases_) locks.push_back(lease.lock.get());
+    for (const changes::Lease& lease : leases_) locks.push_back(lease.lock.get());
     Supervision supervision{locks, session_.title, session_.on_start,
                             !plan.watched.empty() || plan.relay || plan.observation};
-    std::optional<net::Gateway> gateway;
+    std::optional<net::RelayService> gateway;
     if (plan.relay)
       supervision.attendants.push_back(&gateway.emplace(*plan.relay, [this](const net::Event& event) { hear(event); }));
     std::optional<observe::Observer> observer;
@@ -126,7 +126,7 @@ class Runner {
   Policy policy_;
   std::string stand_in_;
   Session session_;
-  std::vector<overlay::Lease> leases_;
+  std::vector<changes::Lease> leases_;
   std::set<std::string> warned_;
 };
 

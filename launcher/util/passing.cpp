@@ -16,13 +16,13 @@ struct Envelope {
 
 }  // namespace
 
-long send_descriptor(int socket, int fd, uint64_t pass) {
+long send_descriptor(int socket, int fd, uint64_t cookie) {
   Envelope envelope{fd};
   const cmsghdr header{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
   std::memcpy(envelope.control, &header, sizeof header);
   std::memcpy(envelope.control + CMSG_LEN(0), &fd, sizeof fd);
   if (fd < 0) envelope.message.msg_controllen = 0;
-  return kernel::call(SYS_sendmsg, socket, &envelope.message, MSG_NOSIGNAL, 0, 0, pass);
+  return kernel::call(SYS_sendmsg, socket, &envelope.message, MSG_NOSIGNAL, 0, 0, cookie);
 }
 
 Fd receive_descriptor(int socket) {

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "confine/environment.hpp"
+#include "confine/landlock_needs.hpp"
 #include "confine/rulesets.hpp"
-#include "confine/shortfall.hpp"
 
 namespace sbx {
 namespace {
@@ -14,7 +14,7 @@ bool is_socket_file(const char* path) {
   return *path == '/' && kernel::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && S_ISSOCK(file.st_mode);
 }
 
-Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, Hear warn) {
+Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, StatusHandler warn) {
   Confinement confinement = message.confinement;
   const char* const notify_socket = confinement.notifies ? find_variable(environment, kNotifyVariable) : nullptr;
   confinement.abstract_sockets_open = notify_socket != nullptr && *notify_socket == '@';
@@ -29,7 +29,7 @@ Status apply(const wire::Message& message, wire::GrantReader& grants, char** env
     if (!confinement.best_effort) return unenforced;
     warn(unenforced);
   }
-  const Layers layers = divide(confinement, abi);
+  const Layers layers = layers_for(confinement, abi);
   Rulesets rulesets;
   SBX_TRY(rulesets.begin(confinement, layers, false));
   for (Grant grant; !grants.done();) {
@@ -47,7 +47,7 @@ Status apply(const wire::Message& message, wire::GrantReader& grants, char** env
 
 }  // namespace
 
-void apply_whole_policy(std::string_view text, char** environment, Hear require, Hear warn) {
+void apply_whole_policy(std::string_view text, char** environment, StatusHandler require, StatusHandler warn) {
   wire::Message message;
   require(wire::decode(text, message));
   wire::GrantReader grants(message.grants);

@@ -6,10 +6,10 @@
 namespace sbx {
 
 // A status may name a path that lasts only for the call.
-using Hear = void (*)(const Status&);
+using StatusHandler = void (*)(const Status&);
 
 // Confines the calling thread as a stored SBX_POLICY asks, and takes the two variables out of the environment.
 // `require` must not return from a failure. `warn` hears of each rule that best_effort lets go.
-void apply_whole_policy(std::string_view text, char** environment, Hear require, Hear warn);
+void apply_whole_policy(std::string_view text, char** environment, StatusHandler require, StatusHandler warn);
 
 }  // namespace sbx

@@ -13,7 +13,7 @@ namespace sbx {
 
 enum class Penalty : uint8_t { eperm, kill };
 
-enum class NetworkFence : uint8_t { none, own_namespace, filter };
+enum class NetworkIsolation : uint8_t { none, own_namespace, filter };
 
 struct Confinement {
   std::optional<Promises> promises;  // absent: only the guards apply
@@ -21,7 +21,7 @@ struct Confinement {
   kernel::SyscallSet allowed_calls;
   kernel::SyscallSet denied_calls;
   Penalty penalty = Penalty::eperm;
-  NetworkFence network = NetworkFence::none;
+  NetworkIsolation network = NetworkIsolation::none;
   bool path_rules = false;           // whatever is not granted is denied
   bool opens_without_rpath = false;  // some files are opened even without rpath, as a script by its interpreter
   bool own_pids = false;

@@ -26,27 +26,27 @@ void hand_files_to_landlock(const Confinement& confinement, bool for_loader, Lay
   if (!scratch && confinement.allowed_calls.has_any(kOpens)) return;
   const bool lenient =
       confinement.penalty == Penalty::eperm && promises.has(rpath) && !confinement.allowed_calls.has_any(kCreates);
-  const auto hold = [&](Fact fact, uint64_t rights) {
+  const auto mediate = [&](Fact fact, uint64_t rights) {
     layers.selection.facts |= fact;
     layers.withheld |= rights;
   };
 
   if (!promises.has(rpath)) {
     if (scratch || files.has_any({tty, dns, vminfo}) || confinement.opens_without_rpath)
-      hold(Fact::reads_held, kReading);
+      mediate(Fact::reads_by_landlock, kReading);
     if (for_loader) layers.withheld |= kReading;
   }
   if (!promises.has(wpath) && (lenient || scratch || files.has(tty))) {
-    hold(Fact::writes_held, confinement.allowed_calls.has_any(kTruncates) ? kWriteFile : kWriting);
+    mediate(Fact::writes_by_landlock, confinement.allowed_calls.has_any(kTruncates) ? kWriteFile : kWriting);
   }
-  if (scratch) hold(Fact::directory_changes_held, 0);
+  if (scratch) mediate(Fact::directory_changes_by_landlock, 0);
   if (promises.has(cpath)) return;
   if (scratch) {
-    hold(Fact::creating_opens_held, kChangingDirectories);
+    mediate(Fact::creating_opens_by_landlock, kChangingDirectories);
     // link() makes whatever kind of file it is given.
     if (!promises.has(dpath)) layers.withheld |= promises.has(unix_sockets) ? kMakingNodes : kMakingNodes | kMakeSock;
   } else if (lenient && !confinement.allowed_calls.has_any(kMakeFiles)) {
-    hold(Fact::creating_opens_held, kMakeReg);
+    mediate(Fact::creating_opens_by_landlock, kMakeReg);
   }
 }
 
@@ -67,14 +67,14 @@ Access wanted_from_landlock(const Confinement& confinement, uint64_t withheld) {
 
 }  // namespace
 
-Layers divide(const Confinement& confinement, int landlock_abi, bool for_loader) {
+Layers layers_for(const Confinement& confinement, int landlock_abi, bool for_loader) {
   Layers layers{{{}, confinement.allowed_calls, confinement.denied_calls}, {}, 0};
   seccomp::Facts& facts = layers.selection.facts;
   facts = confinement.promises ? seccomp::Facts(*confinement.promises) : Fact::unlimited;
   if (for_loader) facts |= Fact::loading;
   if (confinement.own_pids) facts |= Fact::own_pids;
-  if (confinement.network == NetworkFence::own_namespace) facts |= Fact::own_network;
-  if (confinement.network == NetworkFence::filter) facts |= Fact::no_network;
+  if (confinement.network == NetworkIsolation::own_namespace) facts |= Fact::own_network;
+  if (confinement.network == NetworkIsolation::filter) facts |= Fact::no_network;
   if (landlock_abi <= 0) return layers;
 
   if (confinement.promises) hand_files_to_landlock(confinement, for_loader, layers);
@@ -85,12 +85,12 @@ Layers divide(const Confinement& confinement, int landlock_abi, bool for_loader)
   if (handled.empty() && facts.has_any(seccomp::Facts(debug) | Fact::no_network)) handled.fs = kMakeBlock;
 
   if ((handled.fs & kWriting) == kWriteFile && (supported_by(landlock_abi).fs & kTruncate) == 0) {
-    facts |= Fact::truncation_unheld;
+    facts |= Fact::truncation_unmediated;
   }
-  if ((handled.net & kConnectTcp) != 0) facts |= Fact::tcp_held;
-  if (handled.net != 0 && (confinement.connect_ports || confinement.bind_ports)) facts |= Fact::ports_held;
+  if ((handled.net & kConnectTcp) != 0) facts |= Fact::tcp_by_landlock;
+  if (handled.net != 0 && (confinement.connect_ports || confinement.bind_ports)) facts |= Fact::ports_by_landlock;
   if (confinement.binds_nothing && confinement.permits(inet)) facts |= Fact::no_listening;
-  if ((handled.scopes & kScopeSignals) != 0) facts |= Fact::signals_held;
+  if ((handled.scopes & kScopeSignals) != 0) facts |= Fact::signals_by_landlock;
   return layers;
 }
 

@@ -1,4 +1,4 @@
-// Divides a confinement between seccomp and Landlock, for a given Landlock ABI.
+// Shares a confinement out between seccomp and Landlock, for a given Landlock ABI.
 #pragma once
 
 #include "confine/confinement.hpp"
@@ -14,7 +14,7 @@ struct Layers {
 };
 
 // With `for_loader`, the layers of stage 1 before a dynamic program. ABI 0 stands for no Landlock.
-Layers divide(const Confinement& confinement, int landlock_abi, bool for_loader = false);
+Layers layers_for(const Confinement& confinement, int landlock_abi, bool for_loader = false);
 
 uint64_t rights_of(Permissions permissions, Grantor grantor, uint64_t withheld);
 

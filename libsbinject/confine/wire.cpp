@@ -100,8 +100,8 @@ bool read_field(std::string_view field, Message& message) {
   if (take_prefix(field, "ports="))
     return message.ports.empty() && read_list(message.ports = field, parse_port_grant, [](PortGrant /*grant*/) {});
   if (field == "kill") return set(confinement.penalty, Penalty::kill);
-  if (field == "net=own") return set(confinement.network, NetworkFence::own_namespace);
-  if (field == "net=none") return set(confinement.network, NetworkFence::filter);
+  if (field == "net=own") return set(confinement.network, NetworkIsolation::own_namespace);
+  if (field == "net=none") return set(confinement.network, NetworkIsolation::filter);
 
   for (const Switch& known : kSwitches) {
     if (field == known.name) return set(confinement.*known.member, true);
@@ -131,8 +131,8 @@ void encode(const Confinement& confinement, std::span<const Grant> grants, TextW
   put_calls(":allow=", confinement.allowed_calls, out);
   put_calls(":deny=", confinement.denied_calls, out);
   if (confinement.penalty == Penalty::kill) out.put(":kill");
-  if (confinement.network == NetworkFence::own_namespace) out.put(":net=own");
-  if (confinement.network == NetworkFence::filter) out.put(":net=none");
+  if (confinement.network == NetworkIsolation::own_namespace) out.put(":net=own");
+  if (confinement.network == NetworkIsolation::filter) out.put(":net=none");
   for (const Switch& known : kSwitches) {
     if (confinement.*known.member) out.put(':').put(known.name);
   }

@@ -97,13 +97,14 @@ class Compiler {
     const Decision decision(spec_.selection, *call);
     if (spec_.only_loader_calls && decision == Decision(loose_, *call)) return give(kAllow);
 
-    constexpr auto kTakePass = kernel::SyscallSet::of("execve write");
-    constexpr auto kTakePassWhenObserved = kernel::SyscallSet::of("sendmsg");
+    constexpr auto kTakeCookie = kernel::SyscallSet::of("execve write");
+    constexpr auto kTakeCookieWhenObserved = kernel::SyscallSet::of("sendmsg");
     const bool observed = spec_.watched != nullptr;
     const Label verdict =
         observed && spec_.watched->has(*call) ? out_.give(SECCOMP_RET_USER_NOTIF) : emit_once(decision);
-    const bool takes_pass = spec_.pass != 0 && (kTakePass.has(*call) || (observed && kTakePassWhenObserved.has(*call)));
-    return takes_pass && verdict != give(kAllow) ? admit_pass(verdict) : verdict;
+    const bool takes_cookie =
+        spec_.cookie != 0 && (kTakeCookie.has(*call) || (observed && kTakeCookieWhenObserved.has(*call)));
+    return takes_cookie && verdict != give(kAllow) ? admit_cookie(verdict) : verdict;
   }
 
   Label give(uint8_t outcome) {
@@ -112,7 +113,7 @@ class Compiler {
     return out_.give(outcome == kViolation ? spec_.on_violation : SECCOMP_RET_ERRNO | outcome);
   }
 
-  Label admit_pass(Label otherwise) { return equals_wide(kPassArgument, spec_.pass, give(kAllow), otherwise); }
+  Label admit_cookie(Label otherwise) { return equals_wide(kCookieArgument, spec_.cookie, give(kAllow), otherwise); }
 
   Label equals_wide(uint8_t argument, uint64_t value, Label yes, Label no) {
     const Label high =

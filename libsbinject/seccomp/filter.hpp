@@ -17,8 +17,8 @@ namespace sbx::seccomp {
 inline constexpr uint32_t kFailWithEperm = SECCOMP_RET_ERRNO | EPERM;
 inline constexpr uint32_t kKillProcess = SECCOMP_RET_KILL_PROCESS;
 
-// The argument register in which the launcher presents its pass. No call that takes the pass uses it.
-inline constexpr uint8_t kPassArgument = 5;
+// The argument register in which the launcher presents its cookie. No call that takes the cookie uses it.
+inline constexpr uint8_t kCookieArgument = 5;
 
 struct Identity {
   uint32_t pid = 0;
@@ -32,11 +32,11 @@ struct FilterSpec {
   kernel::Arch arch = kernel::kNativeArch;
   Identity self;
   // If not 0, a secret that admits execve, and the write that reports its failure. exec wipes every copy of it.
-  uint64_t pass = 0;
+  uint64_t cookie = 0;
   // Stage 1 is in place: judge only the calls that the loader allowance widened.
   bool only_loader_calls = false;
   bool all_threads = false;
-  // If set, these calls and all that would be refused go to an observer, and sendmsg takes the pass too.
+  // If set, these calls and all that would be refused go to an observer, and sendmsg takes the cookie too.
   const kernel::SyscallSet* watched = nullptr;
 };
 

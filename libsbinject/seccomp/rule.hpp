@@ -11,23 +11,23 @@
 
 namespace sbx::seccomp {
 
-// What holds for a launch besides its promises. "Held" means that Landlock keeps the operation to what was granted,
-// so the filter may let the call through.
+// What is true of a launch besides its promises. Where Landlock keeps an operation to what was granted, the filter may
+// let the call through.
 enum class Fact : uint8_t {
   unlimited = kPromiseCount,  // the policy has no promises: only the guards apply
   loading,                    // stage 1 of a dynamic program: the loader allowance
-  reads_held,
-  writes_held,
-  creating_opens_held,
-  directory_changes_held,  // mkdir, unlink, rename, link
-  tcp_held,
-  ports_held,    // by the policy's own port rules
-  no_listening,  // they grant no port for binding
-  signals_held,
-  truncation_unheld,  // Landlock judges writes, but is too old to see truncation
-  own_pids,           // a pid namespace
-  own_network,        // a network namespace
-  no_network,         // no network was asked for, and there is no namespace to provide that
+  reads_by_landlock,
+  writes_by_landlock,
+  creating_opens_by_landlock,
+  directory_changes_by_landlock,  // mkdir, unlink, rename, link
+  tcp_by_landlock,
+  ports_by_landlock,  // by the policy's own port rules
+  no_listening,       // they grant no port for binding
+  signals_by_landlock,
+  truncation_unmediated,  // Landlock judges writes, but is too old to see truncation
+  own_pids,               // a pid namespace
+  own_network,            // a network namespace
+  no_network,             // no network was asked for, and there is no namespace to provide that
 };
 
 // Promises and facts in one set.

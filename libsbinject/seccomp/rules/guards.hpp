@@ -16,23 +16,25 @@ namespace sbx::seccomp::rules {
 
 // Ways around Landlock and the namespaces. They enforce other rules of the policy, so naming the call lifts none.
 constexpr void add_backstops(Builder& table) {
-  table.fail(when(truncation_unheld), "truncate", EACCES);
-  table.fail(when(truncation_unheld), "openat2", ENOSYS);
+  table.fail(when(truncation_unmediated), "truncate", EACCES);
+  table.fail(when(truncation_unmediated), "openat2", ENOSYS);
   for (const auto& [call, flags] : kOpenCalls) {
-    table.fail(when(truncation_unheld), call, EACCES, {flags.masked(O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)});
-    table.fail(when(truncation_unheld), call, EACCES, {flags.masked(O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)});
+    table.fail(when(truncation_unmediated), call, EACCES, {flags.masked(O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)});
+    table.fail(when(truncation_unmediated), call, EACCES, {flags.masked(O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)});
   }
 
   // Fast Open connects without connect(), which older kernels do not show to Landlock.
-  table.fail(when(tcp_held), "sendto sendmmsg", EOPNOTSUPP, {arg(3).has_any(MSG_FASTOPEN)});
-  table.fail(when(tcp_held), "sendmsg", EOPNOTSUPP, {arg(2).has_any(MSG_FASTOPEN)});
+  table.fail(when(tcp_by_landlock), "sendto sendmmsg", EOPNOTSUPP, {arg(3).has_any(MSG_FASTOPEN)});
+  table.fail(when(tcp_by_landlock), "sendmsg", EOPNOTSUPP, {arg(2).has_any(MSG_FASTOPEN)});
 
   // Landlock knows only plain TCP, and other protocols can pass for it on the wire.
   constexpr uint32_t kSmc = 43;
-  table.fail(when(ports_held), "socket", EPROTONOSUPPORT, {kInternet, kStream, arg(2).between(IPPROTO_TCP + 1, ~0U)});
-  table.fail(when(ports_held), "socket", EPROTONOSUPPORT, {kInternet, arg(1).masked(kSocketTypeMask, SOCK_SEQPACKET)});
+  table.fail(when(ports_by_landlock), "socket", EPROTONOSUPPORT,
+             {kInternet, kStream, arg(2).between(IPPROTO_TCP + 1, ~0U)});
+  table.fail(when(ports_by_landlock), "socket", EPROTONOSUPPORT,
+             {kInternet, arg(1).masked(kSocketTypeMask, SOCK_SEQPACKET)});
   for (const uint32_t family : {kSmc, uint32_t{AF_RDS}})
-    table.fail(when(ports_held), "socket", EAFNOSUPPORT, {arg(0).is(family)});
+    table.fail(when(ports_by_landlock), "socket", EAFNOSUPPORT, {arg(0).is(family)});
   table.fail(when(no_listening), "listen", EACCES);  // it would give an unbound socket a port
 
   // A network namespace does not contain vsock, which reaches the hypervisor.

@@ -32,7 +32,7 @@ constexpr void add_children(Builder& table) {
 constexpr void add_signals(Builder& table) {
   table.allow(when(proc), "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal");
   // musl signals its threads with tkill, which does not say whose thread is meant.
-  table.allow(when(signals_held, own_pids).and_also(thread), "tkill");
+  table.allow(when(signals_by_landlock, own_pids).and_also(thread), "tkill");
   table.allow(when(stdio), "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", {arg(0).is_own_pid()});
   table.allow(when(tty), "kill", {arg(0).is(0), arg(1).is(SIGTSTP)});  // how editors suspend themselves
 

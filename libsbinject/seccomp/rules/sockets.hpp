@@ -23,7 +23,7 @@ constexpr void add_making_sockets(Builder& table) {
   for (const uint32_t protocol : {IPPROTO_IP, IPPROTO_TCP}) {
     table.allow(when(inet), "socket", {kInternet, kStream, arg(2).is(protocol)});
     // `unix` brings listen(), which would give an unbound TCP socket a port behind Landlock's back.
-    table.allow(when(dns).and_also(tcp_held).unless(inet, unix_sockets), "socket",
+    table.allow(when(dns).and_also(tcp_by_landlock).unless(inet, unix_sockets), "socket",
                 {kInternet, kStream, arg(2).is(protocol)});
   }
   for (const uint32_t protocol : {IPPROTO_IP, IPPROTO_UDP}) {

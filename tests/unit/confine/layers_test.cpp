@@ -1,6 +1,6 @@
 #include "confine/layers.hpp"
 
-#include "confine/shortfall.hpp"
+#include "confine/landlock_needs.hpp"
 #include "policy/words.hpp"
 #include "support/unit.hpp"
 
@@ -15,18 +15,18 @@ TEST(Layers, PathRulesHandleEveryFileRightOfEachAbi) {
   constexpr uint64_t kMasks[] = {0,      0x1fff, 0x3fff, 0x7fff,  0x7fff,  0xffff,
                                  0xffff, 0xffff, 0xffff, 0x1ffff, 0x1ffff, 0x1ffff};
   for (int abi = 0; abi <= kNewestAbi; ++abi) {
-    const Layers layers = divide({.path_rules = true}, abi);
+    const Layers layers = layers_for({.path_rules = true}, abi);
     EXPECT_EQ(layers.handled, (Access{kMasks[abi], 0, abi >= 6 ? 3U : 0U})) << abi;
-    EXPECT_EQ(layers.selection.facts.has(Fact::truncation_unheld), abi == 1 || abi == 2) << abi;
+    EXPECT_EQ(layers.selection.facts.has(Fact::truncation_unmediated), abi == 1 || abi == 2) << abi;
   }
 }
 
 TEST(Layers, DnsIsHeldToItsPortAsFarAsEachAbiCan) {
   for (int abi = 0; abi <= kNewestAbi; ++abi) {
-    const Layers layers = divide(promising("stdio rpath dns"), abi);
+    const Layers layers = layers_for(promising("stdio rpath dns"), abi);
     EXPECT_EQ(layers.handled.net, abi >= 10 ? 0xfU : abi >= 4 ? 0x3U : 0U) << abi;
-    EXPECT_EQ(layers.selection.facts.has(Fact::tcp_held), abi >= 4) << abi;
-    EXPECT_EQ(divide(promising("stdio rpath dns inet"), abi).handled.net, 0U);
+    EXPECT_EQ(layers.selection.facts.has(Fact::tcp_by_landlock), abi >= 4) << abi;
+    EXPECT_EQ(layers_for(promising("stdio rpath dns inet"), abi).handled.net, 0U);
   }
 }
 
@@ -34,20 +34,20 @@ TEST(Layers, TheFilterDefersOnlyWhatLandlockJudges) {
   for (const auto* words :
        {"stdio", "stdio rpath", "stdio tmppath", "stdio tty", "stdio rpath ipc", "stdio wpath dns"}) {
     for (int abi = 0; abi <= kNewestAbi; ++abi) {
-      const auto [selection, handled, withheld] = divide(promising(words), abi);
+      const auto [selection, handled, withheld] = layers_for(promising(words), abi);
       const auto judged = [&, fs = handled.fs & withheld](uint64_t rights) { return (fs & rights) == rights; };
-      EXPECT_TRUE(!selection.facts.has(Fact::reads_held) || judged(kReadFile | kReadDir)) << words << abi;
-      EXPECT_TRUE(!selection.facts.has(Fact::writes_held) || judged(kWriteFile)) << words << abi;
-      EXPECT_TRUE(!selection.facts.has(Fact::creating_opens_held) || judged(kMakeReg)) << words << abi;
+      EXPECT_TRUE(!selection.facts.has(Fact::reads_by_landlock) || judged(kReadFile | kReadDir)) << words << abi;
+      EXPECT_TRUE(!selection.facts.has(Fact::writes_by_landlock) || judged(kWriteFile)) << words << abi;
+      EXPECT_TRUE(!selection.facts.has(Fact::creating_opens_by_landlock) || judged(kMakeReg)) << words << abi;
     }
   }
 }
 
 TEST(Layers, UnderKillTheFilterJudgesOpensForWriting) {
   Confinement confinement = promising("stdio rpath");
-  EXPECT_TRUE(divide(confinement, kNewestAbi).selection.facts.has(Fact::writes_held));
+  EXPECT_TRUE(layers_for(confinement, kNewestAbi).selection.facts.has(Fact::writes_by_landlock));
   confinement.penalty = Penalty::kill;
-  EXPECT_FALSE(divide(confinement, kNewestAbi).selection.facts.has(Fact::writes_held));
+  EXPECT_FALSE(layers_for(confinement, kNewestAbi).selection.facts.has(Fact::writes_by_landlock));
 }
 
 TEST(Layers, RightsFollowTheLettersAndTheGrantor) {

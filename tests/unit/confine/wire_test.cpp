@@ -29,7 +29,7 @@ Confinement random_confinement(std::mt19937_64& random) {
     while (random() % 3 != 0) calls->add(static_cast<kernel::SyscallId>(random() % kernel::kSyscallCount));
   }
   confinement.penalty = static_cast<Penalty>(random() % 2);
-  confinement.network = static_cast<NetworkFence>(random() % 3);
+  confinement.network = static_cast<NetworkIsolation>(random() % 3);
   for (bool* flag :
        {&confinement.path_rules, &confinement.opens_without_rpath, &confinement.own_pids, &confinement.best_effort}) {
     *flag = random() % 2 == 0;

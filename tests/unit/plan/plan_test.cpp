@@ -35,9 +35,9 @@ TEST_F(Planning, ALaunchGetsOnlyTheNamespacesThatItUses) {
 }
 
 TEST_F(Planning, AMissingLayerIsAShortfallUnlessAnotherCanStandIn) {
-  host_.no_namespaces = Lack{"no namespaces", "get some"};
+  host_.no_namespaces = MissingFeature{"no namespaces", "get some"};
   EXPECT_THAT(plan(R"({"network": "none"})").shortfalls, IsEmpty());
-  EXPECT_EQ(plan(R"({"network": "none"})").confinement.network, NetworkFence::filter);
+  EXPECT_EQ(plan(R"({"network": "none"})").confinement.network, NetworkIsolation::filter);
 
   Plan strict = plan(R"({"private_tmp": true})");
   EXPECT_THAT(error_from([&] { settle_shortfalls(strict); }), AllOf(HasSubstr("private_tmp"), HasSubstr("get some")));

@@ -242,11 +242,11 @@ TEST_P(FilterOn, OtherAbisAreRefused) {
   EXPECT_EQ(filter.run(kX32Bit | 1).action, soft(ENOSYS));
 }
 
-TEST_P(FilterOn, OnlyTheWholePassAdmitsExec) {
-  FilterSpec with_pass = spec(Promise::stdio);
-  with_pass.pass = 0x1122334455667788;
-  const Filter filter(with_pass);
-  EXPECT_EQ(filter("execve", {0, 0, 0, 0, 0, with_pass.pass}), kAllowed);
+TEST_P(FilterOn, OnlyTheWholeCookieAdmitsExec) {
+  FilterSpec with_cookie = spec(Promise::stdio);
+  with_cookie.cookie = 0x1122334455667788;
+  const Filter filter(with_cookie);
+  EXPECT_EQ(filter("execve", {0, 0, 0, 0, 0, with_cookie.cookie}), kAllowed);
   for (const uint64_t guess : {0ULL, 0x55667788ULL, 0x1122334400000000ULL}) {
     EXPECT_EQ(filter("execve", {0, 0, 0, 0, 0, guess}), kKilled);
   }

@@ -8,7 +8,7 @@
 
 #include "kernel/fd.hpp"
 
-namespace sbx::overlay {
+namespace sbx::changes {
 
 // The changes that launches from one working directory have made to one target.
 struct Slot {
@@ -24,7 +24,7 @@ struct Slot {
 struct Lease {
   Slot slot;
   Fd lock;
-  std::set<std::string> lasting_rules;  // those of `hide_rules` that every lease of the slot has had
+  std::set<std::string> common_hide_rules;  // those of `hide_rules` that every lease of the slot has had
 };
 
 // Takes the first slot that is free, making it if need be, and readies it for mounting.
@@ -41,7 +41,7 @@ Fd lock_slot(const Slot& slot);
 timespec first_run_on(const Slot& slot);
 
 // Each is a path, then perhaps a NUL and a pattern. An exception starts with '!'.
-std::set<std::string> lasting_rules_of(const Slot& slot);
+std::set<std::string> common_hide_rules_of(const Slot& slot);
 
 void make_upper(const Slot& slot);
 
@@ -50,4 +50,4 @@ void make_upper(const Slot& slot);
 Status note_namespace(int lock, int proc);
 void forget_namespace(int lock);
 
-}  // namespace sbx::overlay
+}  // namespace sbx::changes

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "overlay/store.hpp"
+#include "changes/store.hpp"
 
-namespace sbx::overlay {
+namespace sbx::changes {
 
 // A file that is half written has this name, so a second attempt can clear it away.
 inline constexpr const char* kDraftName = ".sbx-apply";
@@ -41,4 +41,4 @@ Fd open_beneath(const std::string& root, const std::string& path, int flags);
 std::optional<std::string> content_of(const std::string& root, const std::string& path, const struct stat& file,
                                       size_t limit);
 
-}  // namespace sbx::overlay
+}  // namespace sbx::changes

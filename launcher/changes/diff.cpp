@@ -1,4 +1,4 @@
-#include "overlay/diff.hpp"
+#include "changes/diff.hpp"
 
 #include <sys/stat.h>
 
@@ -9,7 +9,7 @@
 #include "util/format.hpp"
 #include "util/strings.hpp"
 
-namespace sbx::overlay {
+namespace sbx::changes {
 namespace {
 
 using Lines = std::span<const std::string_view>;
@@ -167,4 +167,4 @@ std::string patch_for(std::string_view path, const FileVersion& old, const FileV
   return shown;
 }
 
-}  // namespace sbx::overlay
+}  // namespace sbx::changes

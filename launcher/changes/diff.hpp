@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace sbx::overlay {
+namespace sbx::changes {
 
 struct FileVersion {
   mode_t mode = 0;                     // 0 if the file is not there
@@ -21,4 +21,4 @@ std::string patch_for(std::string_view path, const FileVersion& old, const FileV
 // The hunks alone.
 std::string hunks_between(std::string_view old, std::string_view now);
 
-}  // namespace sbx::overlay
+}  // namespace sbx::changes

@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "overlay/changes.hpp"
+#include "changes/changes.hpp"
 
-namespace sbx::overlay {
+namespace sbx::changes {
 
 struct Conflict {
   std::string path;  // absolute
@@ -21,4 +21,4 @@ void apply_changes(const Slot& slot, const std::vector<Change>& changes, const s
 // `path` is relative to the slot's target; empty for all.
 void discard_changes(const Slot& slot, const std::string& path);
 
-}  // namespace sbx::overlay
+}  // namespace sbx::changes

@@ -1,11 +1,11 @@
-#include "overlay/diff.hpp"
+#include "changes/diff.hpp"
 
 #include <random>
 
 #include "support/unit.hpp"
 #include "util/strings.hpp"
 
-namespace sbx::overlay {
+namespace sbx::changes {
 namespace {
 
 // Trusts the old range and the marks, and checks every line that it is told to find.
@@ -57,4 +57,4 @@ TEST(Diff, AFileThatIsAllNewStillWorks) {
 }
 
 }  // namespace
-}  // namespace sbx::overlay
+}  // namespace sbx::changes

@@ -1,4 +1,4 @@
-#include "overlay/store.hpp"
+#include "changes/store.hpp"
 
 #include <sys/file.h>
 #include <unistd.h>
@@ -14,7 +14,7 @@
 #include "util/strings.hpp"
 #include "util/tree.hpp"
 
-namespace sbx::overlay {
+namespace sbx::changes {
 namespace {
 
 constexpr std::string_view kFormat = "sbx-overlay 1";
@@ -29,7 +29,7 @@ std::string name_for(std::string_view path) {
   return text_of("{}-{:016x}", is_plain_word(name) ? name : "dir", hash);
 }
 
-std::string shelf_for(const std::string& working_directory) {
+std::string slots_directory_for(const std::string& working_directory) {
   const auto state = state_directory();
   if (!state) fail("kept overlays need a place: set HOME or XDG_STATE_HOME");
   return Resolver().resolve(text_of("{}/overlays/{}", *state, name_for(working_directory))).path;
@@ -58,17 +58,17 @@ constexpr std::string_view kBetweenRules("\0\0", 2);
 // An overlay without changes has no past.
 std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules) {
   const bool is_fresh = list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty();
-  const std::set<std::string> stored = lasting_rules_of(slot);
-  std::set<std::string> lasting = rules;
-  if (!is_fresh) std::erase_if(lasting, [&](const std::string& rule) { return !stored.contains(rule); });
-  if (lasting != stored) replace_file(slot.path + "/hidden", join(lasting, kBetweenRules));
-  if (!is_fresh) return lasting;
+  const std::set<std::string> stored = common_hide_rules_of(slot);
+  std::set<std::string> common = rules;
+  if (!is_fresh) std::erase_if(common, [&](const std::string& rule) { return !stored.contains(rule); });
+  if (common != stored) replace_file(slot.path + "/hidden", join(common, kBetweenRules));
+  if (!is_fresh) return common;
   unlink((slot.path + "/applied").c_str());
   timespec now[2];
   clock_gettime(CLOCK_REALTIME, &now[0]);
   now[1] = now[0];
   require(utimensat(AT_FDCWD, (slot.path + "/label").c_str(), now, 0), "note the time in", slot.path.c_str());
-  return lasting;
+  return common;
 }
 
 std::optional<std::string> read_label(const std::string& slot_path) {
@@ -104,15 +104,15 @@ void make_upper(const Slot& slot) {
 }
 
 std::vector<Slot> slots_of(const std::string& working_directory) {
-  const std::string shelf = shelf_for(working_directory);
+  const std::string directory = slots_directory_for(working_directory);
   std::vector<Slot> slots;
-  for (const std::string& name : list_directory(shelf).value_or(std::vector<std::string>())) {
-    const auto label = read_label(join_path(shelf, name));
-    if (!label || !link_status_of(join_path(shelf, name) + "/upper")) continue;
+  for (const std::string& name : list_directory(directory).value_or(std::vector<std::string>())) {
+    const auto label = read_label(join_path(directory, name));
+    if (!label || !link_status_of(join_path(directory, name) + "/upper")) continue;
     const auto fields = split(*label, kNul);
     const auto number = parse_number(name.substr(name.rfind('.') + 1), kMaxSlots);
     if (fields[1] == working_directory && number)
-      slots.push_back({join_path(shelf, name), std::string(fields[2]), static_cast<unsigned>(*number)});
+      slots.push_back({join_path(directory, name), std::string(fields[2]), static_cast<unsigned>(*number)});
   }
   std::sort(slots.begin(), slots.end(),
             [](const Slot& a, const Slot& b) { return std::tie(a.target, a.number) < std::tie(b.target, b.number); });
@@ -121,7 +121,7 @@ std::vector<Slot> slots_of(const std::string& working_directory) {
 
 timespec first_run_on(const Slot& slot) { return link_status_of(slot.path + "/label").value().st_mtim; }
 
-std::set<std::string> lasting_rules_of(const Slot& slot) {
+std::set<std::string> common_hide_rules_of(const Slot& slot) {
   const std::string text = read_small_file(slot.path + "/hidden").value_or("");
   std::set<std::string> rules;
   for (size_t start = 0, end = 0; start < text.size(); start = end + kBetweenRules.size()) {
@@ -140,7 +140,7 @@ void forget_namespace(int lock) { unlinkat(lock, kNamespaceNote, 0); }
 
 Lease lease_slot(const std::string& working_directory, const std::string& target,
                  const std::set<std::string>& hide_rules) {
-  const std::string stem = text_of("{}/{}", shelf_for(working_directory), name_for(target));
+  const std::string stem = text_of("{}/{}", slots_directory_for(working_directory), name_for(target));
   for (unsigned number = 1; number <= kMaxSlots; ++number) {
     Lease lease{{text_of("{}.{}", stem, number), target, number}, {}};
     const Slot& slot = lease.slot;
@@ -148,7 +148,7 @@ Lease lease_slot(const std::string& working_directory, const std::string& target
     lease.lock = lock_slot(slot);
     if (!lease.lock.valid() || !claim(slot, label_for(working_directory, target))) continue;
     make_upper(slot);
-    lease.lasting_rules = note_run(slot, hide_rules);
+    lease.common_hide_rules = note_run(slot, hide_rules);
     // A volatile mount leaves a mark there that would make the next one fail.
     remove_tree(lease.lock.get(), "work");
     make_directories(slot.work(), S_IRWXU);
@@ -157,4 +157,4 @@ Lease lease_slot(const std::string& working_directory, const std::string& target
   fail("all {} overlays of {} are in use", kMaxSlots, target);
 }
 
-}  // namespace sbx::overlay
+}  // namespace sbx::changes

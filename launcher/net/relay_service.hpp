@@ -7,17 +7,17 @@
 
 namespace sbx::net {
 
-class Gateway : public Attendant {
+class RelayService : public Attendant {
  public:
   // Binds the published ports, or throws.
-  Gateway(const RelayPlan& plan, Report report);
+  RelayService(const RelayPlan& plan, Report report);
 
   Status begin_inside() override;
   int inside_fd() const override { return keepers_end_.get(); }
   void serve_inside() override;
 
   void begin() override;
-  int fd() const override { return control_.valid() ? control_.get() : knocks_.get(); }
+  int fd() const override { return control_.valid() ? control_.get() : pending_.get(); }
   void serve() override;
   void finish() override;
 
@@ -26,11 +26,11 @@ class Gateway : public Attendant {
 
   const RelayPlan& plan_;
   Report report_;
-  std::vector<Door> doors_;
-  std::vector<Door> published_;
+  std::vector<Listener> inside_;
+  std::vector<Listener> published_;
   Fd keepers_end_;
   Fd relays_end_;
-  Fd knocks_;  // readable when any listener is
+  Fd pending_;  // readable when any listener is
   Fd control_;
   pid_t relay_ = 0;
 };

@@ -1,4 +1,4 @@
-#include "overlay/apply.hpp"
+#include "changes/apply.hpp"
 
 #include <sys/sendfile.h>
 #include <sys/xattr.h>
@@ -15,7 +15,7 @@
 #include "util/path.hpp"
 #include "util/tree.hpp"
 
-namespace sbx::overlay {
+namespace sbx::changes {
 namespace {
 
 using Kind = Change::Kind;
@@ -30,7 +30,7 @@ std::string stamp_of(const std::string& path, const struct stat& file) {
 std::set<std::string, PathOrder> hidden_from(const Slot& slot) {
   std::set<std::string, PathOrder> hidden;
   std::set<std::string, PathOrder> spared;
-  for (const std::string& entry : lasting_rules_of(slot)) {
+  for (const std::string& entry : common_hide_rules_of(slot)) {
     const std::string rule = entry.substr(entry.starts_with('!') ? 1 : 0);
     const size_t split = rule.find('\0');
     const auto paths =
@@ -230,4 +230,4 @@ void discard_changes(const Slot& slot, const std::string& path) {
   remove_tree(top.get(), "discarded");
 }
 
-}  // namespace sbx::overlay
+}  // namespace sbx::changes

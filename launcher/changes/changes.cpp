@@ -1,4 +1,4 @@
-#include "overlay/changes.hpp"
+#include "changes/changes.hpp"
 
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 #include "util/files.hpp"
 #include "util/path.hpp"
 
-namespace sbx::overlay {
+namespace sbx::changes {
 namespace {
 
 using Kind = Change::Kind;
@@ -145,4 +145,4 @@ std::optional<std::string> content_of(const std::string& root, const std::string
   return target;
 }
 
-}  // namespace sbx::overlay
+}  // namespace sbx::changes
