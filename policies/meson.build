@@ -9,6 +9,8 @@ builtin_profiles = files(
   'claude.json',
   'codex.json',
   'untrusted.json',
+  'credentials.json',
+  'logins.json',
   'hosts-anthropic.json',
   'hosts-cargo.json',
   'hosts-github.json',

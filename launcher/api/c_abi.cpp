@@ -1,17 +1,19 @@
 // The functions of <sbx/sbx.h>. No exception gets past them.
 #include <sbx/sbx.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
 
 #include "api/enter.hpp"
-#include "plan/description.hpp"
+#include "api/services.hpp"
+#include "api/spawner.hpp"
+#include "host/local.hpp"
 #include "policy/flags.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
 #include "policy/profiles.hpp"
-#include "spawn/trial.hpp"
+#include "query/description.hpp"
+#include "run/forecast.hpp"
 #include "util/strings.hpp"
 
 struct sbx_policy {
@@ -94,32 +96,27 @@ const Policy& confining_policy(const sbx_policy* handle) {
   return handle->policy;
 }
 
-Warn warn_of(const sbx_policy& handle) {
+run::Warn warn_of(const sbx_policy& handle) {
   return [report = handle.report, data = handle.data](std::string_view message) {
     if (report != nullptr) report(printable(message).c_str(), data);
   };
 }
 
-Request request_of(const char* const* argv, const sbx_spawn_options& options) {
+Target target_of(const char* const* argv, const sbx_spawn_options& options) {
   if (options.size != sizeof options) fail("the size in sbx_spawn_options is not one that this library knows");
-  Request request{{},
-                  options.environment != nullptr ? Environment(options.environment) : Environment::of_this_process()};
-  while (*argv != nullptr) request.command.emplace_back(*argv++);
-  if (options.directory != nullptr) request.directory = options.directory;
+  Target target{{}, options.environment != nullptr ? Environment(options.environment) : Environment::of_this_process()};
+  while (*argv != nullptr) target.command.emplace_back(*argv++);
+  if (options.directory != nullptr) target.directory = options.directory;
+  target.descriptors.emplace();
   for (size_t i = 0; i < options.descriptor_count; ++i) {
-    request.descriptors.push_back({given(options.descriptors)[i].from, options.descriptors[i].to});
+    target.descriptors->push_back({given(options.descriptors)[i].from, options.descriptors[i].to});
   }
-  return request;
+  return target;
 }
 
 int pidfd_of(const sbx_child* child) {
   if (given(child)->pidfd < 0) fail("the child has been waited for already");
   return child->pidfd;
-}
-
-int wait_status_of(const siginfo_t& end) {
-  if (end.si_code == CLD_EXITED) return W_EXITCODE(end.si_status, 0);
-  return end.si_status | (end.si_code == CLD_DUMPED ? WCOREFLAG : 0);
 }
 
 }  // namespace
@@ -168,7 +165,7 @@ int sbx_policy_set(sbx_policy* policy, const char* flag, const char* value, sbx_
     const Option& option = option_named(name);
     if (option.value_name.empty() != (value == nullptr))
       fail("{} {}", name, value == nullptr ? "needs a value" : "takes no value");
-    PathExpander expander;
+    PathExpander expander(this_machine());
     apply_option(option, value != nullptr ? value : "", given(policy)->policy, expander);
     policy->is_blank = policy->is_blank && name == "--best-effort";
   });
@@ -182,8 +179,9 @@ void sbx_policy_on_warning(sbx_policy* policy, void (*report)(const char*, void*
 
 char* sbx_policy_describe(const sbx_policy* policy, sbx_error* error) {
   return guarded_pointer(error, [&] {
-    const Host host = probe_host();
-    return copy_of(describe(given(policy)->policy, host, make_plan(policy->policy, host)));
+    const Policy& described = given(policy)->policy;
+    const auto [host, plan, obstacle] = run::forecast(described, Way::spawn, services_for(described));
+    return copy_of(query::describe(described, host, plan, obstacle));
   });
 }
 
@@ -202,22 +200,17 @@ int sbx_spawn(sbx_sandbox* sandbox, const char* const* argv, const sbx_spawn_opt
   return guarded(error, [&] {
     constexpr sbx_spawn_options kDefaults = SBX_SPAWN_OPTIONS_INIT;
     *given(child) = {0, -1};
-    Spawned spawned = given(sandbox)->spawn(request_of(given(argv), options != nullptr ? *options : kDefaults));
+    run::Child spawned = given(sandbox)->spawn(target_of(given(argv), options != nullptr ? *options : kDefaults));
     *child = {spawned.pid, spawned.pidfd.release()};
   });
 }
 
 int sbx_wait(sbx_child* child, int* status, sbx_error* error) {
   return guarded(error, [&] {
-    constexpr int kByPidfd = 3;
     const Fd pidfd(pidfd_of(child));
     child->pidfd = -1;
-    siginfo_t end{};
-    long result = 0;
-    do result = kernel::call(SYS_waitid, kByPidfd, pidfd.get(), &end, WEXITED, nullptr);
-    while (result == -EINTR);
-    require(check(result, "wait for the child"));
-    if (status != nullptr) *status = wait_status_of(end);
+    const int wait_status = run::wait_for(pidfd.get());
+    if (status != nullptr) *status = wait_status;
   });
 }
 

@@ -1,14 +1,11 @@
 // Confines the calling process.
 #pragma once
 
-#include "api/spawner.hpp"
+#include "run/service.hpp"
 
 namespace sbx::api {
 
-void enter(const Policy& policy, const Warn& warn);
-
-// In two steps, for pledge(), which adjusts the plan in between and leaves capabilities alone.
-Plan plan_to_enter(const Policy& policy, bool drops_privileges);
-void enter_plan(const Plan& plan);
+// It finds out for itself whether the caller has threads.
+void enter(const Policy& policy, const run::Warn& warn, Caller caller = {});
 
 }  // namespace sbx::api

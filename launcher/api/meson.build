@@ -5,7 +5,6 @@ api_sources = files(
   'enter.cpp',
   'pledge.cpp',
   'spawner.cpp',
-  'supervised_spawn.cpp',
 )
 
 libsbx_static = static_library(

@@ -1,8 +1,10 @@
 #include <sbx/pledge.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "api/enter.hpp"
+#include "host/local.hpp"
 #include "landlock/ruleset.hpp"
 #include "policy/words.hpp"
 #include "util/error.hpp"
@@ -66,7 +68,7 @@ class Pledger {
     if (path == nullptr && letters == nullptr) return apply(current_, true);
     if (path == nullptr || letters == nullptr) throw Refusal(EFAULT, "unveil() needs both a path and permissions");
     const Permissions permissions = parse_letters(letters);
-    const ResolvedPath found = *path == '\0' ? ResolvedPath{.error = ENOENT} : Resolver().resolve(absolute(path));
+    const ResolvedPath found = *path == '\0' ? ResolvedPath{.error = ENOENT} : resolve_path(absolute(path));
     if (!found.exists()) throw Refusal(found.error, text_of("{}: {}", path, error_text(found.error)));
     if (unveiled_.size() == kMaxRules) throw Refusal(E2BIG, "too many unveil() rules");
     if (landlock::query_abi() <= 0) throw Refusal(ENOSYS, "unveil() needs Landlock");
@@ -115,20 +117,17 @@ class Pledger {
       if (commits && !rule.permissions.empty()) policy.add_rule({{path, true, {"unveil"}}, permissions});
     }
     if (policy.paths || words != current_)
-      enter_plan(with_own_words(plan_to_enter(policy, false), words.value_or(Words{})));
+      enter(
+          policy, [](std::string_view /*unheard*/) {}, caller_with(words.value_or(Words{})));
     if (commits) unveiled_.clear();
     locked_ = locked_ || commits;
   }
 
   // Both words need to open files without rpath.
-  static Plan with_own_words(Plan plan, const Words& words) {
-    plan.confinement.opens_without_rpath = words.unveil || words.getpw;
-    plan.confinement.signals_open = plan.confinement.permits(Promise::proc);
-    plan.layers = layers_for(plan.confinement, plan.landlock_abi);
-    if (!words.getpw) return plan;
-    for (const char* path : {"/etc/passwd", "/etc/group", "/etc/nsswitch.conf"})
-      plan.program_grants.push_back({path, kRead, Grantor::promise});
-    return plan;
+  static Caller caller_with(const Words& words) {
+    Caller caller{.keeps_privileges = true, .opens_without_rpath = words.unveil || words.getpw};
+    if (words.getpw) caller.readable_files = {"/etc/passwd", "/etc/group", "/etc/nsswitch.conf"};
+    return caller;
   }
 
   std::optional<Words> current_;

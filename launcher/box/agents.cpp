@@ -1,6 +1,7 @@
 #include "box/agents.hpp"
 
 #include "base/text.hpp"
+#include "host/local.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"

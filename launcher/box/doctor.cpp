@@ -2,8 +2,9 @@
 
 #include "box/agents.hpp"
 #include "box/policy.hpp"
-#include "spawn/self_test.hpp"
-#include "spawn/trial.hpp"
+#include "run/forecast.hpp"
+#include "run/probes.hpp"
+#include "run/self_test.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/quoting.hpp"
@@ -13,8 +14,10 @@ namespace {
 
 class Doctor {
  public:
+  explicit Doctor(run::ServicesFor services_for) : services_for_(services_for) {}
+
   std::vector<Finding> examine(const std::vector<std::string>& boxes) && {
-    for (const auto& [name, tried, failure] : test_layers(host_)) {
+    for (const auto& [name, tried, failure] : run::test_layers(host_, services_for_)) {
       findings_.push_back({name, failure ? text_of("{}; {}", failure->cause, failure->remedy) : ""});
     }
     attempt("agents", "correct that line", [&] { agents_ = load_agents(); });
@@ -54,11 +57,12 @@ class Doctor {
               });
     }
     Policy policy;
-    const bool can_run = has_home && attempt(box.name + ": policy", "see " + definition_of(box.name), [&] {
-                           (policy = policy_of(box)).cwd = PathEntry{"/"};
-                           Plan plan = make_plan(policy, host_);
-                           settle_shortfalls(plan);
-                         });
+    const bool can_run =
+        has_home && attempt(box.name + ": policy", "see " + definition_of(box.name), [&] {
+          (policy = policy_of(box)).cwd = PathEntry{"/"};
+          if (const auto refusal = run::forecast(policy, Way::command, services_for_(policy)).refusal())
+            throw Error(*refusal);
+        });
     if (can_run && !agents_.empty()) examine_agent(box, policy);
   }
 
@@ -74,13 +78,16 @@ class Doctor {
             });
   }
 
-  const Host host_ = probe_host();
+  const run::ServicesFor services_for_;
+  const Host host_ = run::probe_host();
   Agents agents_;
   std::vector<Finding> findings_;
 };
 
 }  // namespace
 
-std::vector<Finding> examine(const std::vector<std::string>& boxes) { return Doctor().examine(boxes); }
+std::vector<Finding> examine(const std::vector<std::string>& boxes, run::ServicesFor services_for) {
+  return Doctor(services_for).examine(boxes);
+}
 
 }  // namespace sbx::box

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "run/service.hpp"
+
 namespace sbx::box {
 
 struct Finding {
@@ -11,6 +13,6 @@ struct Finding {
 };
 
 // The host's layers, agents.conf, and each of these boxes.
-std::vector<Finding> examine(const std::vector<std::string>& boxes);
+std::vector<Finding> examine(const std::vector<std::string>& boxes, run::ServicesFor services_for);
 
 }  // namespace sbx::box

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/local.hpp"
 #include "plan/project.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
@@ -21,7 +22,7 @@ void for_each_grant(Policy& policy, Visit visit) {
   std::for_each(policy.overlays.begin(), policy.overlays.end(), visit);
 }
 
-bool comes_from_a_profile(const PathEntry& entry) { return entry.origin.label.starts_with("profile "); }
+bool comes_from_a_profile(const PathEntry& entry) { return entry.origin.source == Origin::Source::builtin_profile; }
 
 void refuse_if_forbidden(const std::string& path, const std::vector<std::string>& sbxs_own, Resolver& resolver) {
   if (is_home_or_above(path, resolver))
@@ -48,7 +49,7 @@ void set_up_variables(const Box& box, const std::string& home, VariableRules& en
 
 Value document_for(const std::vector<std::string>& profiles, Policy options) {
   if (options.paths) std::erase_if(*options.paths, comes_from_a_profile);
-  for_each_grant(options, [](PathEntry& entry) { entry.path = Resolver().resolve(entry.path).path; });
+  for_each_grant(options, [](PathEntry& entry) { entry.path = resolve_path(entry.path).path; });
   for (const PathRule& rule : options.paths.value_or(std::vector<PathRule>())) {
     if (rule.create_if_missing) make_directories(rule.path, ACCESSPERMS);
   }
@@ -64,7 +65,7 @@ Value document_for(const std::vector<std::string>& profiles, Policy options) {
 }
 
 std::string grantable(const std::string& directory) {
-  Resolver resolver;
+  Resolver resolver(this_machine());
   const ResolvedPath found = resolver.resolve(absolute(directory));
   if (!found.is_directory() || found.per_process)
     fail("{}: {}", directory, found.exists() ? "not a directory" : error_text(found.error));
@@ -73,19 +74,18 @@ std::string grantable(const std::string& directory) {
 }
 
 std::optional<std::string> problem_with_grant(const std::string& path) {
-  const ResolvedPath found = Resolver().resolve(path);
+  const ResolvedPath found = resolve_path(path);
   if (!found.links.empty()) return text_of("{} has become a symlink, which is not followed", found.links[0].path);
   if (!found.is_directory()) return text_of("{} is no longer a directory", path);
   return std::nullopt;
 }
 
 Policy policy_of(const Box& box) {
-  const std::string definition = definition_of(box.name);
   const std::vector<std::string> sbxs_own = own_directories();
-  Resolver resolver;
+  Resolver resolver(this_machine());
   Policy policy;
   PolicyLoader(policy).merge_profile("workspace");
-  PolicyLoader(policy).merge_document(box.policy, definition);
+  PolicyLoader(policy).merge_box_definition(box.policy, definition_of(box.name));
   const std::string home = home_directory().value_or("/");
 
   // Whatever the profiles say, the user's home and the working directory are not the box's.
@@ -94,12 +94,12 @@ Policy policy_of(const Box& box) {
                 [&](const PathRule& rule) { return comes_from_a_profile(rule) && is_within(rule.path, home); });
   for (const auto& [path, writable] : box.projects) {
     if (problem_with_grant(path)) continue;
-    const PathEntry entry{path, false, {.label = "box " + box.name, .is_box_project = true}, true};
+    const PathEntry entry{path, false, {"box " + box.name, Origin::Source::box_project}, true};
     writable ? policy.projects.push_back(entry) : policy.add_rule({entry, kReadExecute});
     refuse_if_forbidden(path, sbxs_own, resolver);
   }
   for_each_grant(policy, [&](PathEntry& entry) {
-    if (!entry.origin.label.starts_with(definition)) return;
+    if (entry.origin.source != Origin::Source::box_definition) return;
     entry.is_literal = true;
     refuse_if_forbidden(entry.path, sbxs_own, resolver);
   });

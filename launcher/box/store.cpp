@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 
+#include "host/local.hpp"
 #include "host/resolver.hpp"
 #include "policy/reader.hpp"
 #include "util/environment.hpp"
@@ -54,7 +55,7 @@ Box read_box(const std::string& name) {
   if (version->text != std::to_string(kVersion))
     fail("{}: version {} is not one that this sbx reads; upgrade sbx", file, version->text);
 
-  Reader reader(file, file);
+  Reader reader(file, PathExpander(this_machine(), file));
   Box box{name};
   reader.within(document, [&] { reader.members(document, kKeys); });
   for (const Value& member : document.children) reader.within(member, [&] { read_member(reader, member, box); });
@@ -68,13 +69,13 @@ std::string definition_of(const std::string& name) {
 }
 
 std::string home_of(const std::string& name) {
-  return text_of("{}/{}", Resolver().resolve(boxes_in(data_directory())).path, plain(name));
+  return text_of("{}/{}", resolve_path(boxes_in(data_directory())).path, plain(name));
 }
 
 std::vector<std::string> own_directories() {
   std::vector<std::string> directories;
   for (const auto& directory : {config_directory(), data_directory(), state_directory()}) {
-    if (directory) directories.push_back(Resolver().resolve(*directory).path);
+    if (directory) directories.push_back(resolve_path(*directory).path);
   }
   return directories;
 }

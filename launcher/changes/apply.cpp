@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "host/glob.hpp"
+#include "host/local.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -33,8 +34,9 @@ std::set<std::string, PathOrder> hidden_from(const Slot& slot) {
   for (const std::string& entry : common_hide_rules_of(slot)) {
     const std::string rule = entry.substr(entry.starts_with('!') ? 1 : 0);
     const size_t split = rule.find('\0');
-    const auto paths =
-        split == std::string::npos ? std::vector{rule} : expand_pattern(rule.substr(0, split), rule.substr(split + 1));
+    const auto paths = split == std::string::npos
+                           ? std::vector{rule}
+                           : expand_pattern(this_machine(), rule.substr(0, split), rule.substr(split + 1));
     for (const std::string& path : paths) {
       if (is_beneath(path, slot.target)) (entry.starts_with('!') ? spared : hidden).insert(path);
     }

@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "base/text.hpp"
+#include "host/local.hpp"
 #include "host/resolver.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
@@ -37,7 +38,7 @@ bool is_opaque(int directory) {
 
 class Scan {
  public:
-  explicit Scan(const Slot& slot) : slot_(slot), store_(Resolver().resolve(state_directory().value()).path) {}
+  explicit Scan(const Slot& slot) : slot_(slot), store_(resolve_path(state_directory().value()).path) {}
 
   std::vector<Change> run() && {
     const Fd upper = open_beneath(slot_.upper(), "", O_RDONLY | O_DIRECTORY);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "host/local.hpp"
 #include "host/resolver.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
@@ -32,7 +33,7 @@ std::string name_for(std::string_view path) {
 std::string slots_directory_for(const std::string& working_directory) {
   const auto state = state_directory();
   if (!state) fail("kept overlays need a place: set HOME or XDG_STATE_HOME");
-  return Resolver().resolve(text_of("{}/overlays/{}", *state, name_for(working_directory))).path;
+  return resolve_path(text_of("{}/overlays/{}", *state, name_for(working_directory))).path;
 }
 
 // Paths need not be UTF-8, so this is not JSON.
@@ -89,11 +90,25 @@ bool claim(const Slot& slot, const std::string& label) {
 
 Fd lock_slot(const Slot& slot) {
   Fd directory = open_path(slot.path.c_str(), O_RDONLY | O_DIRECTORY);
+  if (directory.error() == ENOENT) return {};  // a rehearsal's, which has just been removed
   require(check(directory.get(), "open", slot.path.c_str()));
-  if (flock(directory.get(), LOCK_EX | LOCK_NB) == 0)
-    return is_still_mounted(directory.get()) ? Fd() : std::move(directory);
-  if (errno != EWOULDBLOCK) require(-1, "lock", slot.path.c_str());
-  return {};
+  if (flock(directory.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) require(-1, "lock", slot.path.c_str());
+    return {};
+  }
+  struct stat status {};
+  require(fstat(directory.get(), &status), "examine", slot.path.c_str());
+  return status.st_nlink == 0 || is_still_mounted(directory.get()) ? Fd() : std::move(directory);
+}
+
+void remove_slot(const Lease& lease) {
+  try {
+    remove_tree(AT_FDCWD, lease.slot.path);
+  } catch (const Error&) {
+    return;  // the next lease takes it over
+  }
+  rmdir(std::string(parent_of(lease.slot.path)).c_str());
+  std::for_each(lease.made.rbegin(), lease.made.rend(), [](const std::string& path) { rmdir(path.c_str()); });
 }
 
 // The root of an overlay shows the upper directory's mode and owner.
@@ -144,7 +159,7 @@ Lease lease_slot(const std::string& working_directory, const std::string& target
   for (unsigned number = 1; number <= kMaxSlots; ++number) {
     Lease lease{{text_of("{}.{}", stem, number), target, number}, {}};
     const Slot& slot = lease.slot;
-    make_directories(slot.path, S_IRWXU);
+    lease.made = make_directories(slot.path, S_IRWXU);
     lease.lock = lock_slot(slot);
     if (!lease.lock.valid() || !claim(slot, label_for(working_directory, target))) continue;
     make_upper(slot);

@@ -25,11 +25,15 @@ struct Lease {
   Slot slot;
   Fd lock;
   std::set<std::string> common_hide_rules;  // those of `hide_rules` that every lease of the slot has had
+  std::vector<std::string> made;            // the directories that were made on the way to it
 };
 
 // Takes the first slot that is free, making it if need be, and readies it for mounting.
 Lease lease_slot(const std::string& working_directory, const std::string& target,
                  const std::set<std::string>& hide_rules);
+
+// With all that it holds, and the directories that were made for it and are empty. It does what it can.
+void remove_slot(const Lease& lease);
 
 // All that launches from a working directory have left.
 std::vector<Slot> slots_of(const std::string& working_directory);

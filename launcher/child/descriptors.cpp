@@ -22,18 +22,15 @@ Status close_between(int first, int last) {
 
 }  // namespace
 
-Status close_all_but(std::span<const int> kept, int also) {
-  const auto close_around = [also](int first, int last) {
-    if (also < first || also > last) return close_between(first, last);
-    SBX_TRY(close_between(first, also - 1));
-    return close_between(also + 1, last);
-  };
+Status close_all_but(std::span<const int> kept, std::span<const int> also) {
   int first = 3;
-  for (const int fd : kept) {
-    SBX_TRY(close_around(first, fd - 1));
-    first = std::max(first, fd + 1);
+  while (!kept.empty() || !also.empty()) {
+    std::span<const int>& lower = also.empty() || (!kept.empty() && kept[0] < also[0]) ? kept : also;
+    SBX_TRY(close_between(first, lower[0] - 1));
+    first = std::max(first, lower[0] + 1);
+    lower = lower.subspan(1);
   }
-  return close_around(first, INT_MAX);
+  return close_between(first, INT_MAX);
 }
 
 Status keep_across_exec(int fd) { return check(kernel::call(SYS_fcntl, fd, F_SETFD, 0), "pass on a descriptor"); }

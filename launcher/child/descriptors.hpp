@@ -6,8 +6,8 @@
 
 namespace sbx::child {
 
-// Closes every descriptor above 2 that is not in `kept`, which is sorted, and is not `also`.
-Status close_all_but(std::span<const int> kept, int also = -1);
+// Closes every descriptor above 2 that is in neither list. Both are sorted.
+Status close_all_but(std::span<const int> kept, std::span<const int> also = {});
 
 Status keep_across_exec(int fd);
 

@@ -23,7 +23,7 @@ bool is_preload_entry(const char* entry) { return Environment::name_of(entry) ==
 
 }  // namespace
 
-ExecImage::ExecImage(const Plan& plan, const Invocation& invocation)
+ExecImage::ExecImage(const ProcessPlan& plan, const Invocation& invocation)
     : plan_(plan),
       arguments_(c_strings(invocation.arguments)),
       environment_(c_strings(invocation.environment.entries())) {

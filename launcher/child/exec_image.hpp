@@ -7,7 +7,7 @@
 
 #include "base/status.hpp"
 #include "confine/stage_two.hpp"
-#include "plan/plan.hpp"
+#include "plan/process_plan.hpp"
 
 namespace sbx::child {
 
@@ -15,7 +15,7 @@ namespace sbx::child {
 // known, and filled in, only after.
 class ExecImage {
  public:
-  ExecImage(const Plan& plan, const Invocation& invocation);
+  ExecImage(const ProcessPlan& plan, const Invocation& invocation);
 
   Status hand_off(const stage_two::Handoff& handoff, std::span<const sock_filter> filter);
 
@@ -26,7 +26,7 @@ class ExecImage {
   Status exec(uint64_t cookie) const;
 
  private:
-  const Plan& plan_;
+  const ProcessPlan& plan_;
   std::vector<char*> arguments_;
   std::vector<char*> environment_;
   std::string preloads_;

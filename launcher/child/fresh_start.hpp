@@ -5,13 +5,9 @@
 #include <span>
 
 #include "base/status.hpp"
+#include "plan/target.hpp"
 
 namespace sbx::child {
-
-struct Redirection {
-  int from;
-  int to;
-};
 
 // Gives each descriptor its new number, and lets it outlast exec. It overwrites `from`.
 Status redirect(std::span<Redirection> redirections);

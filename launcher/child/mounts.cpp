@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "base/text.hpp"
+#include "child/shared_clone.hpp"
 #include "kernel/fd.hpp"
 
 namespace sbx::child {
@@ -14,6 +15,11 @@ namespace {
 
 using namespace mount_step;
 using kernel::call;
+
+constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+
+// Before Linux 6.15 only an attached mount can be copied, so a new one is lent this place for a moment.
+constexpr const char* kLentPlace = "/etc";
 
 long add_attributes(int directory, const char* path, int flags, uint64_t added) {
   const mount_attr attributes{.attr_set = added};
@@ -64,16 +70,23 @@ long make_node(int root, const char* path, const Node& node) {
   return node.copy_of.empty() ? write_all(file.get(), node.content) : copy_file(node.copy_of.c_str(), file.get());
 }
 
+long make_text(int root, const char* name, std::string_view text) {
+  const Fd file = open_at(root, name, O_WRONLY | O_CREAT | O_EXCL);
+  const long result = file.valid() ? write_all(file.get(), text) : file.get();
+  return result < 0 ? result : call(SYS_fchmod, file.get(), 0644);
+}
+
 class Replay {
  public:
+  using Step = Failure::Step;
+
   Replay(std::span<int> slots, std::span<const Fd> mappings) : slots_(slots), mappings_(mappings) {}
 
   Status operator()(const CloneTree& step) {
     const char* const path = step.source.c_str();
     const Fd source = open_resolved(AT_FDCWD, path, O_PATH);
     SBX_TRY(check(source.get(), "open", path));
-    const long tree = call(SYS_open_tree, source.get(), "", OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
-    SBX_TRY(fill(step.slot, tree, "bind", path));
+    SBX_TRY(fill(step.slot, clone_tree(source.get(), 0), "bind", path));
     if (step.mapping) {
       const mount_attr mapped{.attr_set = MOUNT_ATTR_IDMAP,
                               .userns_fd = static_cast<uint64_t>(mappings_[*step.mapping].get())};
@@ -87,9 +100,11 @@ class Replay {
   }
 
   Status operator()(const NewFilesystem& step) {
-    Context context(step.type.c_str());
+    const char* const type = name_of(step.type);
+    Context context(type);
     for (const auto& [key, value] : step.options) context.set(key.c_str(), value.c_str());
-    return fill(step.slot, context.mount(step.attributes), kMountNew, step.type.c_str());
+    return blame(step.type == Filesystem::proc ? Step::mount_proc : Step::build_sandbox,
+                 fill(step.slot, context.mount(step.attributes), "mount a new", type));
   }
 
   Status operator()(const MakeNode& step) const {
@@ -106,13 +121,12 @@ class Replay {
     if (result == -EEXIST && step.may_exist) return {};
     if (const auto& owner = step.node.owner; owner && result >= 0) {
       result = call(SYS_fchownat, root, path, owner->uid, owner->gid, AT_SYMLINK_NOFOLLOW);
+      if (result == -EINVAL) return {};  // an owner whom this user namespace does not know
     }
     return check(result, kAction, step.path.c_str());
   }
 
-  // Before Linux 6.15 only an attached mount can be copied, so it is lent a place for a moment.
   Status operator()(const CloneFiles& step) {
-    constexpr const char* kLentPlace = "/etc";
     if (clone_files(step).ok()) return {};
     SBX_TRY(attach(step.from, kLentPlace));
     SBX_TRY(clone_files(step));
@@ -131,7 +145,8 @@ class Replay {
     set_layers(context, "workdir", {&step.work, 1});
     context.set("userxattr");
     if (step.skips_sync) context.set("volatile");
-    return fill(step.slot, context.mount(MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV), kMountOverlay, step.target.c_str());
+    return blame(Step::mount_overlay,
+                 fill(step.slot, context.mount(kInert), "mount an overlay on", step.target.c_str()));
   }
 
   Status operator()(const MakeReadOnly& step) const {
@@ -143,17 +158,25 @@ class Replay {
     return check(add_attributes(AT_FDCWD, "/", AT_RECURSIVE, MOUNT_ATTR_RDONLY), "make the root read-only");
   }
 
-  Status operator()(const Attach& step) const { return attach(step.slot, step.target.c_str()); }
+  Status operator()(const Attach& step) { return attach(step.slot, step.target.c_str()); }
 
   // The old root stays underneath, where no path leads: ".." from a mount on the root ends on the topmost mount.
   // pivot_root would be no safer, waits for the kernel's readers, and fails in an initramfs.
-  Status operator()(const EnterRoot& step) const {
+  Status operator()(const EnterRoot& step) {
     SBX_TRY(attach(step.slot, "/"));
     SBX_TRY(check(call(SYS_fchdir, slots_[step.slot]), "enter the private root"));
     return check(call(SYS_chroot, "."), "enter the private root");
   }
 
+  // Of the failure.
+  Step failed_step() const { return failed_step_; }
+
  private:
+  Status blame(Step step, const Status& status) {
+    if (!status.ok()) failed_step_ = step;
+    return status;
+  }
+
   Status fill(Slot slot, long result, const char* action, const char* subject) {
     slots_[slot] = static_cast<int>(result);
     return check(result, action, subject);
@@ -169,11 +192,10 @@ class Replay {
     return {};
   }
 
-  Status attach(Slot slot, const char* path) const {
-    constexpr int kFlags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
+  Status attach(Slot slot, const char* path) {
     const Fd target = open_resolved(AT_FDCWD, path, O_PATH);
-    SBX_TRY(check(target.get(), kOpenMountPoint, path));
-    return check(call(SYS_move_mount, slots_[slot], "", target.get(), "", kFlags), "mount on", path);
+    SBX_TRY(blame(Step::open_mount_point, check(target.get(), "open the mount point", path)));
+    return check(attach_at(slots_[slot], target.get()), "mount on", path);
   }
 
   void set_layers(Context& context, const char* key, std::span<const Layer> layers) const {
@@ -188,12 +210,10 @@ class Replay {
 
   std::span<int> slots_;
   std::span<const Fd> mappings_;
+  Step failed_step_ = Step::build_sandbox;
 };
 
-}  // namespace
-
-Status build_mounts(const MountPlan& plan, std::span<int> slots, std::span<const Fd> mappings) {
-  if (plan.steps.empty()) return {};
+Status replay_all(const MountPlan& plan, Replay& replay, std::span<const int> slots) {
   // Every mount holds a descriptor, and modes are meant exactly.
   rlimit usual{};
   SBX_TRY(check(call(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &usual), "read the descriptor limit"));
@@ -201,12 +221,56 @@ Status build_mounts(const MountPlan& plan, std::span<int> slots, std::span<const
   call(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, nullptr);
   const long usual_mask = call(SYS_umask, 0);
 
-  Replay replay(slots, mappings);
   for (const Any& step : plan.steps) SBX_TRY(std::visit(replay, step));
 
   for (const int fd : slots) call(SYS_close, fd);
   call(SYS_umask, usual_mask);
   return check(call(SYS_prlimit64, 0, RLIMIT_NOFILE, &usual, nullptr), "restore the descriptor limit");
+}
+
+}  // namespace
+
+Failure build_mounts(const MountPlan& plan, std::span<int> slots, std::span<const Fd> mappings) {
+  if (plan.steps.empty()) return {};
+  Replay replay(slots, mappings);
+  const Status status = replay_all(plan, replay, slots);
+  return {replay.failed_step(), status};
+}
+
+long clone_tree(int source, uint64_t added_attributes) {
+  Fd tree(call(SYS_open_tree, source, "", OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH));
+  if (!tree.valid() || added_attributes == 0) return tree.release();
+  const long result = add_attributes(tree.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, added_attributes);
+  return result < 0 ? result : tree.release();
+}
+
+long make_blank_directory() {
+  Context context("tmpfs");
+  context.set("mode", "0");
+  return context.mount(kInert | MOUNT_ATTR_RDONLY);
+}
+
+long make_blank_file(int dev_null) { return clone_tree(dev_null, kInert | MOUNT_ATTR_RDONLY); }
+
+// The place is lent in a child's copy of the namespace, so that no program sees it covered.
+long make_text_file(std::string_view text) {
+  constexpr const char* kName = "text";
+  const Fd holder(Context("tmpfs").mount(kInert));
+  if (!holder.valid()) return holder.get();
+  long result = make_text(holder.get(), kName, text);
+  if (result >= 0) result = add_attributes(holder.get(), "", AT_EMPTY_PATH, MOUNT_ATTR_RDONLY);
+  if (result < 0) return result;
+  result = -EINTR;
+  const long pid = clone_until_exec(CLONE_VM | CLONE_FILES | CLONE_NEWNS, nullptr, [&] {
+    result = attach_at(holder.get(), open_path(kLentPlace, O_PATH).get());
+    if (result >= 0) result = call(SYS_open_tree, holder.get(), kName, OPEN_TREE_CLONE | O_CLOEXEC);
+  });
+  if (pid > 0) call(SYS_wait4, pid, nullptr, 0, nullptr);
+  return pid < 0 ? pid : result;
+}
+
+long attach_at(int mount, int target) {
+  return call(SYS_move_mount, mount, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
 }
 
 }  // namespace sbx::child

@@ -2,18 +2,20 @@
 
 #include <span>
 
-#include "base/status.hpp"
+#include "child/failure.hpp"
 #include "kernel/fd.hpp"
 #include "plan/mount_steps.hpp"
 
 namespace sbx::child {
 
-// The actions of failures that have remedies of their own.
-inline constexpr const char* kMountNew = "mount a new";
-inline constexpr const char* kMountOverlay = "mount an overlay on";
-inline constexpr const char* kOpenMountPoint = "open the mount point";
-
 // Replays the steps in a mount namespace of the caller's own. `slots` has room for the plan's slots.
-Status build_mounts(const MountPlan& plan, std::span<int> slots, std::span<const Fd> mappings);
+Failure build_mounts(const MountPlan& plan, std::span<int> slots, std::span<const Fd> mappings);
+
+// For covers in a sandbox that runs. Each returns a negated errno, or else 0 or a mount that is not attached yet.
+long clone_tree(int source, uint64_t added_attributes);
+long make_blank_directory();
+long make_blank_file(int dev_null);
+long make_text_file(std::string_view text);  // all signals must be blocked
+long attach_at(int mount, int target);
 
 }  // namespace sbx::child

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/status.hpp"
-#include "plan/plan.hpp"
+#include "plan/sandbox_plan.hpp"
 
 namespace sbx::child {
 

@@ -25,7 +25,7 @@ Status become(const Account& account) {
 
 }  // namespace
 
-Privileges::Privileges(const Plan& plan) : plan_(plan), kept_(cap_init(), cap_free) {
+Privileges::Privileges(const Credentials& plan) : plan_(plan), kept_(cap_init(), cap_free) {
   if (!kept_) require(-1, "allocate a capability set");
   for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) {
     if (!keeps(capability)) continue;
@@ -49,8 +49,8 @@ Status Privileges::drop() const {
   return {};
 }
 
-Status set_limits(const Plan& plan) {
-  for (const auto& [resource, value] : plan.limits) {
+Status set_limits(std::span<const ResourceLimit> limits) {
+  for (const auto& [resource, value] : limits) {
     rlimit limit{};
     SBX_TRY(check(call(SYS_prlimit64, 0, resource, nullptr, &limit), "read a limit"));
     limit.rlim_cur = limit.rlim_max = std::min<rlim_t>(limit.rlim_max, value);

@@ -3,16 +3,17 @@
 #include <sys/capability.h>
 
 #include <memory>
+#include <span>
 
 #include "base/status.hpp"
-#include "plan/plan.hpp"
+#include "plan/process_plan.hpp"
 
 namespace sbx::child {
 
 // libcap allocates its sets, so they are made before the clone.
 class Privileges {
  public:
-  explicit Privileges(const Plan& plan);
+  explicit Privileges(const Credentials& plan);
 
   // Changes the ids, and drops the capabilities that the plan does not keep.
   Status drop() const;
@@ -20,10 +21,10 @@ class Privileges {
  private:
   bool keeps(cap_value_t capability) const { return (plan_.capabilities >> capability & 1) != 0; }
 
-  const Plan& plan_;
+  const Credentials& plan_;
   std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(void*)> kept_;
 };
 
-Status set_limits(const Plan& plan);
+Status set_limits(std::span<const ResourceLimit> limits);
 
 }  // namespace sbx::child

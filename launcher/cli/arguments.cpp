@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "host/local.hpp"
 #include "util/error.hpp"
 #include "util/strings.hpp"
 
@@ -79,9 +80,7 @@ void Arguments::take_flag(std::span<char* const>& rest, const Syntax& syntax) {
 }
 
 bool Arguments::gives_policy() const {
-  return std::any_of(uses_.begin(), uses_.end(), [](const Use& use) {
-    return use.option->flag != "--best-effort" && use.option->flag != "--backend";
-  });
+  return std::any_of(uses_.begin(), uses_.end(), [](const Use& use) { return use.option->confines; });
 }
 
 std::vector<std::string> Arguments::bases() const {
@@ -103,7 +102,7 @@ std::vector<std::string> Arguments::values_of(std::string_view policy_flag) cons
 }
 
 Policy Arguments::policy(Policy policy, std::string_view left_out) const {
-  PathExpander expander;
+  PathExpander expander(this_machine());
   for (const Pass pass : {Pass::bases, Pass::rules, Pass::denials}) {
     for (const auto& [option, value] : uses_) {
       if (option->pass == pass && option->flag != left_out) apply_option(*option, value, policy, expander);

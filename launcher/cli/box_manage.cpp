@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <chrono>
 
+#include "api/services.hpp"
 #include "box/agents.hpp"
 #include "box/doctor.hpp"
 #include "box/policy.hpp"
 #include "cli/box.hpp"
 #include "cli/output.hpp"
+#include "host/local.hpp"
 #include "plan/plan.hpp"
 #include "policy/loader.hpp"
 #include "policy/profiles.hpp"
@@ -153,9 +155,9 @@ int box_remove(const Arguments& arguments) {
   const Fd lock = box::lock_boxes();
   Box box = box::load_box(chosen_box(arguments));
   // As it was typed comes first: the grant may be gone, or be a symlink now.
-  const std::string last_kept = join_path(Resolver().resolve(parent_of(path)).path, base_name(path));
+  const std::string last_kept = join_path(resolve_path(parent_of(path)).path, base_name(path));
   if (box.projects.erase(path) == 0 && box.projects.erase(last_kept) == 0 &&
-      box.projects.erase(Resolver().resolve(path).path) == 0) {
+      box.projects.erase(resolve_path(path).path) == 0) {
     fail("{} is not granted to {}; `sbx-launch box list` shows what is", path, box.name);
   }
   box::save_box(box);
@@ -208,7 +210,7 @@ int box_delete(const Arguments& arguments) {
 
 int box_doctor(const Arguments& arguments) {
   int status = 0;
-  for (const auto& [subject, problem] : box::examine(chosen_or_all(arguments))) {
+  for (const auto& [subject, problem] : box::examine(chosen_or_all(arguments), api::services_for)) {
     const std::string verdict = problem.empty() ? coloured("ok    ", Colour::green, STDOUT_FILENO)
                                                 : coloured("failed", Colour::red, STDOUT_FILENO);
     print_raw(text_of("{}  {}\n", verdict, printable(problem.empty() ? subject : subject + ": " + problem)));

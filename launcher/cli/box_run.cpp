@@ -1,12 +1,14 @@
 // The box commands that run a program in a box.
 #include <unistd.h>
 
+#include "api/services.hpp"
 #include "box/agents.hpp"
 #include "box/policy.hpp"
 #include "cli/box.hpp"
+#include "cli/launch.hpp"
 #include "cli/output.hpp"
-#include "supervise/session.hpp"
-#include "supervise/supervisor.hpp"
+#include "host/local.hpp"
+#include "run/supervisor.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/quoting.hpp"
@@ -23,11 +25,10 @@ namespace {
   for (const auto& [path, writable] : box.projects) {
     if (const auto problem = box::problem_with_grant(path)) print_warning(*problem + "; see `sbx-launch box doctor`");
   }
-  supervise::occupy_standard_streams();
+  run::occupy_standard_streams();
   const Fd in_use = box::lock_home(box.name, false);
   if (!in_use.valid()) fail("the box {} is being deleted", box.name);
-  supervise::run_session(policy,
-                         {{std::move(command), Environment::of_this_process()}, print_warning, own_arguments()});
+  run::run_and_exit(policy, launch_options(std::move(command), api::services_for(policy)));
 }
 
 std::string home() { return home_directory().value_or("/"); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/local.hpp"
 #include "host/resolver.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
@@ -48,7 +49,7 @@ std::vector<Change> ChangeSelection::changes_in(const Slot& slot) const {
 
 std::string ChangeSelection::name_of(const std::string& path) const {
   if (is_beneath(path, here_)) return std::string(relative_to(path, here_));
-  const std::string home = Resolver().resolve(home_directory().value_or("/")).path;
+  const std::string home = resolve_path(home_directory().value_or("/")).path;
   return home != "/" && is_beneath(path, home) ? text_of("~/{}", relative_to(path, home)) : path;
 }
 
@@ -56,8 +57,8 @@ std::string ChangeSelection::name_of(const std::string& path) const {
 void ChangeSelection::add_path(const std::string& operand) {
   const std::string typed = absolute(operand);
   const bool ends_plainly = base_name(typed) != ".." && typed != home_directory();
-  paths_.push_back(ends_plainly ? join_path(Resolver().resolve(parent_of(typed)).path, base_name(typed))
-                                : Resolver().resolve(typed).path);
+  paths_.push_back(ends_plainly ? join_path(resolve_path(parent_of(typed)).path, base_name(typed))
+                                : resolve_path(typed).path);
   const auto concerns = [&](const Slot& slot) {
     return is_within(paths_.back(), slot.target) || is_within(slot.target, paths_.back());
   };

@@ -42,7 +42,7 @@ constexpr Command kCommands[] = {
      "print the two variables that confine a program without the launcher",
      {true, true, kFormat},
      env_command},
-    {"check", "check FILE...", "validate policy files", {}, check_command},
+    {"check", "check FILE...", "validate policy files, and say what this host would refuse", {}, check_command},
     {"profiles", "profiles", "list the profiles", {}, profiles_command},
     {"test", "test [--json]", "try each layer of the sandbox on this host", {false, false, kJson}, test_command},
     {"changes list",

@@ -1,10 +1,11 @@
+#include "api/services.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "container/backend.hpp"
-#include "plan/description.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
-#include "spawn/trial.hpp"
+#include "query/description.hpp"
+#include "run/forecast.hpp"
 
 namespace sbx::cli {
 namespace {
@@ -25,11 +26,17 @@ Policy policy_to_describe(const Arguments& arguments) {
 
 int describe_command(const Arguments& arguments) {
   const Policy policy = policy_to_describe(arguments);
-  if (!arguments.has("--json") && container::is_chosen(policy)) return print_raw(container::describe(policy)), 0;
-  const Host host = arguments.has("--json") ? inspect_host() : probe_host();
-  const Plan plan = make_plan(policy, host);
-  for (const std::string& warning : plan.warnings) print_warning(warning);
-  print_raw(arguments.has("--json") ? json::write(to_json(policy)) : describe(policy, host, plan));
+  if (arguments.has("--json")) {
+    const Plan plan = make_plan(policy, inspect_host(), {.purpose = Purpose::description});
+    for (const std::string& warning : plan.findings().warnings) print_warning(warning);
+    print_raw(json::write(to_json(policy)));
+  } else if (container::is_chosen(policy)) {
+    print_raw(container::describe(policy, print_warning));
+  } else {
+    const auto [host, plan, obstacle] = run::forecast(policy, Way::command, api::services_for(policy));
+    for (const std::string& warning : plan.findings().warnings) print_warning(warning);
+    print_raw(query::describe(policy, host, plan, obstacle));
+  }
   return 0;
 }
 

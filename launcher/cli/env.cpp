@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "host/local.hpp"
 #include "plan/export.hpp"
 #include "policy/json.hpp"
 #include "policy/words.hpp"
@@ -54,7 +55,7 @@ int env_command(const Arguments& arguments) {
   std::optional<Program> program;
   if (!arguments.operands().empty()) program = find_program(arguments.operands(), {variable("PATH"), {}});
 
-  const Export variables = export_policy(policy, program);
+  const Export variables = export_policy(policy, this_machine(), program);
   const bool goes_through_env = program && program->arguments != arguments.operands() && format != Format::systemd;
   if (goes_through_env && (policy.has_path_rules() || policy.promises)) {
     print_warning(text_of("{} starts through env, which will be confined too; run {} on the script directly",

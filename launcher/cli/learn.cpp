@@ -1,8 +1,8 @@
 #include "cli/commands.hpp"
+#include "cli/launch.hpp"
 #include "cli/output.hpp"
 #include "observe/draft.hpp"
 #include "observe/learner.hpp"
-#include "supervise/session.hpp"
 #include "util/error.hpp"
 
 namespace sbx::cli {
@@ -21,9 +21,9 @@ int learn_command(const Arguments& arguments) {
     print_note(text_of("wrote {}; read it before you rely on it", *file));
   });
   print_note("learning: the command runs with no sandbox, so it has to be one that you trust");
-  supervise::run_session(
-      observe::Learner::baseline(),
-      {{arguments.operands(), Environment::of_this_process()}, print_warning, own_arguments(), {}, &learner});
+  run::Services services;
+  services.push_back(std::make_unique<observe::Observer>(learner));
+  run::run_and_exit(observe::Learner::baseline(), launch_options(arguments.operands(), std::move(services)));
 }
 
 }  // namespace sbx::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "host/local.hpp"
 #include "kernel/fd.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"

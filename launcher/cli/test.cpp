@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "api/services.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "container/backend.hpp"
 #include "container/engine.hpp"
 #include "policy/json.hpp"
-#include "spawn/self_test.hpp"
-#include "spawn/trial.hpp"
+#include "run/probes.hpp"
+#include "run/self_test.hpp"
 #include "util/format.hpp"
 #include "util/strings.hpp"
 
@@ -16,6 +17,7 @@ namespace sbx::cli {
 namespace {
 
 using json::Value;
+using run::LayerReport;
 
 std::string_view backend_in_use() { return container::is_chosen({}) ? "container" : "native"; }
 
@@ -50,8 +52,8 @@ void print_table(const std::vector<LayerReport>& reports) {
 
 int test_command(const Arguments& arguments) {
   reject_operands(arguments);
-  const Host host = probe_host();
-  const std::vector<LayerReport> reports = test_layers(host);
+  const Host host = run::probe_host();
+  const std::vector<LayerReport> reports = run::test_layers(host, api::services_for);
   arguments.has("--json") ? print_json(host, reports) : print_table(reports);
   return std::any_of(reports.begin(), reports.end(), [](const LayerReport& report) { return report.failure; }) ? 1 : 0;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/policy.hpp"
+#include "run/service.hpp"
 
 namespace sbx::container {
 
@@ -13,9 +13,9 @@ namespace sbx::container {
 bool is_chosen(const Policy& policy);
 
 // Safe for a terminal.
-std::string describe(const Policy& policy);
+std::string describe(const Policy& policy, const run::Warn& warn);
 
 // This process becomes the engine's client. It throws if the engine cannot run the launcher.
-[[noreturn]] void run(const Policy& policy, const std::vector<std::string>& command);
+[[noreturn]] void launch(const Policy& policy, const std::vector<std::string>& command, const run::Warn& warn);
 
 }  // namespace sbx::container

@@ -8,6 +8,7 @@
 #include "child/descriptors.hpp"
 #include "child/fresh_start.hpp"
 #include "host/helper.hpp"
+#include "host/local.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -37,19 +38,29 @@ Engine require_engine(const Policy& policy) {
   return {*path, lower_case(run_helper({*path, "--version"}).output).find("podman") != std::string::npos};
 }
 
-void remove_after_exit(const Engine& engine, const std::string& name) {
+void remove_after_exit(const Engine& engine, const std::string& name, const std::function<void()>& last_word) {
   const pid_t parent = getpid();
   const child::SignalsBlocked blocked;
   if (require(fork(), "start the process that removes the container") != 0) return;
   setsid();
+  const int errors = last_word ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
   child::silence_streams();
-  static_cast<void>(child::close_all_but({}));
+  static_cast<void>(child::close_all_but({&errors, 1}));
   sigset_t hang_up;
   sigemptyset(&hang_up);
   sigaddset(&hang_up, SIGHUP);
   prctl(PR_SET_PDEATHSIG, SIGHUP);
   while (getppid() == parent) sigwaitinfo(&hang_up, nullptr);
   prctl(PR_SET_PDEATHSIG, 0);
+  if (errors >= 0 && dup2(errors, STDERR_FILENO) >= 0) {
+    try {
+      last_word();
+    } catch (const Error& error) {  // the container has to go all the same
+      write_all(STDERR_FILENO, printable(error.what()) + '\n');
+    }
+    child::silence_streams();
+  }
+  std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGHUP, SIG_IGN);  // discards one that is pending
   child::reset_signals();
   std::vector<std::string> command{engine.path, "rm", "--force", name};

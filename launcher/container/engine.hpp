@@ -1,6 +1,7 @@
 // The program that runs containers.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,7 @@ struct Engine {
 Engine require_engine(const Policy& policy);
 
 // A container outlives a client that is killed. This leaves a child that removes it once this process has ended.
-void remove_after_exit(const Engine& engine, const std::string& name);
+// `last_word`, if it is set, is called just before that, and still has standard error.
+void remove_after_exit(const Engine& engine, const std::string& name, const std::function<void()>& last_word);
 
 }  // namespace sbx::container

@@ -1,9 +1,8 @@
 #include "container/mounts.hpp"
 
+#include "host/local.hpp"
 #include "host/mount_table.hpp"
-#include "plan/hiding.hpp"
 #include "plan/overlays.hpp"
-#include "plan/project.hpp"
 #include "policy/words.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -21,11 +20,9 @@ class Mounter {
   }
 
   Files run() && {
-    Plan notes;
-    rules_ = resolve_path_rules(policy_, {}, resolver_);
-    resolve_hidden_paths(policy_, {}, resolver_, rules_, notes);
-    add_project_guards(policy_, resolver_, rules_);
-    settle_shortfalls(notes);
+    Findings findings;
+    rules_ = resolve_all_rules(policy_, {}, {}, resolver_, findings);
+    std::vector<std::string> warnings = findings.settle(policy_.best_effort);
 
     for (const auto& [path, grant] : rules_.granted) bind(grant);
     add_private_directories();
@@ -37,7 +34,8 @@ class Mounter {
     for (const auto& [path, type] : read_mount_table()) keep_read_only(path);
     for (const Symlink& link : links_) mirror(link);
     for (const char* path : {"/tmp", "/var/tmp"}) mounts_.try_emplace(path, Mount{"", true});
-    return {std::move(mounts_), std::move(directory_), std::move(rules_.to_create)};
+    return {std::move(mounts_), std::move(directory_), std::move(rules_.to_create), std::move(rules_.git_redirections),
+            std::move(warnings)};
   }
 
  private:
@@ -123,7 +121,7 @@ class Mounter {
 
   Policy policy_;
   bool shows_host_;
-  Resolver resolver_;
+  Resolver resolver_{this_machine()};
   PathRules rules_;
   Mounts mounts_;
   std::vector<Symlink> links_;

@@ -20,6 +20,8 @@ struct Files {
   std::map<std::string, Mount, PathOrder> mounts;  // by their place inside
   std::string working_directory;
   std::vector<std::string> directories_to_create;
+  std::vector<std::string> git_redirections;  // see SandboxPlan
+  std::vector<std::string> warnings;
 };
 
 Files files_for(const Policy& policy);

@@ -3,8 +3,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "confine/environment.hpp"
 #include "container/mounts.hpp"
 #include "host/accounts.hpp"
+#include "host/local.hpp"
+#include "policy/ways.hpp"
 #include "policy/words.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -29,12 +32,8 @@ class Translator {
   Translation run() && {
     if (policy_.image.empty() || policy_.image.starts_with('-'))
       fail("the container backend needs an image; name one with --image");
-    if (policy_.home == HomeMode::overlay) refuse("an overlay home");
-    if (!policy_.overlays.empty()) refuse("overlays");
-    if (policy_.network.needs_relay()) refuse("an allowlist or a published port");
-    if (!policy_.keep_fds.empty()) refuse("keep_fds");
-    // An engine that lacks the cgroup for it drops the limit with a warning.
-    if (policy_.limits.contains(Limit::processes)) refuse("a limit on processes");
+    // A service manager takes messages only from the service's own processes, and the engine's are not among them.
+    require_offered(policy_, Way::container, variable(std::string(kNotifyVariable)) ? Need::notify_socket : Needs());
     add_process();
     add_limits();
     add_mounts();
@@ -99,11 +98,10 @@ class Translator {
   }
 
   void add_mounts() {
-    Files files = files_for(policy_);
+    const Files& files = out_.files = files_for(policy_);
     add_mount(kLauncherInside, {read_link("/proc/self/exe")});
     for (const auto& [target, mount] : files.mounts) add_mount(target, mount);
     engine("--workdir=" + files.working_directory);
-    out_.directories_to_create = std::move(files.directories_to_create);
   }
 
   // By name where the engine can copy the value, which keeps it off the command line. The rules apply inside once
@@ -120,11 +118,30 @@ class Translator {
     for (const std::string& pattern : rules.unset) launcher("--unset-env=" + pattern);
     for (const std::string& entry : environment.entries()) {
       const std::string name(Environment::name_of(entry));
-      if (!is_plain_word(name)) continue;
+      if (!engine_takes(name)) {
+        add_through_launcher(name, entry);
+        continue;
+      }
       out_.variables.push_back("--env=" + (rules.set.contains(name) ? entry : name));
       if (rules.set.contains(name) || rules.keep.contains(name)) launcher("--keep-env=" + name);
     }
     if (is_podman_) engine("--http-proxy=false");
+  }
+
+  // An engine trims white space, and reads a star as a pattern.
+  static bool engine_takes(const std::string& name) {
+    return !name.empty() && printable(name) == name && name.find_first_of(" *#") == std::string::npos;
+  }
+
+  // That puts the value on a command line, which will do only for one that the policy has spelt out.
+  void add_through_launcher(const std::string& name, const std::string& entry) {
+    if (!policy_.env.set.contains(name)) {
+      throw Error(text_of("a container engine cannot pass on the variable {}; remove it with --unset-env, or give its "
+                          "value with --env",
+                          in_quotes(name)),
+                  Error::Cause::unenforceable);
+    }
+    launcher("--env=" + entry);
   }
 
   void add_promises() {

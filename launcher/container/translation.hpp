@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "container/engine.hpp"
+#include "container/mounts.hpp"
 #include "host/accounts.hpp"
 
 namespace sbx::container {
@@ -14,7 +15,7 @@ struct Translation {
   std::vector<std::string> variables;         // options too, but a trial needs none of them
   std::vector<std::string> launcher_options;  // for the launcher inside, which applies the promises
   std::vector<std::string> sources;           // of the bind mounts
-  std::vector<std::string> directories_to_create;
+  Files files;
   std::optional<Account> account;  // if it is not the caller's
 };
 

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.hpp"
+#include "host/local.hpp"
 #include "landlock/ruleset.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -18,7 +19,7 @@ bool setting_is(const std::string& path, std::string_view value) {
   return trim(read_small_file(path).value_or("")) == value;
 }
 
-MissingFeature lack_of_landlock(int error) {
+MissingFeature missing_landlock(int error) {
   if (error == EOPNOTSUPP) return {"Landlock is switched off", "add landlock to the kernel's lsm= boot parameter"};
   return {text_of("Landlock is not available ({})", error_text(error)),
           "use Linux 5.13 or later, outside any container that filters Landlock's system calls"};
@@ -42,13 +43,13 @@ uint64_t effective_capabilities() {
 }  // namespace
 
 Host inspect_host() {
-  Host host;
+  Host host{&this_machine()};
   host.kernel = kernel_version();
   const int abi = landlock::query_abi();
   if (abi > 0) {
     host.landlock_abi = abi;
   } else {
-    host.no_landlock = lack_of_landlock(-abi);
+    host.no_landlock = missing_landlock(-abi);
   }
   host.uid = static_cast<uid_t>(kernel::call(SYS_geteuid));
   host.gid = static_cast<gid_t>(kernel::call(SYS_getegid));
@@ -60,30 +61,30 @@ Host inspect_host() {
 std::optional<MissingFeature> probe_seccomp() {
   const uint32_t action = SECCOMP_RET_KILL_PROCESS;
   const long result = kernel::call(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action);
-  return result == 0 ? std::nullopt : std::optional(lack_of_seccomp(static_cast<int>(-result)));
+  return result == 0 ? std::nullopt : std::optional(missing_seccomp(static_cast<int>(-result)));
 }
 
-MissingFeature lack_of_seccomp(int error) {
+MissingFeature missing_seccomp(int error) {
   return {text_of("seccomp is not available ({})", error_text(error)),
           "use a kernel with CONFIG_SECCOMP_FILTER, outside any emulator or container that withholds it"};
 }
 
-MissingFeature lack_of_namespaces(const std::string& cause, int error) {
-  MissingFeature lack{text_of("namespaces are not available ({})", cause), {}};
+MissingFeature missing_namespaces(const std::string& cause, int error) {
+  MissingFeature missing{text_of("namespaces are not available ({})", cause), {}};
   if (error == ENOSPC) {
-    lack.remedy = "raise the user.max_*_namespaces sysctls";
+    missing.remedy = "raise the user.max_*_namespaces sysctls";
   } else if (prctl(PR_GET_DUMPABLE) != 1) {
-    lack.remedy = "make the caller dumpable with prctl(PR_SET_DUMPABLE, 1), which a change of ids undoes";
+    missing.remedy = "make the caller dumpable with prctl(PR_SET_DUMPABLE, 1), which a change of ids undoes";
   } else if (apparmor_restricts_namespaces()) {
-    lack.remedy =
+    missing.remedy =
         "this host wants an AppArmor profile: copy share/sbx/apparmor/sbx-launch to /etc/apparmor.d, and load it with "
         "apparmor_parser -r";
   } else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0")) {
-    lack.remedy = "set the sysctl kernel.unprivileged_userns_clone to 1";
+    missing.remedy = "set the sysctl kernel.unprivileged_userns_clone to 1";
   } else {
-    lack.remedy = "have the enclosing container or sandbox allow user namespaces and mounts";
+    missing.remedy = "have the enclosing container or sandbox allow user namespaces and mounts";
   }
-  return lack;
+  return missing;
 }
 
 bool apparmor_restricts_namespaces() {

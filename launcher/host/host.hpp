@@ -1,4 +1,4 @@
-// What this machine and this user can do, as a plain value, so that plans for other hosts can be tested.
+// What a machine and a user can do, as a plain value, so that plans for other hosts can be tested.
 #pragma once
 
 #include <sys/types.h>
@@ -8,15 +8,18 @@
 #include <string>
 #include <utility>
 
+#include "host/machine.hpp"
+
 namespace sbx {
 
-// Why a layer is missing, and what to do about it.
+// Why something is not available, and what to do about it.
 struct MissingFeature {
   std::string cause;
   std::string remedy;
 };
 
 struct Host {
+  const Machine* machine = nullptr;
   std::pair<int, int> kernel;  // its version
   int landlock_abi = 0;
   std::optional<MissingFeature> no_landlock;
@@ -33,11 +36,12 @@ struct Host {
   bool has_capability(int capability) const { return (capabilities >> capability & 1) != 0; }
 };
 
+// This machine, and this process.
 Host inspect_host();
 
 std::optional<MissingFeature> probe_seccomp();
-MissingFeature lack_of_seccomp(int error);
-MissingFeature lack_of_namespaces(const std::string& cause, int error);
+MissingFeature missing_seccomp(int error);
+MissingFeature missing_namespaces(const std::string& cause, int error);
 
 // Ubuntu lets unshare succeed and denies what follows, by which time there is no way back.
 bool apparmor_restricts_namespaces();

@@ -10,6 +10,7 @@
 #include <array>
 
 #include "confine/environment.hpp"
+#include "host/local.hpp"
 #include "host/resolver.hpp"
 #include "util/embedded.hpp"
 #include "util/files.hpp"
@@ -26,7 +27,7 @@ std::string own_directory() {
   }
   if (can_name_descriptors()) return std::string(parent_of(read_link("/proc/self/exe")));
   const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  return std::string(parent_of(Resolver().resolve(absolute(name != nullptr ? name : ".")).path));
+  return std::string(parent_of(resolve_path(absolute(name != nullptr ? name : ".")).path));
 }
 
 // The loader only warns about a preload that it cannot load, so nothing may be left to chance.
@@ -50,7 +51,7 @@ bool can_write_out_injector() {
 std::optional<std::string> find_installed_injector() {
   const std::string here = own_directory();
   for (const char* directory : {SBX_LIBDIR_FROM_BINDIR, ".", "../libsbinject", "../../libsbinject", SBX_LIBDIR}) {
-    const std::string path = Resolver().resolve(join_path(join_path(here, directory), kInjectorName)).path;
+    const std::string path = resolve_path(join_path(join_path(here, directory), kInjectorName)).path;
     if (is_loadable_injector(path)) return path;
   }
   return std::nullopt;

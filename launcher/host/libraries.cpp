@@ -5,6 +5,7 @@
 #include <set>
 
 #include "host/loader_cache.hpp"
+#include "host/local.hpp"
 #include "host/resolver.hpp"
 #include "kernel/arch.hpp"
 #include "kernel/fd.hpp"
@@ -197,7 +198,7 @@ class Walk {
   const Lookup& lookup_;
   const bool with_system_;
   const bool musl_;
-  Resolver resolver_;
+  Resolver resolver_{this_machine()};
   Paths library_path_;
   std::optional<std::string> cache_;
   std::deque<Object> objects_;

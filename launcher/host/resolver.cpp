@@ -3,7 +3,6 @@
 #include <cerrno>
 
 #include "base/text.hpp"
-#include "util/files.hpp"
 #include "util/path.hpp"
 
 namespace sbx {
@@ -18,10 +17,10 @@ ResolvedPath stop_at(ResolvedPath resolved, std::string_view rest, int error) {
   return resolved;
 }
 
-ResolvedPath finish_in_own_proc(ResolvedPath resolved, std::string_view rest) {
+ResolvedPath finish_in_own_proc(const Machine& machine, ResolvedPath resolved, std::string_view rest) {
   resolved = stop_at(std::move(resolved), rest, 0);
   resolved.per_process = true;
-  const auto status = status_of(resolved.path);
+  const auto status = machine.status_of(resolved.path);
   resolved.error = status ? 0 : errno;
   resolved.mode = status ? status->st_mode : 0;
   return resolved;
@@ -45,16 +44,18 @@ ResolvedPath Resolver::resolve(std::string_view absolute_path) {
       continue;
     }
     path.append(path == "/" ? "" : "/").append(name);
-    if (path == "/proc/self" || path == "/proc/thread-self") return finish_in_own_proc(std::move(resolved), rest);
+    if (path == "/proc/self" || path == "/proc/thread-self")
+      return finish_in_own_proc(machine_, std::move(resolved), rest);
     auto known = known_.find(path);
     if (known == known_.end()) {
-      const auto status = link_status_of(on_disk_ ? on_disk_(path) : path);
+      const auto status = machine_.link_status_of(on_disk_ ? on_disk_(path) : path);
       if (!status) return stop_at(std::move(resolved), rest, errno);
       if (!S_ISDIR(status->st_mode) && !S_ISLNK(status->st_mode)) {
         resolved.mode = status->st_mode;
         continue;
       }
-      known = known_.emplace(path, S_ISLNK(status->st_mode) ? read_link(on_disk_ ? on_disk_(path) : path) : "").first;
+      known = known_.emplace(path, S_ISLNK(status->st_mode) ? machine_.read_link(on_disk_ ? on_disk_(path) : path) : "")
+                  .first;
     }
     const std::string& target = known->second;
     if (target.empty()) continue;

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "host/machine.hpp"
+
 namespace sbx {
 
 struct Symlink {
@@ -30,13 +32,17 @@ struct ResolvedPath {
 // Like realpath, but it visits each directory and symlink once however many paths run through it.
 class Resolver {
  public:
-  Resolver() = default;
+  explicit Resolver(const Machine& machine) : machine_(machine) {}
   // For a tree whose files are not all where their paths say.
-  explicit Resolver(std::function<std::string(const std::string&)> on_disk) : on_disk_(std::move(on_disk)) {}
+  Resolver(const Machine& machine, std::function<std::string(const std::string&)> on_disk)
+      : machine_(machine), on_disk_(std::move(on_disk)) {}
 
   ResolvedPath resolve(std::string_view absolute_path);
 
+  const Machine& machine() const { return machine_; }
+
  private:
+  const Machine& machine_;
   std::function<std::string(const std::string&)> on_disk_;
   std::map<std::string, std::string> known_;  // symlinks with their targets, and directories with none
 };

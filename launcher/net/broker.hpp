@@ -1,10 +1,10 @@
-// The relay lives in the host's network. The keeper, which lives in the sandbox's, makes sockets there for it.
+// The relay lives in the host's network. The init, which lives in the sandbox's, makes sockets there for it.
 #pragma once
 
 #include <vector>
 
 #include "net/sockets.hpp"
-#include "plan/plan.hpp"
+#include "plan/sandbox_plan.hpp"
 
 namespace sbx::net {
 
@@ -24,7 +24,7 @@ struct Listener {
 // In the order in which their sockets are sent.
 std::vector<Listener> listeners_for(const RelayPlan& plan);
 
-// The keeper's side. The second returns false once the relay is gone.
+// The init's side. The second returns false once the relay is gone.
 Status open_listeners(const RelayPlan& plan, int broker);
 bool answer_request(int broker);
 

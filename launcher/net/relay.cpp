@@ -8,9 +8,10 @@
 #include <csignal>
 
 #include "child/descriptors.hpp"
+#include "host/local.hpp"
 #include "net/stub.hpp"
 #include "policy/words.hpp"
-#include "spawn/failure.hpp"
+#include "run/run.hpp"
 
 namespace sbx::net {
 namespace {
@@ -28,21 +29,29 @@ size_t raise_descriptor_limit() {
   return limit.rlim_cur;
 }
 
-// Directories, because the resolver's files are replaced when the host changes networks.
-void confine_self(bool best_effort) {
-  Host host = inspect_host();
-  if (best_effort) host.no_seccomp = probe_seccomp();
+// Directories, because the resolver's files are replaced when the host changes networks. Without Landlock, a private
+// root keeps it to them.
+void confine_self(bool best_effort, const Report& report) {
+  const bool has_landlock = !inspect_host().no_landlock;
   Policy policy;
   policy.add_promises(parse_promises("stdio rpath inet dns thread recvfd"));
   policy.denied_calls = kernel::SyscallSet::of("listen");
   policy.allowed_calls = kernel::SyscallSet::of("ioctl");  // for the length of a send queue
+  policy.cwd = PathEntry{"/"};
+  policy.private_root = !has_landlock;
+  policy.best_effort = best_effort || !has_landlock;
   for (const char* file : {"/etc/.", "/etc/resolv.conf", "/etc/hosts"}) {
-    const ResolvedPath found = Resolver().resolve(file);
-    if (!host.no_landlock)
-      policy.add_rule({{found.is_directory() ? found.path : std::string(parent_of(found.path)), true}, kRead});
+    const ResolvedPath found = resolve_path(file);
+    policy.add_rule({{found.is_directory() ? found.path : std::string(parent_of(found.path)), true}, kRead});
+    if (!has_landlock) policy.add_rule({{file, true}, kRead});  // for the links on the way
   }
-  const Plan plan = make_plan(policy, host);
-  if (const child::Failure failure = child::Launch(plan).confine()) throw error_for(failure);
+  run::Run confinement(policy, {.way = Way::enter, .target = {.caller = Caller{}}});
+  confinement.start();
+  if (!confinement.plan().process().use_seccomp)
+    report(Event::about(Event::Kind::trouble, "without seccomp, the relay can make any system call"));
+  if (!has_landlock && !confinement.plan().sandbox().layout.mounts.at("/").is_own())
+    report(
+        Event::about(Event::Kind::trouble, "without Landlock or a private root, the relay can read any of your files"));
 }
 
 class Relay {
@@ -137,7 +146,7 @@ void run_relay(RelaySetup setup) {
     prctl(PR_SET_NAME, "sbx-relay");
     keep_only_own_descriptors(setup);
     const size_t descriptors = raise_descriptor_limit();
-    confine_self(setup.plan.best_effort);
+    confine_self(setup.plan.best_effort, report);
     require(prctl(PR_SET_DUMPABLE, 0), "shield the relay");
     require(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the relay to the supervisor");
     // Look-ups may still be running when it is done, so nothing is destroyed.

@@ -4,15 +4,35 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "net/dns.hpp"
 #include "net/relay.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/passing.hpp"
 
 namespace sbx::net {
+namespace {
 
-RelayService::RelayService(const RelayPlan& plan, Report report) : plan_(plan), report_(std::move(report)) {
-  for (const uint16_t port : plan.publish) {
+// The supervisor is not confined, so it parses nothing: the query goes back as it came, marked as a failed reply.
+void refuse_query(int socket) {
+  constexpr unsigned char kIsReply = 0x80;
+  unsigned char packet[512] = {};
+  sockaddr_storage from{};
+  socklen_t from_length = sizeof from;
+  const ssize_t length = recvfrom(socket, packet, sizeof packet, 0, reinterpret_cast<sockaddr*>(&from), &from_length);
+  if (length <= 0) return;
+  packet[2] |= kIsReply;
+  packet[3] = static_cast<unsigned char>(DnsCode::failure);
+  sendto(socket, packet, static_cast<size_t>(length), 0, reinterpret_cast<sockaddr*>(&from), from_length);
+}
+
+}  // namespace
+
+bool RelayService::open(const Plan& plan) {
+  published_.clear();
+  if (!plan.sandbox().relay) return false;
+  plan_ = &*plan.sandbox().relay;
+  for (const uint16_t port : plan_->publish) {
     for (const IpAddress& address : {IpAddress::loopback_v4(), IpAddress::loopback_v6()}) {
       const Listener& listener =
           published_.emplace_back(Listener{Listener::Kind::localhost, {address, port}, listen_at({address, port})});
@@ -20,63 +40,98 @@ RelayService::RelayService(const RelayPlan& plan, Report report) : plan_(plan), 
       require(check(listener.socket.get(), "publish", listener.endpoint.text().c_str()));
     }
   }
-  std::tie(keepers_end_, relays_end_) = make_socket_pair(SOCK_SEQPACKET);
+  std::tie(inits_end_, relays_end_) = make_socket_pair(SOCK_SEQPACKET);
+  return true;
 }
 
-Status RelayService::begin_inside() {
+Status RelayService::begin_inside(const run::Inside& /*inside*/) {
   relays_end_ = {};
-  return open_listeners(plan_, keepers_end_.get());
+  return open_listeners(*plan_, inits_end_.get());
 }
 
 void RelayService::serve_inside() {
-  if (!answer_request(keepers_end_.get())) keepers_end_ = {};
+  if (!answer_request(inits_end_.get())) inits_end_ = {};
 }
 
 void RelayService::begin() {
-  keepers_end_ = {};
-  inside_ = listeners_for(plan_);
+  inits_end_ = {};
+  inside_ = listeners_for(*plan_);
   for (Listener& listener : inside_) listener.socket = receive_descriptor(relays_end_.get());
   pending_ = Fd(require(epoll_create1(EPOLL_CLOEXEC), "make an event queue"));
   for (const auto* listeners : {&inside_, &published_}) {
     for (const Listener& listener : *listeners) {
-      epoll_event readable{EPOLLIN, {}};
-      if (listener.socket.error() == EMFILE) require(check(listener.socket.get(), "listen for the relay"));
-      if (listener.socket.valid())
-        require(epoll_ctl(pending_.get(), EPOLL_CTL_ADD, listener.socket.get(), &readable), "watch a listener");
+      const int fd = listener.socket.get();
+      epoll_event readable{EPOLLIN, {.fd = fd}};
+      if (listener.socket.error() == EMFILE) require(check(fd, "listen for the relay"));
+      if (fd >= 0) require(epoll_ctl(pending_.get(), EPOLL_CTL_ADD, fd, &readable), "watch a listener");
     }
   }
 }
 
+// The program works, so a relay that cannot be had is no reason to end it. The next connection tries again.
 void RelayService::start_relay() {
+  try {
+    auto [control, relays_control] = make_socket_pair(SOCK_SEQPACKET);
+    relay_ = require(fork(), "start the relay");
+    if (relay_ == 0)
+      run_relay({*plan_, std::move(inside_), std::move(published_), relays_end_.get(), relays_control.get()});
+    control_ = std::move(control);
+  } catch (const Error& error) {
+    handle(Event::about(Event::Kind::trouble, text_of("{}; connections fail until it can start", error.what())));
+    return turn_away_pending();
+  }
+  inside_.clear();
+  published_.clear();
   pending_ = {};
-  Fd relays_control;
-  std::tie(control_, relays_control) = make_socket_pair(SOCK_SEQPACKET);
-  RelaySetup setup{plan_, std::move(inside_), std::move(published_), relays_end_.get(), relays_control.get()};
-  relay_ = require(fork(), "start the relay");
-  if (relay_ == 0) run_relay(std::move(setup));
   relays_end_ = {};
+}
+
+// Without a descriptor to spare there is no turning a connection away, and only closing its listener ends its wait.
+void RelayService::turn_away_pending() {
+  epoll_event ready{};
+  if (epoll_wait(pending_.get(), &ready, 1, 0) <= 0) return;
+  for (auto* listeners : {&inside_, &published_}) {
+    for (Listener& listener : *listeners) {
+      if (listener.socket.get() != ready.data.fd) continue;
+      if (listener.kind == Listener::Kind::dns_datagrams) return refuse_query(listener.socket.get());
+      Fd client(kernel::call(SYS_accept4, listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
+      if (client.valid()) return reset(client);
+      if (client.error() != EAGAIN && client.error() != ECONNABORTED) listener.socket = {};
+    }
+  }
 }
 
 void RelayService::serve() {
   if (!control_.valid()) return start_relay();
   Event event;
-  if (recv(control_.get(), &event, sizeof event, 0) != sizeof event) {
-    control_ = {};
-    return;
-  }
+  if (recv(control_.get(), &event, sizeof event, 0) != sizeof event) return reap_relay();
   event.text[sizeof event.text - 1] = '\0';
-  report_(event);
+  handle(event);
 }
 
-void RelayService::finish() {
-  if (epoll_event pending{}; pending_.valid() && epoll_wait(pending_.get(), &pending, 1, 0) > 0) start_relay();
-  if (relay_ == 0) return;
-  shutdown(control_.get(), SHUT_WR);
-  while (control_.valid()) serve();
+void RelayService::reap_relay() {
+  control_ = {};  // which also tells a relay that still runs to end
   int status = 0;
   waitpid(relay_, &status, 0);
   if (WIFSIGNALED(status))
-    report_(Event::about(Event::Kind::trouble, text_of("the relay was ended by signal {}", WTERMSIG(status))));
+    handle(Event::about(Event::Kind::trouble, text_of("the relay was ended by signal {}", WTERMSIG(status))));
+}
+
+void RelayService::handle(const Event& event) {
+  constexpr size_t kMostWarnings = 20;  // the sandbox chooses how many events there are
+  if (report_) report_(event);
+  if (event.kind != Event::Kind::trouble && event.kind != Event::Kind::private_address) return;
+  const std::string text = event.kind == Event::Kind::trouble
+                               ? event.text
+                               : text_of("{} leads to {}, which no wildcard reaches; list that name itself to allow it",
+                                         event.text, event.endpoint.address.text());
+  if (warnings_.size() < kMostWarnings && warnings_.insert(text).second) warn_(text);
+}
+
+void RelayService::finish(run::Outcome& /*outcome*/) {
+  if (epoll_event ready{}; pending_.valid() && epoll_wait(pending_.get(), &ready, 1, 0) > 0) start_relay();
+  shutdown(control_.get(), SHUT_WR);
+  while (control_.valid()) serve();
 }
 
 }  // namespace sbx::net

@@ -1,34 +1,45 @@
-// Attends a sandbox that has an allowlist or published ports. It starts the relay only once there is work for it.
+// Serves a sandbox that has an allowlist or published ports. It starts the relay only once there is work for it.
 #pragma once
 
 #include "net/broker.hpp"
 #include "net/event.hpp"
-#include "spawn/attendant.hpp"
+#include "run/service.hpp"
 
 namespace sbx::net {
 
-class RelayService : public Attendant {
+class RelayService : public run::Service {
  public:
-  // Binds the published ports, or throws.
-  RelayService(const RelayPlan& plan, Report report);
+  // `report`, if it is set, gets every event.
+  explicit RelayService(Report report = {}) : report_(std::move(report)) {}
 
-  Status begin_inside() override;
-  int inside_fd() const override { return keepers_end_.get(); }
+  Needs offers() const override { return Need::relay; }
+  void prepare(const Policy& /*policy*/, Target& /*target*/, const run::Warn& warn) override { warn_ = warn; }
+  // Binds the published ports, or throws.
+  bool open(const Plan& plan) override;
+
+  Status begin_inside(const run::Inside& inside) override;
+  int inside_fd() const override { return inits_end_.get(); }
   void serve_inside() override;
 
   void begin() override;
   int fd() const override { return control_.valid() ? control_.get() : pending_.get(); }
   void serve() override;
-  void finish() override;
+  void finish(run::Outcome& outcome) override;
+  bool may_warn() const override { return true; }
 
  private:
   void start_relay();
+  void turn_away_pending();
+  void reap_relay();
+  void handle(const Event& event);
 
-  const RelayPlan& plan_;
   Report report_;
+  run::Warn warn_;
+  std::set<std::string> warnings_;
+  const RelayPlan* plan_ = nullptr;
   std::vector<Listener> inside_;
   std::vector<Listener> published_;
-  Fd keepers_end_;
+  Fd inits_end_;
   Fd relays_end_;
   Fd pending_;  // readable when any listener is
   Fd control_;

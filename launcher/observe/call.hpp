@@ -3,22 +3,16 @@
 
 #include <sys/types.h>
 
-#include <array>
 #include <string>
 
-#include "kernel/syscalls.hpp"
+#include "query/questions.hpp"
 
 namespace sbx::observe {
 
 // The program chose all of this and can still change its memory, so nothing here may decide what is allowed, except
 // the number and the arguments themselves.
-struct Call {
-  kernel::SyscallId id = 0;
-  std::array<uint64_t, 6> arguments{};
+struct Call : query::Syscall {
   pid_t thread = 0;  // as the observer sees it
-
-  std::string_view name() const { return kernel::syscall_name(id); }
-  int number_at(size_t index) const { return static_cast<int>(arguments[index]); }
 
   // Empty if the memory cannot be read.
   std::string bytes_at(size_t index, size_t length) const;

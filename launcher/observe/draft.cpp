@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
-#include "observe/coverage.hpp"
+#include "host/local.hpp"
+#include "plan/plan.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
 #include "policy/words.hpp"
+#include "query/coverage.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
@@ -49,19 +51,19 @@ std::string spelling_of(const std::string& path, const Surroundings& around) {
 
 std::string reference_to(const std::string& base, const std::string& file) {
   if (!PolicyLoader::names_a_file(base)) return base;
-  const std::string path = Resolver().resolve(absolute(base)).path;
+  const std::string path = resolve_path(absolute(base)).path;
   return is_beneath(path, parent_of(file)) ? "./" + escape_path(relative_to(path, parent_of(file))) : escape_path(path);
 }
 
 }  // namespace
 
-Draft::Draft(std::string file, std::vector<std::string> bases) : file_(Resolver().resolve(absolute(file)).path) {
+Draft::Draft(std::string file, std::vector<std::string> bases) : file_(resolve_path(absolute(file)).path) {
   require(access(std::string(parent_of(file_)).c_str(), W_OK | X_OK), "write", file.c_str());
   PolicyLoader loader(known_);
   const auto status = status_of(file_);
   if (status && !S_ISREG(status->st_mode)) fail("{} is not a regular file", file);
   std::erase_if(bases, [&](const std::string& base) {
-    return PolicyLoader::names_a_file(base) && Resolver().resolve(absolute(base)).path == file_;
+    return PolicyLoader::names_a_file(base) && resolve_path(absolute(base)).path == file_;
   });
   for (const std::string& base : bases) {
     PolicyLoader::names_a_file(base) ? loader.merge_file(base) : loader.merge_profile(base);
@@ -101,7 +103,8 @@ void Draft::add_paths(const Generalised& found, const Surroundings& surroundings
   if (lenient.paths)
     std::for_each(lenient.paths->begin(), lenient.paths->end(), [](PathRule& rule) { rule.optional = true; });
   lenient.paths = lenient.paths.value_or(std::vector<PathRule>());
-  const Coverage coverage(make_plan(lenient, Host{.landlock_abi = landlock::kNewestAbi}));
+  const Host newest{.machine = &this_machine(), .landlock_abi = landlock::kNewestAbi};
+  const query::Coverage coverage(make_plan(lenient, newest).process(), this_machine());
 
   if (starts_from_nothing_ && !found.system) member_of(document_, "paths", Value::object());
   for (const auto& [path, permissions] : found.rules) {

@@ -2,14 +2,18 @@
 
 #include <sys/socket.h>
 
-#include "observe/verdict.hpp"
+#include "host/local.hpp"
 #include "policy/json.hpp"
+#include "query/verdict.hpp"
+#include "util/files.hpp"
 #include "util/format.hpp"
 #include "util/quoting.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::observe {
 namespace {
+
+using query::Remedy;
 
 std::string family_of(const Call& call) {
   switch (call.number_at(0)) {
@@ -23,25 +27,44 @@ std::string family_of(const Call& call) {
 
 // What tells one use of a many-sided call from another.
 std::string detail_of(const Call& call) {
-  const std::string_view name = call.name();
-  if (name == "socket" || name == "socketpair") return family_of(call);
-  if (name == "mmap" || name == "mprotect") return "PROT_EXEC";
-  if (name == "ioctl" || name == "fcntl") return text_of("{:#x}", static_cast<uint32_t>(call.arguments[1]));
-  return name == "prctl" ? std::to_string(call.number_at(0)) : "";
+  if (call.is("socket") || call.is("socketpair")) return family_of(call);
+  if (call.is("mmap") || call.is("mprotect")) return "PROT_EXEC";
+  if (call.is("ioctl") || call.is("fcntl")) return text_of("{:#x}", static_cast<uint32_t>(call.arguments[1]));
+  return call.is("prctl") ? std::to_string(call.number_at(0)) : "";
 }
 
 Remedy remedy_beyond_promises(const Notification& notification) {
   seccomp::Selection named = notification.selection;
   named.denied.remove(notification.call.id);
   named.allowed.add(notification.call.id);
-  if (outcome_of(named, notification.call, notification.self) == seccomp::kAllow)
-    return {.flags = {text_of("--allow-syscall {}", notification.call.name())}};
-  const bool isolated =
-      notification.selection.facts.has(seccomp::Fact::no_network) && notification.call.name() == "socket";
+  if (query::outcome_of(named, notification.call, notification.self) == seccomp::kAllow) {
+    Remedy remedy;
+    remedy.calls.add(notification.call.id);
+    return remedy;
+  }
+  const bool isolated = notification.selection.facts.has(seccomp::Fact::no_network) && notification.call.is("socket");
   return {.advice = isolated ? "there is no network" : "it would get around the policy's other rules"};
 }
 
+query::Coverage coverage_with_streams(const Plan& plan) {
+  query::Coverage coverage(plan.process(), this_machine());
+  for (int stream = 0; stream <= 2; ++stream) {
+    const auto file = status_of(path_of_descriptor(stream));
+    if (!file || S_ISDIR(file->st_mode)) continue;
+    const int mode = fcntl(stream, F_GETFL) & O_ACCMODE;
+    const Permissions reading = mode == O_WRONLY ? Permissions() : kRead;
+    coverage.add_inherited(read_link(path_of_descriptor(stream)),
+                           mode == O_RDONLY ? reading : reading | Permission::write);
+  }
+  return coverage;
+}
+
 }  // namespace
+
+void Explainer::begin(const Policy& policy, const Plan& plan) {
+  diagnosis_.emplace(policy, plan, this_machine(), coverage_with_streams(plan));
+  kills_ = policy.penalty == Penalty::kill;
+}
 
 Observation Explainer::observation(const Policy& policy) const {
   const bool conceals = !policy.hide.empty() || policy.private_root || policy.private_tmp || policy.private_dev ||
@@ -56,10 +79,11 @@ void Explainer::see(const Notification& notification) {
   if (notification.outcome != seccomp::kAllow) return see_refusal(notification);
   if (const auto access = socket_access_of(call)) return see_socket(call, *access);
   for (const FileAccess& access : files_.accesses_of(call)) {
-    auto remedy = diagnosis_->of_file(access, notification.loading);
+    auto remedy = diagnosis_->of_file(access.question(), notification.loading);
     if (!remedy) continue;
-    const bool is_minor = is_harmless_probe(access) || access.verb == "stat" || is_cosmetic(access);
-    note(&call, {std::string(call.name()), std::string(access.verb), access.path, std::move(*remedy)}, is_minor);
+    const bool is_minor = is_harmless_probe(access) || access.verb == Verb::stat || is_cosmetic(access);
+    note(&call, {std::string(call.name()), std::string(name_of(access.verb)), access.path, std::move(*remedy)},
+         is_minor);
   }
 }
 
@@ -68,14 +92,14 @@ void Explainer::see_refusal(const Notification& notification) {
   const std::vector<FileAccess> accesses = files_.accesses_of(call);
   Denial denial{std::string(call.name()), std::string(call.name()),
                 accesses.empty() ? detail_of(call) : accesses[0].path};
-  if (!accesses.empty()) denial.verb = accesses[0].verb;
+  if (!accesses.empty()) denial.verb = name_of(accesses[0].verb);
   if (!seen_.insert(signature_of(call, notification.self) + denial.target).second) return;
 
   const auto promises = promises_that_allow(notification.selection, call, notification.self);
   if (!promises && notification.outcome == ENOSYS) return;  // as on an older kernel
   denial.remedy = promises ? diagnosis_->promising(*promises) : remedy_beyond_promises(notification);
   for (const FileAccess& access : accesses) {
-    if (access.is_possible()) denial.remedy |= diagnosis_->rule_for(access);
+    if (access.is_possible()) denial.remedy |= diagnosis_->rule_for(access.question());
   }
   // Where nothing is killed, a call that would have failed anyway is not the sandbox's doing.
   const bool is_moot = !accesses.empty() && !accesses[0].is_possible();
@@ -91,19 +115,24 @@ void Explainer::see_socket(const Call& call, const SocketAccess& access) {
     if (access.is_look_up()) last_to_look_up_ = {call.process(), call.status("Name")};
     const auto known = names_.find(access.endpoint->address);
     const std::string host = known != names_.end() ? known->second : access.endpoint->address.text();
-    auto remedy = diagnosis_->of_endpoint(call, access, host);
+    auto remedy =
+        diagnosis_->of_port({*access.endpoint, host, access.binds, access.is_tcp, [&] {
+                               const uint16_t port = access.endpoint->port;
+                               return has_listener("/proc/self/net", port) && !has_listener(call.proc("net"), port);
+                             }});
     if (remedy) note(&call, {verb, verb, HostRule{{}, host, access.endpoint->port}.text(), std::move(*remedy)}, false);
     return;
   }
   if (access.name.starts_with('@')) return;
   const auto file = files_.locate(call, AT_FDCWD, access.name, socket_file_access(access.binds), !access.binds);
   if (!file || bound_inside_.contains(file->path)) return;
-  auto remedy = access.binds ? diagnosis_->of_file(*file, false) : diagnosis_->of_socket_file(*file);
+  auto remedy =
+      access.binds ? diagnosis_->of_file(file->question(), false) : diagnosis_->of_socket_file(file->question());
   if (remedy) return note(&call, {verb, verb, file->path, std::move(*remedy)}, is_harmless_probe(*file));
   if (access.binds) bound_inside_.insert(file->path);
 }
 
-void Explainer::hear(const net::Event& event) {
+void Explainer::see_relay_event(const net::Event& event) {
   using Kind = net::Event::Kind;
   if (event.kind == Kind::assigned_address) names_[event.endpoint.address] = event.text;
   if (event.kind != Kind::refused_name && event.kind != Kind::private_address) return;
@@ -147,7 +176,7 @@ void Explainer::finish(bool succeeded) {
   // With nothing else to blame, one of these was not harmless after all.
   if (!succeeded && reported_ == 0) {
     for (const Denial& denial : std::exchange(minor_, {})) {
-      denial.remedy.as_flags().starts_with("--allow-syscall") ? minor_.push_back(denial) : report(denial);
+      !denial.remedy.calls.empty() ? minor_.push_back(denial) : report(denial);
     }
   }
   if (!minor_.empty())

@@ -1,8 +1,11 @@
 // --explain: reports each denial once, with what would allow it.
 #pragma once
 
-#include "observe/diagnosis.hpp"
+#include "net/event.hpp"
+#include "observe/file_access.hpp"
 #include "observe/observer.hpp"
+#include "observe/socket_access.hpp"
+#include "query/diagnosis.hpp"
 
 namespace sbx::observe {
 
@@ -14,13 +17,11 @@ class Explainer : public Watcher {
   Explainer(Fd log, Say say) : log_(std::move(log)), say_(std::move(say)) {}
 
   Observation observation(const Policy& policy) const override;
-  void begin(const Policy& policy, const Plan& plan) override {
-    diagnosis_.emplace(policy, plan);
-    kills_ = policy.penalty == Penalty::kill;
-  }
+  void begin(const Policy& policy, const Plan& plan) override;
   void see(const Notification& notification) override;
-  void hear(const net::Event& event) override;
   void finish(bool succeeded) override;
+
+  void see_relay_event(const net::Event& event);
 
  private:
   struct Actor {
@@ -31,7 +32,7 @@ class Explainer : public Watcher {
     std::string call;
     std::string verb;
     std::string target;
-    Remedy remedy;
+    query::Remedy remedy;
     Actor actor;
   };
 
@@ -42,7 +43,7 @@ class Explainer : public Watcher {
 
   Fd log_;
   Say say_;
-  std::optional<Diagnosis> diagnosis_;
+  std::optional<query::Diagnosis> diagnosis_;
   FileView files_;
   bool kills_ = false;
   std::set<std::string> seen_;
@@ -51,7 +52,7 @@ class Explainer : public Watcher {
   Actor last_to_look_up_;
   std::vector<Denial> minor_;
   size_t reported_ = 0;
-  Remedy all_;
+  query::Remedy all_;
 };
 
 }  // namespace sbx::observe

@@ -22,56 +22,56 @@ struct Row {
   uint8_t path;
   bool at;
   Action action;
-  std::string_view verb;
+  Verb verb;
 };
 
-consteval Row row(std::string_view name, uint8_t path, Action action, std::string_view verb) {
+consteval Row row(std::string_view name, uint8_t path, Action action, Verb verb) {
   const bool at =
       name != "creat" && name != "stat" && (name.ends_with("at") || name.ends_with("at2") || name == "statx");
   return {kernel::syscall_id(name), path, at && path > 0, action, verb};
 }
 
 constexpr Row kRows[] = {
-    row("open", 0, Action::open, "read"),
-    row("openat", 1, Action::open, "read"),
-    row("openat2", 1, Action::open_with_how, "read"),
-    row("creat", 0, Action::creat, "write"),
-    row("truncate", 0, Action::truncate, "write"),
-    row("execve", 0, Action::execute, "execute"),
-    row("execveat", 1, Action::execute, "execute"),
-    row("mkdir", 0, Action::make, "create"),
-    row("mkdirat", 1, Action::make, "create"),
-    row("mknod", 0, Action::make, "create"),
-    row("mknodat", 1, Action::make, "create"),
-    row("symlink", 1, Action::make, "create"),
-    row("symlinkat", 2, Action::make, "create"),
-    row("link", 1, Action::make, "create"),
-    row("linkat", 3, Action::make, "create"),
-    row("link", 0, Action::remove, "link"),
-    row("linkat", 1, Action::remove, "link"),
-    row("unlink", 0, Action::remove, "remove"),
-    row("unlinkat", 1, Action::remove, "remove"),
-    row("rmdir", 0, Action::remove, "remove"),
-    row("rename", 0, Action::remove, "rename"),
-    row("rename", 1, Action::replace, "create"),
-    row("renameat", 1, Action::remove, "rename"),
-    row("renameat", 3, Action::replace, "create"),
-    row("renameat2", 1, Action::remove, "rename"),
-    row("renameat2", 3, Action::replace, "create"),
-    row("chmod", 0, Action::metadata, "change"),
-    row("fchmodat", 1, Action::metadata, "change"),
-    row("fchmodat2", 1, Action::metadata, "change"),
-    row("chown", 0, Action::metadata, "change"),
-    row("fchownat", 1, Action::metadata, "change"),
-    row("utimensat", 1, Action::metadata, "change"),
-    row("setxattr", 0, Action::metadata, "change"),
-    row("stat", 0, Action::look, "stat"),
-    row("newfstatat", 1, Action::look, "stat"),
-    row("statx", 1, Action::look, "stat"),
-    row("access", 0, Action::look, "stat"),
-    row("faccessat", 1, Action::look, "stat"),
-    row("faccessat2", 1, Action::look, "stat"),
-    row("chdir", 0, Action::look, "enter"),
+    row("open", 0, Action::open, Verb::read),
+    row("openat", 1, Action::open, Verb::read),
+    row("openat2", 1, Action::open_with_how, Verb::read),
+    row("creat", 0, Action::creat, Verb::write),
+    row("truncate", 0, Action::truncate, Verb::write),
+    row("execve", 0, Action::execute, Verb::execute),
+    row("execveat", 1, Action::execute, Verb::execute),
+    row("mkdir", 0, Action::make, Verb::create),
+    row("mkdirat", 1, Action::make, Verb::create),
+    row("mknod", 0, Action::make, Verb::create),
+    row("mknodat", 1, Action::make, Verb::create),
+    row("symlink", 1, Action::make, Verb::create),
+    row("symlinkat", 2, Action::make, Verb::create),
+    row("link", 1, Action::make, Verb::create),
+    row("linkat", 3, Action::make, Verb::create),
+    row("link", 0, Action::remove, Verb::link),
+    row("linkat", 1, Action::remove, Verb::link),
+    row("unlink", 0, Action::remove, Verb::remove),
+    row("unlinkat", 1, Action::remove, Verb::remove),
+    row("rmdir", 0, Action::remove, Verb::remove),
+    row("rename", 0, Action::remove, Verb::rename),
+    row("rename", 1, Action::replace, Verb::create),
+    row("renameat", 1, Action::remove, Verb::rename),
+    row("renameat", 3, Action::replace, Verb::create),
+    row("renameat2", 1, Action::remove, Verb::rename),
+    row("renameat2", 3, Action::replace, Verb::create),
+    row("chmod", 0, Action::metadata, Verb::change),
+    row("fchmodat", 1, Action::metadata, Verb::change),
+    row("fchmodat2", 1, Action::metadata, Verb::change),
+    row("chown", 0, Action::metadata, Verb::change),
+    row("fchownat", 1, Action::metadata, Verb::change),
+    row("utimensat", 1, Action::metadata, Verb::change),
+    row("setxattr", 0, Action::metadata, Verb::change),
+    row("stat", 0, Action::look, Verb::stat),
+    row("newfstatat", 1, Action::look, Verb::stat),
+    row("statx", 1, Action::look, Verb::stat),
+    row("access", 0, Action::look, Verb::stat),
+    row("faccessat", 1, Action::look, Verb::stat),
+    row("faccessat2", 1, Action::look, Verb::stat),
+    row("chdir", 0, Action::look, Verb::enter),
 };
 
 std::string target_of(const std::string& link) { return link_target_at(AT_FDCWD, link); }
@@ -86,9 +86,15 @@ uint64_t flags_of(const Row& row, const Call& call) {
 
 // Returns whether the last symlink is followed.
 bool describe_open(uint64_t flags, FileAccess& access) {
-  if ((flags & O_PATH) != 0) return access.verb = "stat", (flags & O_NOFOLLOW) == 0;
+  if ((flags & O_PATH) != 0) {
+    access.verb = Verb::stat;
+    return (flags & O_NOFOLLOW) == 0;
+  }
   if ((flags & O_ACCMODE) != O_WRONLY) access.needs |= Permission::read;
-  if ((flags & (O_ACCMODE | O_TRUNC)) != 0) access.needs |= Permission::write, access.verb = "write";
+  if ((flags & (O_ACCMODE | O_TRUNC)) != 0) {
+    access.needs |= Permission::write;
+    access.verb = Verb::write;
+  }
   if ((flags & O_TMPFILE) == O_TMPFILE) access.needs |= Permission::create;
   access.may_create = (flags & O_CREAT) != 0;
   access.must_be_new = access.may_create && (flags & O_EXCL) != 0;
@@ -145,7 +151,24 @@ bool FileAccess::is_on_read_only_mount() const {
   return fstatvfs((changes_entry ? directory : handle).get(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
 }
 
-std::string_view FileAccess::directory_path() const { return parent_of(path); }
+query::FileQuestion FileAccess::question() const {
+  return {path,
+          needs,
+          changes_entry,
+          changes_metadata,
+          may_create,
+          error,
+          file.st_mode,
+          [this] { return is_possible(); },
+          [this] { return is_on_read_only_mount(); }};
+}
+
+std::string_view name_of(Verb verb) {
+  constexpr std::string_view kNames[] = {"read",   "list",   "write", "execute", "create",  "link", "remove",
+                                         "rename", "change", "stat",  "enter",   "connect", "bind"};
+  static_assert(std::size(kNames) == static_cast<size_t>(Verb::bind) + 1);
+  return kNames[static_cast<size_t>(verb)];
+}
 
 Fd FileView::open_inside(const std::string& path, int flags) const {
   const struct open_how how { static_cast<uint64_t>(flags | O_PATH | O_CLOEXEC), 0, RESOLVE_IN_ROOT };
@@ -175,12 +198,15 @@ std::optional<FileAccess> FileView::locate(const Call& call, int directory, cons
     fstat(access.handle.get(), &access.file);
     access.path = without_pid(target_of(path_of_descriptor(access.handle.get())));
   }
-  if (access.error == ENOENT && access.may_create) access.changes_entry = true, access.verb = "create";
+  if (access.error == ENOENT && access.may_create) {
+    access.changes_entry = true;
+    access.verb = Verb::create;
+  }
   if (access.changes_entry) access.directory = open_inside(std::string(parent_of(access.path)), O_DIRECTORY);
   if (access.error != 0 && access.directory.valid()) {
     access.path = join_path(target_of(path_of_descriptor(access.directory.get())), base_name(access.path));
   }
-  if (S_ISDIR(access.file.st_mode) && access.verb == "read") access.verb = "list";
+  if (S_ISDIR(access.file.st_mode) && access.verb == Verb::read) access.verb = Verb::list;
   return access.path.starts_with('/') ? std::optional(std::move(access)) : std::nullopt;
 }
 

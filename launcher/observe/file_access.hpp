@@ -11,8 +11,26 @@
 
 namespace sbx::observe {
 
+enum class Verb : uint8_t {
+  read,
+  list,
+  write,
+  execute,
+  create,
+  link,
+  remove,
+  rename,
+  change,
+  stat,
+  enter,
+  connect,
+  bind
+};
+
+std::string_view name_of(Verb verb);
+
 struct FileAccess {
-  std::string_view verb;
+  Verb verb = Verb::read;
   Permissions needs;           // on the file
   bool changes_entry = false;  // it creates, removes or renames, which takes `c` on the directory
   bool changes_metadata = false;
@@ -29,7 +47,9 @@ struct FileAccess {
   // Whether it would work but for the sandbox.
   bool is_possible() const;
   bool is_on_read_only_mount() const;
-  std::string_view directory_path() const;
+
+  // It refers to this object.
+  query::FileQuestion question() const;
 };
 
 // Looks paths up as the sandbox sees them.
@@ -51,8 +71,8 @@ kernel::SyscallSet file_calls(bool with_looking);
 
 // To connect to a socket file, or to make one.
 inline FileAccess socket_file_access(bool binds) {
-  if (!binds) return {"connect", Permission::write};
-  return {.verb = "bind", .changes_entry = true, .may_create = true, .must_be_new = true};
+  if (!binds) return {Verb::connect, Permission::write};
+  return {.verb = Verb::bind, .changes_entry = true, .may_create = true, .must_be_new = true};
 }
 
 // Files that programs try on their own account, and do well without.

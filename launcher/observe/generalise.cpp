@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "confine/builtin_grants.hpp"
+#include "host/local.hpp"
 #include "plan/path_rules.hpp"
 #include "policy/loader.hpp"
 #include "util/files.hpp"
@@ -152,7 +153,7 @@ class Generaliser {
 
   const Usage& usage_;
   const Surroundings& around_;
-  Resolver resolver_;
+  Resolver resolver_{this_machine()};
   Generalised result_;
   PathUses& rules_ = result_.rules;
 };
@@ -160,7 +161,7 @@ class Generaliser {
 }  // namespace
 
 Surroundings Surroundings::of_this_process() {
-  Resolver resolver;
+  Resolver resolver(this_machine());
   Surroundings around{
       sbx::working_directory(), resolver.resolve(home_directory().value_or("/")).path, {resolver.resolve("/tmp").path}};
   if (const auto own = temporary_directory()) around.temporary_directories.push_back(resolver.resolve(*own).path);

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "confine/builtin_grants.hpp"
-#include "observe/verdict.hpp"
+#include "host/local.hpp"
+#include "query/verdict.hpp"
 
 namespace sbx::observe {
 namespace {
@@ -19,8 +20,7 @@ bool is_only_tried(const Notification& notification) {
   constexpr auto kLimits = SyscallSet::of("prlimit64 setrlimit");
   const Call& call = notification.call;
   if (notification.outcome == seccomp::kViolation) return false;
-  return kTried.has(call.id) ||
-         (kLimits.has(call.id) && call.number_at(call.name() == "setrlimit" ? 0 : 1) == RLIMIT_NOFILE);
+  return kTried.has(call.id) || (kLimits.has(call.id) && call.number_at(call.is("setrlimit") ? 0 : 1) == RLIMIT_NOFILE);
 }
 
 bool is_always_granted(const FileAccess& access) {
@@ -50,7 +50,7 @@ Policy Learner::baseline() {
 Observation Learner::observation(const Policy& /*policy*/) const { return {{}, true}; }
 
 void Learner::begin(const Policy& /*policy*/, const Plan& plan) {
-  for (const std::string& script : plan.program.scripts) scripts_.insert(Resolver().resolve(script).path);
+  for (const std::string& script : plan.process().program.scripts) scripts_.insert(resolve_path(script).path);
 }
 
 void Learner::see(const Notification& notification) {
@@ -106,10 +106,10 @@ void Learner::see_privilege(const Call& call) {
   constexpr auto kOwnerChanges = SyscallSet::of("chown lchown fchown fchownat");
   if (geteuid() != 0) return;
   const bool leaves_root = call.number_at(0) > 0;
-  if (leaves_root && (kUserChanges.has(call.id) || call.name() == "setresuid"))
+  if (leaves_root && (kUserChanges.has(call.id) || call.is("setresuid")))
     usage_.capabilities |= 1 << CAP_SETUID | 1 << CAP_KILL;
-  if (leaves_root && (kGroupChanges.has(call.id) || call.name() == "setresgid")) usage_.capabilities |= 1 << CAP_SETGID;
-  if (kOwnerChanges.has(call.id) && call.number_at(call.name() == "fchownat" ? 2 : 1) > 0)
+  if (leaves_root && (kGroupChanges.has(call.id) || call.is("setresgid"))) usage_.capabilities |= 1 << CAP_SETGID;
+  if (kOwnerChanges.has(call.id) && call.number_at(call.is("fchownat") ? 2 : 1) > 0)
     usage_.capabilities |= 1 << CAP_CHOWN;
 }
 
@@ -117,10 +117,10 @@ void Learner::see_privilege(const Call& call) {
 void Learner::add_promises_for_calls() {
   for (const bool only_forced : {true, false}) {
     for (const auto& [signature, call] : samples_) {
-      const auto added = promises_that_allow({seccomp::Facts(usage_.promises | stdio)}, call, self_);
+      const auto added = query::promises_that_allow({seccomp::Facts(usage_.promises | stdio)}, call, self_);
       if (!added) usage_.calls.add(call.id);
       if (!added ||
-          (only_forced && outcome_of({seccomp::Facts(kAllPromises - *added)}, call, self_) == seccomp::kAllow))
+          (only_forced && query::outcome_of({seccomp::Facts(kAllPromises - *added)}, call, self_) == seccomp::kAllow))
         continue;
       usage_.promises |= *added;
     }

@@ -9,7 +9,8 @@
 #include <charconv>
 
 #include "confine/stage_two.hpp"
-#include "observe/verdict.hpp"
+#include "query/verdict.hpp"
+#include "run/foreground.hpp"
 #include "util/files.hpp"
 #include "util/passing.hpp"
 
@@ -39,13 +40,20 @@ bool would_survive_sigsys(const Call& call) {
 
 }  // namespace
 
-Observer::Observer(const Plan& plan, Watcher& watcher, std::function<void(std::string_view)> warn)
-    : plan_(plan),
-      watcher_(watcher),
-      warn_(std::move(warn)),
-      exact_(layers_for(plan.confinement, plan.landlock_abi).selection),
-      loading_(plan.layers.selection.facts.has(seccomp::Fact::loading)) {
+void Observer::prepare(const Policy& policy, Target& target, const run::Warn& warn) {
+  policy_ = &policy;
+  warn_ = warn;
+  target.observation = watcher_.observation(policy);
+}
+
+bool Observer::open(const Plan& plan) {
+  const ProcessPlan& process = plan.process();
+  plan_ = &plan;
+  exact_ = layers_for(process.confinement, process.landlock_abi).selection;
+  loading_ = process.layers.selection.facts.has(seccomp::Fact::loading);
   std::tie(own_end_, programs_end_) = make_socket_pair(SOCK_SEQPACKET);
+  watcher_.begin(*policy_, plan);
+  return true;
 }
 
 void Observer::begin() {
@@ -63,14 +71,14 @@ void Observer::serve() {
   seccomp_notif notice{};
   if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) return;  // interrupted meanwhile
   const auto id = kernel::syscall_with_number(kernel::kNativeArch, static_cast<uint32_t>(notice.data.nr));
-  Call call{id.value_or(0), {}, static_cast<pid_t>(notice.pid)};
+  Call call{{id.value_or(0)}, static_cast<pid_t>(notice.pid)};
   std::copy_n(notice.data.args, call.arguments.size(), call.arguments.begin());
 
   int error = id ? answer(call) : ENOSYS;
   if (error == seccomp::kViolation) {
     error = EPERM;
     // While the notice is valid, the thread's id is still that thread's.
-    const bool kills = plan_.confinement.penalty == Penalty::kill;
+    const bool kills = plan_->process().confinement.penalty == Penalty::kill;
     if (kills && ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &notice.id) == 0) kill_for_violation(call);
   }
   seccomp_notif_resp response{notice.id, 0, error == kProceed ? 0 : -error,
@@ -79,21 +87,27 @@ void Observer::serve() {
 }
 
 int Observer::answer(const Call& call) {
-  constexpr kernel::SyscallId kSeccomp = kernel::syscall_id("seccomp");
-  if (call.id == kSeccomp && call.arguments[0] == stage_two::kMark) return loading_ = false, 0;
-  const seccomp::Selection& selection = loading_ ? plan_.layers.selection : exact_;
-  uint8_t outcome = outcome_of(selection, call, self_);
-  watcher_.see({call, outcome, selection, self_, loading_});
+  if (call.is("seccomp") && call.arguments[0] == stage_two::kMark) {
+    loading_ = false;
+    return 0;
+  }
+  const seccomp::Selection& selection = loading_ ? plan_->process().layers.selection : exact_;
+  uint8_t outcome = query::outcome_of(selection, call, self_);
+  try {
+    watcher_.see({call, outcome, selection, self_, loading_});
+  } catch (const Error& error) {  // the program works, and is waiting for its answer
+    if (!std::exchange(has_missed_calls_, true)) warn_(text_of("some calls went unobserved: {}", error.what()));
+  }
 
-  if (plan_.observation->is_unconfined) {
+  if (plan_->process().observation->is_unconfined) {
     // Only what is absent under every policy is absent here too, so that the program's fallbacks are what is learnt.
-    outcome = outcome_of({seccomp::Fact::unlimited}, call, self_) == ENOSYS || call.name() == "openat2"
+    outcome = query::outcome_of({seccomp::Fact::unlimited}, call, self_) == ENOSYS || call.is("openat2")
                   ? ENOSYS
                   : seccomp::kAllow;
   }
   if (outcome != seccomp::kAllow) return outcome;
   // With a listener of its own, the program could answer for a dead observer.
-  return call.id == kSeccomp && (call.arguments[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0 ? EBUSY : kProceed;
+  return call.is("seccomp") && (call.arguments[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0 ? EBUSY : kProceed;
 }
 
 void Observer::kill_for_violation(const Call& call) {
@@ -102,8 +116,16 @@ void Observer::kill_for_violation(const Call& call) {
   kernel::call(SYS_tgkill, call.process(), call.thread, survives ? SIGKILL : SIGSYS);
 }
 
+void Observer::finish(run::Outcome& outcome) {
+  serve_leftovers();
+  run::reclaim_terminal();
+  watcher_.finish(outcome.succeeded());
+  if (had_to_kill_ && outcome.signal == SIGKILL) outcome.signal = SIGSYS;
+}
+
 // Daemons that the program left cannot open a file once the observer is gone.
-void Observer::finish() {
+void Observer::serve_leftovers() {
+  const std::optional<uint64_t>& timeout_ms = plan_->sandbox().timeout_ms;
   sigset_t ending;
   sigemptyset(&ending);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGCHLD}) sigaddset(&ending, signal);
@@ -113,9 +135,8 @@ void Observer::finish() {
     if (!listener_.valid() || (events_on(listener_.get()) & POLLHUP) != 0) return;
     pollfd watched[] = {{listener_.get(), POLLIN, 0}, {signals.get(), POLLIN, 0}};
     if (!told && poll(watched, 1, 100) <= 0) warn_("still watching what the program left running; Ctrl-C ends that");
-    if (plan_.timeout_ms && std::chrono::steady_clock::now() > start_ + std::chrono::milliseconds(*plan_.timeout_ms))
-      return;
-    poll(watched, std::size(watched), plan_.timeout_ms ? 100 : -1);
+    if (timeout_ms && std::chrono::steady_clock::now() > start_ + std::chrono::milliseconds(*timeout_ms)) return;
+    poll(watched, std::size(watched), timeout_ms ? 100 : -1);
     signalfd_siginfo signal{};
     if (read(signals.get(), &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD) return;
     serve();

@@ -5,10 +5,9 @@
 #include <chrono>
 
 #include "kernel/fd.hpp"
-#include "net/event.hpp"
 #include "observe/call.hpp"
 #include "plan/plan.hpp"
-#include "spawn/attendant.hpp"
+#include "run/service.hpp"
 
 namespace sbx::observe {
 
@@ -31,35 +30,37 @@ class Watcher {
   virtual Observation observation(const Policy& policy) const = 0;
   virtual void begin(const Policy& /*policy*/, const Plan& /*plan*/) {}
   virtual void see(const Notification& notification) = 0;
-  virtual void hear(const net::Event& /*event*/) {}
   virtual void finish(bool succeeded) = 0;
 };
 
-class Observer : public Attendant {
+class Observer : public run::Service {
  public:
-  Observer(const Plan& plan, Watcher& watcher, std::function<void(std::string_view)> warn);
+  explicit Observer(Watcher& watcher) : watcher_(watcher) {}
 
+  void prepare(const Policy& policy, Target& target, const run::Warn& warn) override;
+  bool open(const Plan& plan) override;
   int programs_socket() const override { return programs_end_.get(); }
 
   void begin() override;
   int fd() const override { return listener_.get(); }
   void serve() override;
-  void finish() override;
-
-  // A process that would have caught or ignored SIGSYS is ended by SIGKILL instead.
-  bool had_to_kill() const { return had_to_kill_; }
+  void finish(run::Outcome& outcome) override;
+  bool may_warn() const override { return true; }
 
  private:
+  void serve_leftovers();
   int answer(const Call& call);
   void kill_for_violation(const Call& call);
 
-  const Plan& plan_;
   Watcher& watcher_;
-  std::function<void(std::string_view)> warn_;
-  const seccomp::Selection exact_;
+  const Policy* policy_ = nullptr;
+  const Plan* plan_ = nullptr;
+  run::Warn warn_;
+  seccomp::Selection exact_;
   seccomp::Identity self_;
-  bool loading_;
-  bool had_to_kill_ = false;
+  bool loading_ = false;
+  bool has_missed_calls_ = false;
+  bool had_to_kill_ = false;  // a process that would have caught or ignored SIGSYS is ended by SIGKILL instead
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Fd own_end_;
   Fd programs_end_;

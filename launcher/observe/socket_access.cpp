@@ -13,7 +13,7 @@ std::optional<SocketAccess> socket_access_of(const Call& call) {
   if (!kSocketCalls.has(call.id)) return std::nullopt;
   const std::string address =
       call.bytes_at(1, std::min<size_t>(static_cast<uint32_t>(call.arguments[2]), sizeof(sockaddr_un)));
-  SocketAccess access{call.name() == "bind", false, Endpoint::from_socket_address(address)};
+  SocketAccess access{call.is("bind"), false, Endpoint::from_socket_address(address)};
   if (access.endpoint) {
     char protocol[32] = {};
     getxattr(call.proc(text_of("fd/{}", call.number_at(0))).c_str(), "system.sockprotoname", protocol,

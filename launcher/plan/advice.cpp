@@ -36,7 +36,8 @@ std::vector<std::string> futile_write_grants(const Policy& policy, const GrantsB
   if (!policy.promises) return advice;
   for (const auto& [path, grant] : granted) {
     const Promises missing = needed_to_write(grant.permissions) - *policy.promises;
-    if (missing.empty() || (flags_only && !grant.origin.is_flag) || S_ISSOCK(grant.mode)) continue;
+    if (missing.empty() || (flags_only && grant.origin.source != Origin::Source::flag) || S_ISSOCK(grant.mode))
+      continue;
     if (policy.named_promises.has(Promise::tmppath) && is_within(path, "/tmp")) continue;
     advice.push_back(text_of("{}: {} is granted for writing, which the promises forbid; add -p \"{}\"",
                              grant.origin.label, path, join(promise_names(missing), " ")));
@@ -44,8 +45,8 @@ std::vector<std::string> futile_write_grants(const Policy& policy, const GrantsB
   return advice;
 }
 
-std::vector<std::string> rules_that_cancel(const Policy& policy) {
-  Resolver resolver;
+std::vector<std::string> rules_that_cancel(const Policy& policy, const Machine& machine) {
+  Resolver resolver(machine);
   const PathRules rules = resolve_path_rules(policy, {}, resolver);
   std::vector<std::string> advice = futile_write_grants(policy, rules.granted, false);
   for (const auto& [path, grant] : rules.granted) {

@@ -12,6 +12,6 @@ namespace sbx {
 std::vector<std::string> futile_write_grants(const Policy& policy, const GrantsByPath& granted, bool flags_only);
 
 // All that `check` has to say.
-std::vector<std::string> rules_that_cancel(const Policy& policy);
+std::vector<std::string> rules_that_cancel(const Policy& policy, const Machine& machine);
 
 }  // namespace sbx

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "host/program.hpp"
+#include "host/machine.hpp"
 #include "policy/policy.hpp"
 
 namespace sbx {
@@ -17,6 +17,6 @@ struct Export {
 };
 
 // Throws for what only the launcher can enforce, and for a program, if one is given, that would not load the library.
-Export export_policy(const Policy& policy, const std::optional<Program>& program);
+Export export_policy(const Policy& policy, const Machine& machine, const std::optional<Program>& program);
 
 }  // namespace sbx

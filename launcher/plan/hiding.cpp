@@ -5,7 +5,6 @@
 #include "confine/builtin_grants.hpp"
 #include "host/glob.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 
 namespace sbx {
 namespace {
@@ -30,11 +29,12 @@ void add_hidden(HiddenPath hidden, PathRules& rules) {
 
 class Search {
  public:
-  Search(const Target& target, Resolver& resolver, PathRules& rules, Plan& plan)
-      : target_(target), resolver_(resolver), rules_(rules), plan_(plan) {}
+  Search(const Target& target, Resolver& resolver, PathRules& rules, Findings& findings)
+      : target_(target), resolver_(resolver), rules_(rules), findings_(findings) {}
 
   void spare(const HideRule& rule) {
-    const auto paths = rule.pattern.empty() ? std::vector{rule.path} : expand_pattern(rule.path, rule.pattern);
+    const auto paths =
+        rule.pattern.empty() ? std::vector{rule.path} : expand_pattern(resolver_.machine(), rule.path, rule.pattern);
     for (const std::string& path : paths) spared_.insert(resolver_.resolve(path).path);
   }
 
@@ -44,17 +44,33 @@ class Search {
     if (base.per_process) fail("{}: {} differs for each process, so it cannot be hidden", rule.origin.label, rule.path);
     if (base.error == EACCES) return hide_closed_ancestor(base.path, rule.origin);
     if (!base.exists() && !(rule.optional && base.is_missing())) {
-      return plan_.shortfalls.push_back(
+      return findings_.unenforced.push_back(
           {text_of("hide {} ({})", rule.path, rule.origin.label),
            {error_text(base.error), "create it or end the path with ? if it may be missing"}});
     }
     if (rule.pattern.empty()) return add_hidden({base, rule.origin, key}, rules_);
     hide_matches_in_overlays(base.path, rule);
     if (!base.exists()) return;
-    for (const std::string& match : expand_pattern(base.path, rule.pattern)) hide_match(match, base.path, rule.origin);
+    const std::vector<std::string> matches = expand_pattern(resolver_.machine(), base.path, rule.pattern);
+    for (const std::string& match : matches) hide_match(match, base.path, rule.origin);
+    if (rule.pattern.find('/') == std::string::npos) note_entry_pattern(base.path, rule.pattern, matches);
   }
 
  private:
+  void note_entry_pattern(const std::string& directory, const std::string& pattern,
+                          const std::vector<std::string>& matches) {
+    std::set<std::string> settled;
+    const auto settle = [&](std::string_view path) {
+      if (!is_beneath(path, directory)) return;
+      std::string_view rest = relative_to(path, directory);
+      settled.emplace(take_field(rest, "/"));
+    };
+    std::for_each(matches.begin(), matches.end(), settle);
+    std::for_each(spared_.begin(), spared_.end(), settle);
+    std::for_each(rules_.to_create.begin(), rules_.to_create.end(), settle);
+    rules_.entry_patterns.push_back({directory, pattern, std::move(settled)});
+  }
+
   // Its owner could open it up again from inside the sandbox.
   void hide_closed_ancestor(std::string_view path, const Origin& origin) {
     ResolvedPath ancestor;
@@ -68,7 +84,7 @@ class Search {
     if (found.error == EACCES && found.links.empty()) return hide_closed_ancestor(found.path, origin);
     if (!found.exists() || found.per_process || spared_.contains(found.path) || has_written_rule(rules_, found.path))
       return;
-    if (found.links.empty() || !has_rules_of_its_own(found, base)) add_hidden({found, origin, key_}, rules_);
+    if (found.links.empty() || !has_rules_of_its_own(found, base)) add_hidden({found, origin, key_, true}, rules_);
   }
 
   // A link that leads out of the pattern's tree, to a directory or into another grant, is only a shortcut.
@@ -82,10 +98,11 @@ class Search {
   void hide_matches_in_overlays(const std::string& base, const HideRule& rule) {
     for (const auto& [root, overlay] : target_.kept_overlays) {
       if (overlay.common_hide_rules.contains(key_) || !is_within(base, root)) continue;
-      for (const std::string& match : expand_pattern(join_path(overlay.upper, relative_to(base, root)), rule.pattern)) {
+      for (const std::string& match :
+           expand_pattern(resolver_.machine(), join_path(overlay.upper, relative_to(base, root)), rule.pattern)) {
         const std::string path = join_path(root, relative_to(match, overlay.upper));
-        if (!link_status_of(path) && !spared_.contains(path))
-          add_hidden({{path, 0, ENOENT}, rule.origin, key_}, rules_);
+        if (!resolver_.machine().link_status_of(path) && !spared_.contains(path))
+          add_hidden({{path, 0, ENOENT}, rule.origin, key_, true}, rules_);
       }
     }
   }
@@ -93,45 +110,25 @@ class Search {
   const Target& target_;
   Resolver& resolver_;
   PathRules& rules_;
-  Plan& plan_;
+  Findings& findings_;
   std::set<std::string> spared_;
   std::string key_;  // of the rule at hand
 };
 
-bool overlaps_promised_files(std::string_view path, const PathRules& rules, const Plan& plan) {
+bool overlaps_promised_files(std::string_view path, const PathRules& rules, const Confinement& confinement) {
   const auto overlaps = [&](std::string_view other) { return is_within(path, other) || is_within(other, path); };
   return std::any_of(rules.promised.begin(), rules.promised.end(),
                      [&](const PathGrant& grant) { return overlaps(grant.path); }) ||
          std::any_of(builtin_grants().begin(), builtin_grants().end(), [&](const BuiltinGrant& grant) {
-           return !grant.promise.empty() && plan.confinement.file_promises.has(grant.promise) && overlaps(grant.path);
+           return !grant.promise.empty() && confinement.file_promises.has(grant.promise) && overlaps(grant.path);
          });
-}
-
-bool hides_something_beneath(const PathRules& rules, const std::string& directory) {
-  for (auto next = rules.hidden.upper_bound(directory);
-       next != rules.hidden.end() && is_beneath(next->first, directory); ++next) {
-    if (next->second.exists()) return true;
-  }
-  return false;
-}
-
-void grant_around_hidden(const PathGrant& whole, const std::string& directory, PathRules& rules) {
-  for (const auto& [name, type] : list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
-    const std::string path = join_path(directory, name);
-    if (S_ISLNK(type) || rules.hidden.contains(path)) continue;
-    if (hides_something_beneath(rules, path)) {
-      grant_around_hidden(whole, path, rules);
-    } else {
-      add_up(rules.granted, {{path, type}, whole.permissions, Grantor::rule, false, true, whole.origin});
-    }
-  }
 }
 
 }  // namespace
 
 void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& resolver, PathRules& rules,
-                          Plan& plan) {
-  Search search(target, resolver, rules, plan);
+                          Findings& findings) {
+  Search search(target, resolver, rules, findings);
   for (const OverlayRule& overlay : policy.overlays) search.spare({overlay});
   for (const auto& [key, rule] : policy.hide) {
     if (rule.spares) search.spare(rule);
@@ -147,28 +144,9 @@ void hide_implicitly(const std::string& path, const char* reason, Resolver& reso
   if (found.exists() && !has_written_rule(rules, found.path)) add_hidden({found, {reason}}, rules);
 }
 
-bool is_exposed(const HiddenPath& hidden, const PathRules& rules, const Plan& plan) {
-  if (!hidden.exists()) return false;
-  return !plan.confinement.path_rules || plan.layers.handled.fs == 0 ||
-         !permissions_at(rules.granted, hidden.path).empty() || overlaps_promised_files(hidden.path, rules, plan);
-}
-
-void hide_by_landlock(const MissingFeature& no_namespaces, PathRules& rules, Plan& plan) {
-  std::vector<PathGrant> divided;
-  for (const auto& [path, grant] : rules.granted) {
-    if (!grant.modifies() && hides_something_beneath(rules, path)) divided.push_back(grant);
-  }
-  for (const PathGrant& grant : divided) rules.granted.erase(grant.path);
-  for (PathGrant& grant : divided) {
-    grant_around_hidden(grant, grant.path, rules);
-    grant.grantor = Grantor::listing;
-    plan.grants.push_back(std::move(grant));
-  }
-  std::set<std::string_view> reported;
-  for (const auto& [path, hidden] : rules.hidden) {
-    if (!is_exposed(hidden, rules, plan) || !reported.insert(hidden.origin.label).second) continue;
-    plan.shortfalls.push_back({text_of("hide {} ({})", path, hidden.origin.label), no_namespaces});
-  }
+bool is_exposed(std::string_view path, const PathRules& rules, const ProcessPlan& process) {
+  return !process.confinement.path_rules || process.layers.handled.fs == 0 ||
+         !permissions_at(rules.granted, path).empty() || overlaps_promised_files(path, rules, process.confinement);
 }
 
 }  // namespace sbx

@@ -3,7 +3,6 @@
 
 #include <linux/mount.h>
 
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 namespace sbx {
@@ -19,7 +18,7 @@ uint64_t read_only_if(bool wanted) { return wanted ? MOUNT_ATTR_RDONLY : 0; }
 
 class Translation {
  public:
-  explicit Translation(const Layout& layout) : layout_(layout) {}
+  Translation(const Layout& layout, const Machine& machine) : layout_(layout), machine_(machine) {}
 
   // Everything is prepared before anything is covered or made read-only, as a copy inherits both.
   MountPlan run() && {
@@ -58,7 +57,7 @@ class Translation {
 
   // In an overlay, a directory of ours lies over the host's and lends it its mode.
   Node directory_on_the_way(std::string_view path, const Mount& mount) const {
-    const auto original = mount.kind == Kind::overlay ? link_status_of(std::string(path)) : std::nullopt;
+    const auto original = mount.kind == Kind::overlay ? machine_.link_status_of(std::string(path)) : std::nullopt;
     return original && S_ISDIR(original->st_mode) ? layout_.node_like(*original) : Node{kPlainDirectory};
   }
 
@@ -102,7 +101,7 @@ class Translation {
     return slot;
   }
 
-  Slot make(const char* type, std::vector<std::pair<std::string, std::string>> options, uint64_t attributes) {
+  Slot make(Filesystem type, std::vector<std::pair<std::string, std::string>> options, uint64_t attributes) {
     const Slot slot = plan_.new_slot();
     add(NewFilesystem{slot, type, std::move(options), attributes});
     return slot;
@@ -115,7 +114,8 @@ class Translation {
     if (const auto owner = layout_.owner) {
       options.insert(options.end(), {{"uid", std::to_string(owner->uid)}, {"gid", std::to_string(owner->gid)}});
     }
-    const Slot slot = make("tmpfs", std::move(options), kInert | read_only_if(mount.read_only && nodes.empty()));
+    const Slot slot =
+        make(Filesystem::tmpfs, std::move(options), kInert | read_only_if(mount.read_only && nodes.empty()));
     make_nodes(slot, "", path, nodes);
     if (mount.read_only && !nodes.empty()) add(MakeReadOnly{slot});
     return slot;
@@ -129,7 +129,7 @@ class Translation {
   }
 
   Slot make_text(const std::string& content) {
-    if (!texts_) texts_ = CloneFiles{make("tmpfs", {}, kInert)};
+    if (!texts_) texts_ = CloneFiles{make(Filesystem::tmpfs, {}, kInert)};
     const Slot slot = texts_->files.emplace_back(plan_.new_slot());
     add(MakeNode{texts_->from, std::to_string(slot), {S_IFREG | 0644, content}});
     return slot;
@@ -143,14 +143,14 @@ class Translation {
 
   // A directory in the one file system that holds all layers of sbx's making.
   Layer stage(const Node& node) {
-    if (!staging_) staging_ = make("tmpfs", {{"mode", "700"}}, kInert);
+    if (!staging_) staging_ = make(Filesystem::tmpfs, {{"mode", "700"}}, kInert);
     Layer layer{*staging_, std::to_string(++staged_)};
     add(MakeNode{layer.slot, layer.beneath, node});
     return layer;
   }
 
   Slot make_overlay(const std::string& path, const Mount& mount) {
-    NewOverlay overlay{.slot = plan_.new_slot(), .target = path, .skips_sync = mount.is_home};
+    NewOverlay overlay{.slot = plan_.new_slot(), .target = path, .skips_sync = mount.skips_sync};
     // A directory over a whiteout shows nothing from below, which is how a mount point gets into a hidden place.
     for (Layout::Nodes* nodes : {&contents_[path], &masks_[path]}) {
       if (nodes->empty() && (mount.shows_host || !overlay.lowers.empty())) continue;
@@ -158,8 +158,8 @@ class Translation {
       make_nodes(layer.slot, layer.beneath + '/', path, *nodes);
     }
     if (mount.shows_host) overlay.lowers.push_back(open(path));
-    overlay.upper = mount.upper.empty() ? stage(directory_on_the_way(path, mount)) : open(mount.upper);
-    overlay.work = mount.upper.empty() ? stage({kPlainDirectory}) : open(mount.work);
+    overlay.upper = mount.is_kept ? open(mount.upper) : stage(directory_on_the_way(path, mount));
+    overlay.work = mount.is_kept ? open(mount.work) : stage({kPlainDirectory});
     return overlays_.emplace_back(std::move(overlay)).slot;
   }
 
@@ -183,9 +183,10 @@ class Translation {
       case Kind::persistent: return make_persistent(path, mount);
       case Kind::text: return make_text(mount.source);
       case Kind::overlay: return make_overlay(path, mount);
-      case Kind::processes: return make("proc", {}, kInert | MOUNT_ATTR_NOEXEC | read_only_if(mount.read_only));
+      case Kind::processes:
+        return make(Filesystem::proc, {}, kInert | MOUNT_ATTR_NOEXEC | read_only_if(mount.read_only));
       case Kind::terminals:
-        return make("devpts", {{"ptmxmode", "666"}, {"mode", "620"}}, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+        return make(Filesystem::devpts, {{"ptmxmode", "666"}, {"mode", "620"}}, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
     }
     __builtin_unreachable();
   }
@@ -196,6 +197,7 @@ class Translation {
   }
 
   const Layout& layout_;
+  const Machine& machine_;
   std::map<std::string_view, Layout::Nodes> contents_;  // by mount
   std::map<std::string_view, Layout::Nodes> masks_;
   std::optional<Slot> staging_;
@@ -208,6 +210,6 @@ class Translation {
 
 }  // namespace
 
-MountPlan steps_for(const Layout& layout) { return Translation(layout).run(); }
+MountPlan steps_for(const Layout& layout, const Machine& machine) { return Translation(layout, machine).run(); }
 
 }  // namespace sbx

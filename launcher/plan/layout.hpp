@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -31,9 +32,11 @@ struct Mount {
   std::string source;  // of a host mount, if it is not the same path; the content of a text
 
   // For an overlay.
-  std::string upper;  // empty: in memory
+  bool is_kept = false;  // if not, its changes are in memory
+  bool skips_sync = false;
+  std::string upper;  // of one that is kept, unless the plan only describes it
   std::string work;
-  std::set<std::string> common_hide_rules;  // see Target
+  std::set<std::string> common_hide_rules;  // see KeptOverlay
   bool is_home = false;
   bool shows_host = true;  // if not, its only lower layer is the layout's nodes
 
@@ -75,9 +78,13 @@ struct Layout {
             copies_owners ? std::optional(Account{original.st_uid, original.st_gid}) : std::nullopt};
   }
 
+  bool has_kept_overlays() const {
+    return std::any_of(mounts.begin(), mounts.end(), [](const auto& entry) { return entry.second.is_kept; });
+  }
+
   bool changes_anything() const { return mounts.size() > 1 || mounts.begin()->second.read_only; }
 };
 
-MountPlan steps_for(const Layout& layout);
+MountPlan steps_for(const Layout& layout, const Machine& machine);
 
 }  // namespace sbx

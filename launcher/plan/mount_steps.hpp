@@ -24,9 +24,16 @@ struct CloneTree {
   std::optional<size_t> mapping;  // an index into the plan's
 };
 
+enum class Filesystem : uint8_t { tmpfs, proc, devpts };
+
+inline const char* name_of(Filesystem type) {
+  constexpr const char* kNames[] = {"tmpfs", "proc", "devpts"};
+  return kNames[static_cast<size_t>(type)];
+}
+
 struct NewFilesystem {
   Slot slot;
-  std::string type;
+  Filesystem type;
   std::vector<std::pair<std::string, std::string>> options;  // an empty value makes it a flag
   uint64_t attributes;
 };

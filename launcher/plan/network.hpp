@@ -4,10 +4,11 @@
 
 namespace sbx {
 
-// Chooses the fence, the port rules and the relay.
-void plan_network(const Policy& policy, const Host& host, const Target& target, Plan& plan);
+NetworkIsolation network_isolation(const Policy& policy, const Host& host);
 
-// Covers the host's resolver, and under an allowlist points look-ups at the relay's stub.
-void replace_resolver(Resolver& resolver, PathRules& rules, Plan& plan);
+std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, const Target& target, Findings& findings);
+
+// For a network namespace: covers the host's resolver, and under an allowlist points look-ups at the relay's stub.
+void replace_resolver(const std::optional<RelayPlan>& relay, Resolver& resolver, PathRules& rules, Layout& layout);
 
 }  // namespace sbx

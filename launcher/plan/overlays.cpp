@@ -1,13 +1,10 @@
 #include "plan/overlays.hpp"
 
-#include <sys/xattr.h>
-#include <unistd.h>
+#include <fcntl.h>
 
 #include <algorithm>
 
-#include "host/mount_table.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 
 namespace sbx {
 namespace {
@@ -23,37 +20,33 @@ bool can_be_lower_layer(std::string_view type) {
   return std::find(std::begin(kTypes), std::end(kTypes), type) != std::end(kTypes);
 }
 
-bool has_attribute(const std::string& path, const char* name) {
-  if (lgetxattr(path.c_str(), name, nullptr, 0) >= 0) return true;
-  absent_because(errno, path.c_str());
-  return false;
-}
-
 class Splitter {
  public:
-  Splitter(const PathRules& rules, Layout& layout, Plan& plan) : rules_(rules), layout_(layout), plan_(plan) {}
+  Splitter(const Machine& machine, const PathRules& rules, SandboxPlan& sandbox)
+      : machine_(machine), rules_(rules), layout_(sandbox.layout), state_directories_(sandbox.state_directories) {}
 
   void split_if_needed(const std::string& directory) {
     const auto next = table_.upper_bound(directory);
     if (next == table_.end() || !is_beneath(next->first, directory)) return;
-    const auto names = list_directory(directory);
-    if (!names) require(-1, "list", directory.c_str());
+    const auto entries = machine_.list_entries(directory);
+    if (!entries) require(-1, "list", directory.c_str());
     Mount& overlay = layout_.mounts.at(directory);
     overlay.shows_host = false;
-    for (const std::string& name : *names) add_entry(join_path(directory, name), overlay);
+    for (const auto& [name, type] : *entries) add_entry(join_path(directory, name), overlay);
   }
 
  private:
   void add_entry(const std::string& path, const Mount& parent) {
-    const auto status = link_status_of(path);
+    const auto status = machine_.link_status_of(path);
     if (!status || layout_.mounts.contains(path) || rules_.hidden.contains(path)) return;
     const std::string upper = parent.upper.empty() ? "" : join_path(parent.upper, base_name(path));
-    const auto changed = upper.empty() ? std::nullopt : link_status_of(upper);
-    const bool replaced = changed && (!S_ISDIR(changed->st_mode) || has_attribute(upper, "user.overlay.opaque"));
+    const auto changed = upper.empty() ? std::nullopt : machine_.link_status_of(upper);
+    const bool replaced =
+        changed && (!S_ISDIR(changed->st_mode) || machine_.has_attribute(upper, "user.overlay.opaque"));
     mount_step::Node node = layout_.node_like(*status);
     if (S_ISLNK(node.mode)) {
-      node.content = read_link(path);
-    } else if (S_ISREG(node.mode) && status->st_size <= kLargestCopy && access(path.c_str(), R_OK) == 0) {
+      node.content = machine_.read_link(path);
+    } else if (S_ISREG(node.mode) && status->st_size <= kLargestCopy && machine_.permits(path, R_OK)) {
       node.copy_of = path;
     } else if (S_ISDIR(node.mode) && !replaced && can_overlay(path)) {
       return add_overlay(path, *status, upper, parent);
@@ -66,48 +59,51 @@ class Splitter {
 
   bool can_overlay(const std::string& directory) const {
     const auto mounted = table_.find(directory);
-    return (mounted == table_.end() || can_be_lower_layer(mounted->second)) &&
-           access(directory.c_str(), R_OK | X_OK) == 0;
+    return (mounted == table_.end() || can_be_lower_layer(mounted->second)) && machine_.permits(directory, R_OK | X_OK);
   }
 
   // Its changes go where they would without the split, so they outlast a mount that comes and goes.
   void add_overlay(const std::string& path, const struct stat& status, const std::string& upper, const Mount& parent) {
     Mount overlay{.kind = Kind::overlay,
                   .mode = status.st_mode,
+                  .is_kept = parent.is_kept,
+                  .skips_sync = parent.skips_sync,
                   .upper = upper,
                   .common_hide_rules = parent.common_hide_rules,
                   .is_home = parent.is_home};
     if (!upper.empty()) {
       overlay.work = text_of("{}/{}", parent.work, ++parts_);
-      plan_.state_directories.push_back({overlay.upper, status});
-      plan_.state_directories.push_back({overlay.work, status});
+      state_directories_.push_back({overlay.upper, status});
+      state_directories_.push_back({overlay.work, status});
     }
     layout_.put(path, std::move(overlay));
     split_if_needed(path);
   }
 
+  const Machine& machine_;
   const PathRules& rules_;
   Layout& layout_;
-  Plan& plan_;
-  const MountTable table_ = read_mount_table();
+  std::vector<StateDirectory>& state_directories_;
+  const MountTable table_ = machine_.mount_table();
   unsigned parts_ = 0;
 };
 
-bool holds_copies(const std::string& path) {
-  const auto status = link_status_of(path);
+bool holds_copies(const Machine& machine, const std::string& path) {
+  const auto status = machine.link_status_of(path);
   if (!status) return errno != ENOENT && errno != ENOTDIR;
   if (!S_ISDIR(status->st_mode)) {
-    return S_ISREG(status->st_mode) && (has_attribute(path, "user.overlay.origin") || errno != ENODATA);
+    return S_ISREG(status->st_mode) && (machine.has_attribute(path, "user.overlay.origin") || errno != ENODATA);
   }
-  const auto names = list_directory(path);
-  return !names || std::any_of(names->begin(), names->end(),
-                               [&](const auto& name) { return holds_copies(join_path(path, name)); });
+  const auto entries = machine.list_entries(path);
+  return !entries || std::any_of(entries->begin(), entries->end(), [&](const DirectoryEntry& entry) {
+    return holds_copies(machine, join_path(path, entry.name));
+  });
 }
 
 }  // namespace
 
 ResolvedPath home_to_replace(Resolver& resolver) {
-  const auto home = home_directory();
+  const auto home = resolver.machine().home_directory();
   if (!home) fail("home: HOME is not set to an absolute path");
   ResolvedPath directory = resolver.resolve(*home);
   if (!directory.is_directory() || directory.path == "/")
@@ -129,51 +125,53 @@ std::vector<OverlayTarget> overlay_targets(const Policy& policy, Resolver& resol
   return targets;
 }
 
-void split_overlays_at_mounts(const PathRules& rules, Layout& layout, Plan& plan) {
+void split_overlays_at_mounts(const Machine& machine, const PathRules& rules, SandboxPlan& sandbox) {
   std::vector<std::string> overlays;
-  for (const auto& [path, mount] : layout.mounts) {
+  for (const auto& [path, mount] : sandbox.layout.mounts) {
     if (mount.kind == Kind::overlay) overlays.push_back(path);
   }
   if (overlays.empty()) return;
-  Splitter splitter(rules, layout, plan);
+  Splitter splitter(machine, rules, sandbox);
   for (const std::string& path : overlays) splitter.split_if_needed(path);
 }
 
-std::optional<mode_t> left_in_overlay(const HiddenPath& hidden, const std::string& root, const Mount& overlay) {
+std::optional<mode_t> left_in_overlay(const Machine& machine, const HiddenPath& hidden, const std::string& root,
+                                      const Mount& overlay) {
   if (overlay.upper.empty()) return std::nullopt;
   const std::string path = join_path(overlay.upper, relative_to(hidden.path, root));
-  if (!link_status_of(path) && errno != EACCES) return std::nullopt;
-  const ResolvedPath left = Resolver().resolve(path);
+  if (!machine.link_status_of(path) && errno != EACCES) return std::nullopt;
+  const ResolvedPath left = Resolver(machine).resolve(path);
   if (!left.links.empty() || S_ISCHR(left.mode)) return std::nullopt;
-  const bool always_hidden = hidden.rule.empty() || overlay.common_hide_rules.contains(hidden.rule);
-  return always_hidden && !holds_copies(path) ? std::nullopt : std::optional(left.mode);
+  const bool always_hidden = !hidden.rule || overlay.common_hide_rules.contains(*hidden.rule);
+  return always_hidden && !holds_copies(machine, path) ? std::nullopt : std::optional(left.mode);
 }
 
-std::string look_through_overlays(const Target& target, const std::string& path) {
+std::string look_through_overlays(const Machine& machine, const Target& target, const std::string& path) {
   const auto on_disk = [&](const std::string& name) {
     for (auto overlay = target.kept_overlays.rbegin(); overlay != target.kept_overlays.rend(); ++overlay) {
       if (!is_beneath(name, overlay->first)) continue;
       const std::string changed = join_path(overlay->second.upper, relative_to(name, overlay->first));
-      const auto status = link_status_of(changed);
+      const auto status = machine.link_status_of(changed);
       return !status ? name : S_ISCHR(status->st_mode) ? std::string() : changed;  // a whiteout names nothing
     }
     return name;
   };
-  const ResolvedPath found = Resolver(on_disk).resolve(path);
+  const ResolvedPath found = Resolver(machine, on_disk).resolve(path);
   return found.is_missing() ? std::string() : on_disk(found.path);
 }
 
-std::string look_into_persistent_home(const std::string& source, const PathRules& rules, const std::string& path) {
-  Resolver resolver;
+std::string look_into_persistent_home(const Machine& machine, const std::string& source, const PathRules& rules,
+                                      const std::string& path) {
+  Resolver resolver(machine);
   const std::string home = home_to_replace(resolver).path;
   const auto on_disk = [&](const std::string& name) {
     const auto next = rules.granted.lower_bound(name);
-    const bool is_hosts =
-        !permissions_at(rules.granted, name).empty() || (next != rules.granted.end() && is_within(next->first, name) &&
-                                                         !link_status_of(join_path(source, relative_to(name, home))));
+    const bool is_hosts = !permissions_at(rules.granted, name).empty() ||
+                          (next != rules.granted.end() && is_within(next->first, name) &&
+                           !machine.link_status_of(join_path(source, relative_to(name, home))));
     return is_beneath(name, home) && !is_hosts ? join_path(source, relative_to(name, home)) : name;
   };
-  const ResolvedPath found = Resolver(on_disk).resolve(path);
+  const ResolvedPath found = Resolver(machine, on_disk).resolve(path);
   return found.is_missing() ? std::string() : on_disk(found.path);
 }
 

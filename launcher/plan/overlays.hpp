@@ -10,6 +10,7 @@ struct OverlayTarget : ResolvedPath {
   Retention retention = Retention::keep;
   bool is_home = false;
   Origin origin;
+  bool is_empty = false;  // a view that shows nothing of the original
 };
 
 // The overlay home and `overlays`, one for each real directory.
@@ -20,14 +21,16 @@ ResolvedPath home_to_replace(Resolver& resolver);
 
 // The kernel refuses a lower layer with mounts in it. Such a directory gets an overlay of its own for each of its
 // subdirectories, and a copy of its files.
-void split_overlays_at_mounts(const PathRules& rules, Layout& layout, Plan& plan);
+void split_overlays_at_mounts(const Machine& machine, const PathRules& rules, SandboxPlan& sandbox);
 
 // A whiteout hides only the host's file. If a kept overlay holds something there from a run that did not hide it, this
 // is its mode.
-std::optional<mode_t> left_in_overlay(const HiddenPath& hidden, const std::string& root, const Mount& overlay);
+std::optional<mode_t> left_in_overlay(const Machine& machine, const HiddenPath& hidden, const std::string& root,
+                                      const Mount& overlay);
 
 // Where the file that a program would find at this path really is.
-std::string look_through_overlays(const Target& target, const std::string& path);
-std::string look_into_persistent_home(const std::string& source, const PathRules& rules, const std::string& path);
+std::string look_through_overlays(const Machine& machine, const Target& target, const std::string& path);
+std::string look_into_persistent_home(const Machine& machine, const std::string& source, const PathRules& rules,
+                                      const std::string& path);
 
 }  // namespace sbx

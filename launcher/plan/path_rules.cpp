@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "plan/hiding.hpp"
+#include "plan/planted_links.hpp"
 #include "plan/project.hpp"
 #include "util/error.hpp"
 
@@ -20,10 +22,11 @@ constexpr const char* kSystemSettings[] = {"/etc",
                                            "/etc/ssl/ca-bundle.pem",
                                            "/etc/ssl/certs/ca-certificates.crt"};
 
-void add_written(const PathRule& rule, Resolver& resolver, PathRules& rules) {
+void add_written(const PathRule& rule, Purpose purpose, Resolver& resolver, PathRules& rules) {
   PathGrant grant{resolver.resolve(rule.path), rule.permissions, Grantor::rule, true, rule.optional, rule.origin};
   if (rule.create_if_missing && grant.error == ENOENT && !grant.per_process) {
     if ((grant.path + '/').find("/../") != std::string::npos) require_unless_optional(rule, grant);
+    if (purpose == Purpose::rehearsal) return;
     rules.to_create.push_back(grant.path);
     grant.error = 0;
     grant.mode = S_IFDIR;
@@ -58,14 +61,6 @@ void add_up(GrantsByPath& granted, PathGrant grant) {
   slot->second.links.insert(slot->second.links.end(), grant.links.begin(), grant.links.end());
 }
 
-void withdraw_writing(const ResolvedPath& directory, PathRules& rules) {
-  for (auto next = rules.granted.lower_bound(directory.path);
-       next != rules.granted.end() && is_within(next->first, directory.path); ++next) {
-    if (!next->second.always_real) next->second.permissions -= kModifying;
-  }
-  add_up(rules.granted, {directory, kReadExecute, Grantor::rule, false, false, {"overlays"}});
-}
-
 bool require_directory(const PathEntry& entry, const ResolvedPath& resolved) {
   if (!require_unless_optional(entry, resolved)) return false;
   if (!resolved.is_directory()) fail("{}: {} is not a directory", entry.origin.label, entry.path);
@@ -81,11 +76,11 @@ bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolve
        resolved.is_missing() ? "; create it, or mark the rule with ? if it may be missing" : "");
 }
 
-PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver) {
+PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver, Purpose purpose) {
   PathRules rules;
   for (const PathEntry& project : policy.projects) add_project(project, resolver, rules);
   if (policy.paths) {
-    for (const PathRule& rule : *policy.paths) add_written(rule, resolver, rules);
+    for (const PathRule& rule : *policy.paths) add_written(rule, purpose, resolver, rules);
   }
   if (policy.system) add_system(resolver, rules.granted);
   for (const PathEntry& entry : policy.writable) {
@@ -93,10 +88,21 @@ PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resol
         resolver.resolve(entry.path), kAllPermissions, Grantor::rule, true, entry.optional, entry.origin, true};
     if (require_unless_optional(entry, grant)) add_up(rules.granted, std::move(grant));
   }
-  if (const auto directory = temporary_directory(); directory && file_promises.has(Promise::tmppath)) {
+  if (const auto directory = resolver.machine().temporary_directory();
+      directory && file_promises.has(Promise::tmppath)) {
     PathGrant grant{resolver.resolve(*directory), kReadWriteCreate, Grantor::promise, false, true, {"tmppath"}};
     if (grant.is_directory() && grant.path != "/") rules.promised.push_back(std::move(grant));
   }
+  return rules;
+}
+
+PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises file_promises, Resolver& resolver,
+                            Findings& findings) {
+  PathRules rules = resolve_path_rules(policy, file_promises, resolver, target.purpose);
+  // Before hiding, which withdraws a rule that leads to a hidden path and would leave nothing to see.
+  check_planted_links(policy, rules, file_promises, resolver, findings);
+  resolve_hidden_paths(policy, target, resolver, rules, findings);
+  add_project_guards(policy, resolver, rules);
   return rules;
 }
 

@@ -9,27 +9,44 @@
 
 namespace sbx {
 
+struct PathGrant : ResolvedPath {
+  Permissions permissions;
+  Grantor grantor = Grantor::rule;
+  bool written = false;  // the user wrote this very path; only such a rule narrows
+  bool optional = false;
+  Origin origin;
+  bool always_real = false;  // `writable`: no overlay takes its writes
+  bool is_project = false;
+
+  bool modifies() const { return permissions.has_any(kModifying); }
+};
+
 using GrantsByPath = std::map<std::string, PathGrant, PathOrder>;
 
 struct PathRules {
   GrantsByPath granted;                // `paths`, `system` and `writable`; one entry for each real path
   std::vector<PathGrant> promised;     // what the promises name besides their built-in files: $TMPDIR
+  std::vector<PathGrant> views;        // what sbx grants so that its own directories and files can be used
   std::vector<PathGrant> skipped;      // optional, and missing
   std::vector<PathGrant> overridden;   // replaced by a later rule for the same path
   std::vector<std::string> to_create;  // --rw
   std::map<std::string, HiddenPath, PathOrder> hidden;
+  std::vector<EntryPattern> entry_patterns;
   std::vector<PathGrant> guarded;  // what projects keep read-only, unless another rule speaks of it
-  std::vector<std::string> watched;
+  std::vector<std::string> git_redirections;
   std::map<std::string, std::string> repositories;  // of projects that are linked worktrees
 };
 
-PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver);
+// The grants alone.
+PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver,
+                             Purpose purpose = Purpose::launch);
+
+// With what is hidden and what projects guard, and checked for links that a sandbox may have planted.
+PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises file_promises, Resolver& resolver,
+                            Findings& findings);
 
 // Merges the permissions if the path has a grant already.
 void add_up(GrantsByPath& granted, PathGrant grant);
-
-// Leaves the rules at and beneath a directory only for reading, and adds such a rule for it.
-void withdraw_writing(const ResolvedPath& directory, PathRules& rules);
 
 // The nearest rule above `path` that lets it be changed, if any.
 const PathGrant* writable_ancestor(const GrantsByPath& granted, std::string_view path);

@@ -1,10 +1,9 @@
 #include "plan/private_views.hpp"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include "plan/overlays.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 
 namespace sbx {
 namespace {
@@ -15,8 +14,8 @@ constexpr mode_t kSharedDirectory = S_IFDIR | 01777;
 
 class PrivateViews {
  public:
-  PrivateViews(const PathRules& rules, Resolver& resolver, Plan& plan)
-      : rules_(rules), resolver_(resolver), plan_(plan), layout_(plan.layout) {}
+  PrivateViews(Resolver& resolver, PathRules& rules, Layout& layout)
+      : resolver_(resolver), rules_(rules), layout_(layout) {}
 
   void add_root() {
     layout_.put("/", {Kind::scratch, true, S_IFDIR | 0755});
@@ -24,7 +23,7 @@ class PrivateViews {
   }
 
   void add_tmp() {
-    for (const std::string& path : temporary_directories()) {
+    for (const std::string& path : resolver_.machine().temporary_directories()) {
       const ResolvedPath directory = resolver_.resolve(path);
       if (!directory.is_directory() || directory.path == "/" || stays_real(directory.path)) continue;
       if (const auto found = rules_.granted.find(directory.path);
@@ -41,7 +40,7 @@ class PrivateViews {
     grant("/dev", kRead, "private_dev", Grantor::listing);
     for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"}) {
       const std::string path = join_path("/dev", name);
-      if (access(path.c_str(), F_OK) == 0) layout_.put(path, {Kind::host, true, S_IFCHR});
+      if (resolver_.machine().permits(path, F_OK)) layout_.put(path, {Kind::host, true, S_IFCHR});
     }
     layout_.put("/dev/pts", {Kind::terminals, false, S_IFDIR});
     layout_.ensure_link("/dev/ptmx", "pts/ptmx");
@@ -64,21 +63,24 @@ class PrivateViews {
     grant("/proc", kRead, "pid_namespace");
   }
 
-  void add_empty_home(const std::optional<std::string>& lasting) {
+  void add_empty_home(const std::optional<std::string>& persistent) {
     const ResolvedPath home = home_to_replace(resolver_);
     refuse_if_real(home.path);
-    replace(home, {lasting ? Kind::persistent : Kind::scratch, false, S_IFDIR | 0700, lasting.value_or("")}, "home");
+    replace(home, {persistent ? Kind::persistent : Kind::scratch, false, S_IFDIR | 0700, persistent.value_or("")},
+            "home");
   }
 
   void add_overlay(const OverlayTarget& directory, const Target& target) {
     refuse_if_real(directory.path);
-    Mount overlay{.kind = Kind::overlay, .mode = directory.mode, .is_home = directory.is_home};
-    if (directory.retention == Retention::keep) {
-      const auto kept = target.kept_overlays.find(directory.path);
-      // A plan that only describes has leased nothing, and must not pass for one that throws its changes away.
-      overlay.upper = kept != target.kept_overlays.end() ? kept->second.upper : "/nonexistent/upper";
-      overlay.work = kept != target.kept_overlays.end() ? kept->second.work : "/nonexistent/work";
-      if (kept != target.kept_overlays.end()) overlay.common_hide_rules = kept->second.common_hide_rules;
+    Mount overlay{.kind = Kind::overlay,
+                  .mode = directory.mode,
+                  .is_kept = directory.retention == Retention::keep,
+                  .skips_sync = directory.is_home || target.purpose == Purpose::rehearsal,
+                  .is_home = directory.is_home};
+    if (const auto kept = target.kept_overlays.find(directory.path); kept != target.kept_overlays.end()) {
+      overlay.upper = kept->second.upper;
+      overlay.work = kept->second.work;
+      overlay.common_hide_rules = kept->second.common_hide_rules;
     }
     replace(directory, std::move(overlay), directory.origin.label);
   }
@@ -86,7 +88,7 @@ class PrivateViews {
  private:
   void grant(const std::string& path, Permissions permissions, const std::string& key,
              Grantor grantor = Grantor::view) {
-    plan_.grants.push_back({{path}, permissions, grantor, false, true, {key}});
+    rules_.views.push_back({{path}, permissions, grantor, false, true, {key}});
   }
 
   void replace(const ResolvedPath& directory, Mount mount, const std::string& key) {
@@ -106,31 +108,29 @@ class PrivateViews {
 
   // The host's name for the terminal means nothing in the new /dev/pts. ttyname() finds it here.
   void add_console(const Target& target) {
-    char name[64];
-    for (const int stream : target.streams) {
-      if (ttyname_r(stream, name, sizeof name) != 0) continue;
-      return layout_.put("/dev/console", {Kind::host, true, S_IFCHR, name});
+    for (int stream = 0; stream <= 2; ++stream) {
+      if (auto name = resolver_.machine().terminal_name(target.source_of(stream)))
+        return layout_.put("/dev/console", {Kind::host, true, S_IFCHR, std::move(*name)});
     }
   }
 
-  const PathRules& rules_;
   Resolver& resolver_;
-  Plan& plan_;
+  PathRules& rules_;
   Layout& layout_;
 };
 
 }  // namespace
 
-void add_private_views(const Policy& policy, const Target& target, const PathRules& rules, Resolver& resolver,
-                       Plan& plan) {
-  PrivateViews views(rules, resolver, plan);
+void add_private_views(const Policy& policy, const Target& target, bool own_pids, Resolver& resolver, PathRules& rules,
+                       Layout& layout) {
+  PrivateViews views(resolver, rules, layout);
   const Permissions at_root = permissions_at(rules.granted, "/");
   const bool read_only = (policy.readonly_root || policy.private_root) && !at_root.has_any(kModifying);
-  plan.layout.mounts.at("/").read_only = read_only;
+  layout.mounts.at("/").read_only = read_only;
   if (policy.private_root && at_root.empty()) views.add_root();
   if (policy.private_tmp) views.add_tmp();
   if (policy.private_dev) views.add_dev(target);
-  if (plan.confinement.own_pids) views.add_proc(read_only);
+  if (own_pids) views.add_proc(read_only);
   if (policy.private_root) views.add_stream_links();
   if (policy.home == HomeMode::empty) views.add_empty_home(policy.persistent_home);
   for (const OverlayTarget& directory : overlay_targets(policy, resolver)) views.add_overlay(directory, target);

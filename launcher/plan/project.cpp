@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/strings.hpp"
 
 namespace sbx {
@@ -40,14 +39,14 @@ class Project {
 
   void guard_repository(const std::string& repository, const std::string& bounds) {
     for (const char* name : {"/hooks", "/config"}) guard(repository + name, bounds);
-    if (const std::string redirection = repository + "/commondir"; !link_status_of(redirection)) {
-      rules_.watched.push_back(redirection);
+    if (const std::string redirection = repository + "/commondir"; !resolver_.machine().link_status_of(redirection)) {
+      rules_.git_redirections.push_back(redirection);
     }
   }
 
   // The path in one of git's one-line files.
   std::optional<ResolvedPath> pointer_in(const std::string& file, std::string_view prefix) {
-    const std::string content = read_small_file(file).value_or("");
+    const std::string content = resolver_.machine().read_small_file(file).value_or("");
     std::string_view line = trim(content);
     if (!take_prefix(line, prefix) || line.empty()) return std::nullopt;
     ResolvedPath target = resolver_.resolve(join_path(parent_of(file), line));
@@ -59,7 +58,7 @@ class Project {
     if (!entry || base_name(parent_of(entry->path)) != "worktrees") return;
     const auto back = pointer_in(entry->path + "/gitdir", "");
     ResolvedPath repository = resolver_.resolve(parent_of(parent_of(entry->path)));
-    if (!back || back->path != git_file || !status_of(repository.path + "/HEAD")) return;
+    if (!back || back->path != git_file || !resolver_.machine().status_of(repository.path + "/HEAD")) return;
     if (is_home_or_above(repository.path, resolver_)) return;
     repository.links = entry->links;
     grant(repository, kReadWriteCreate);
@@ -88,24 +87,24 @@ std::string identity_lines(std::string_view settings) {
 }  // namespace
 
 bool is_home_or_above(const std::string& path, Resolver& resolver) {
-  const auto home = home_directory();
+  const auto home = resolver.machine().home_directory();
   return path == "/" || (home && is_within(resolver.resolve(*home).path, path));
 }
 
-void lend_git_identity(const PathRules& rules, Plan& plan) {
+void lend_git_identity(Resolver& resolver, PathRules& rules, Layout& layout, Environment& environment) {
   constexpr const char* kVariable = "GIT_CONFIG_SYSTEM";
   constexpr const char* kSettings = "/.sbx/gitconfig";
   std::string identity;
   for (const char* name : {".config/git/config", ".gitconfig"}) {
-    const std::string file = Resolver().resolve(join_path(home_directory().value_or("/"), name)).path;
+    const std::string file = resolver.resolve(join_path(resolver.machine().home_directory().value_or("/"), name)).path;
     if (find_enclosing(rules.hidden, file) == rules.hidden.end())
-      identity += identity_lines(read_small_file(file).value_or(""));
+      identity += identity_lines(resolver.machine().read_small_file(file).value_or(""));
   }
-  if (identity.empty() || plan.invocation.environment.get(kVariable)) return;
-  plan.layout.nodes.try_emplace(
+  if (identity.empty() || environment.get(kVariable)) return;
+  layout.nodes.try_emplace(
       kSettings, mount_step::Node{S_IFREG | 0444, "[user]\n" + identity + "[include]\npath = /etc/gitconfig\n"});
-  plan.grants.push_back({{kSettings}, kRead, Grantor::view, false, false, {"project"}});
-  plan.invocation.environment.set(kVariable, kSettings);
+  rules.views.push_back({{kSettings}, kRead, Grantor::view, false, false, {"project"}});
+  environment.set(kVariable, kSettings);
 }
 
 void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rules) {

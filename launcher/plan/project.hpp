@@ -13,7 +13,7 @@ void add_project(const PathEntry& project, Resolver& resolver, PathRules& rules)
 void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rules);
 
 // Without the user's home, git would not know whose commits it makes. This hands it the name and the address alone.
-void lend_git_identity(const PathRules& rules, Plan& plan);
+void lend_git_identity(Resolver& resolver, PathRules& rules, Layout& layout, Environment& environment);
 
 // A sandbox that may write there may write everything of the user's.
 bool is_home_or_above(const std::string& path, Resolver& resolver);

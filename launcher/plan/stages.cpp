@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "confine/environment.hpp"
-#include "host/injector.hpp"
 #include "host/libraries.hpp"
 #include "util/embedded.hpp"
 #include "util/error.hpp"
@@ -12,12 +11,14 @@
 namespace sbx {
 namespace {
 
-bool landlock_judges_reads(const Plan& plan) { return (plan.layers.handled.fs & landlock::kReadFile) != 0; }
+bool landlock_judges_reads(const ProcessPlan& process) {
+  return (process.layers.handled.fs & landlock::kReadFile) != 0;
+}
 
 // Whether the host's directory will be there without the loader asking for it.
-bool shows_host_path(std::string_view path, const PathRules& rules, const Plan& plan) {
+bool shows_host_path(std::string_view path, const PathRules& rules, const Layout& layout) {
   if (find_enclosing(rules.hidden, path) != rules.hidden.end()) return false;
-  return !plan.layout.enclosing(path).second.is_own() || !permissions_at(rules.granted, path).empty();
+  return !layout.enclosing(path).second.is_own() || !permissions_at(rules.granted, path).empty();
 }
 
 bool policy_covers(const LoaderGrant& grant, const PathRules& rules, Resolver& resolver) {
@@ -26,20 +27,20 @@ bool policy_covers(const LoaderGrant& grant, const PathRules& rules, Resolver& r
   return file.is_missing() || permissions_at(rules.granted, file.path).has(grant.permissions);
 }
 
-bool rules_give_reading(const Plan& plan) {
-  return plan.confinement.path_rules && (plan.layers.withheld & landlock::kReadFile) == 0;
+bool rules_give_reading(const ProcessPlan& process) {
+  return process.confinement.path_rules && (process.layers.withheld & landlock::kReadFile) == 0;
 }
 
 // Only execve heeds x, so a filter that refuses it leaves just the reading to be taken away.
 bool policy_covers_allowance(const seccomp::Selection& exact, const PathRules& rules, Resolver& resolver,
-                             const Plan& plan) {
+                             const ProcessPlan& process) {
   constexpr auto kExecutingCalls = kernel::SyscallSet::of("execve execveat");
   const bool may_execute =
-      !plan.use_seccomp || exact.allowed.has_any(kExecutingCalls) || plan.confinement.permits(Promise::exec);
+      !process.use_seccomp || exact.allowed.has_any(kExecutingCalls) || process.confinement.permits(Promise::exec);
   const Permissions heeded = may_execute ? kReadExecute : kRead;
   // Settles most policies without looking up a path.
-  if (!rules_give_reading(plan) || !permissions_at(rules.granted, "/usr/lib").has(heeded)) return false;
-  return std::all_of(plan.program_grants.begin(), plan.program_grants.end(), [&](const LoaderGrant& grant) {
+  if (!rules_give_reading(process) || !permissions_at(rules.granted, "/usr/lib").has(heeded)) return false;
+  return std::all_of(process.program_grants.begin(), process.program_grants.end(), [&](const LoaderGrant& grant) {
     return grant.grantor != Grantor::loader || policy_covers({grant.path, grant.permissions & heeded}, rules, resolver);
   });
 }
@@ -54,7 +55,7 @@ bool filter_admits_reading(const seccomp::Selection& exact) {
 std::optional<MissingFeature> obstacle_to_preloading(const Host& host, const Program& program) {
   if (!program.elf)
     return MissingFeature{"it can be executed but not read, so its kind is unknown", "make it readable"};
-  if (has_file_capabilities(program.binary)) {
+  if (host.machine->has_file_capabilities(program.binary)) {
     return MissingFeature{"it has file capabilities, for which the loader ignores preloads", "run a copy without them"};
   }
   if (host.ids_differ) {
@@ -64,15 +65,17 @@ std::optional<MissingFeature> obstacle_to_preloading(const Host& host, const Pro
   return std::nullopt;
 }
 
-std::optional<MissingFeature> locate_injector(const PathRules& rules, Plan& plan, StageTwo& stage) {
-  const bool fits_in_memory_file = can_write_out_injector();
-  if (fits_in_memory_file && shows_host_path("/proc", rules, plan) && can_name_descriptors()) return std::nullopt;
-  if (fits_in_memory_file && plan.layout.mounts.at("/").is_own()) {
+std::optional<MissingFeature> locate_injector(const Machine& machine, const PathRules& rules, Layout& layout,
+                                              StageTwo& stage) {
+  const bool fits_in_memory_file = machine.can_write_out_injector();
+  if (fits_in_memory_file && shows_host_path("/proc", rules, layout) && machine.can_name_descriptors())
+    return std::nullopt;
+  if (fits_in_memory_file && layout.mounts.at("/").is_own()) {
     stage.library = join_path("/.sbx", kInjectorName);
-    plan.layout.nodes.try_emplace(stage.library, mount_step::Node{S_IFREG | 0555, std::string(embedded_stage_two())});
+    layout.nodes.try_emplace(stage.library, mount_step::Node{S_IFREG | 0555, std::string(embedded_stage_two())});
     return std::nullopt;
   }
-  if (auto installed = find_installed_injector()) {
+  if (auto installed = machine.find_installed_injector()) {
     stage.library = std::move(*installed);
     return std::nullopt;
   }
@@ -82,9 +85,9 @@ std::optional<MissingFeature> locate_injector(const PathRules& rules, Plan& plan
                         "mount /proc or install sbx"};
 }
 
-std::string sanitizer_runtime(const Plan& plan) {
-  const std::vector<std::string>& needed = plan.program.elf->needed;
-  if (needed.empty() || !trim(plan.invocation.environment.get(kPreloadVariable).value_or("")).empty()) return {};
+std::string sanitizer_runtime(const ProcessPlan& process) {
+  const std::vector<std::string>& needed = process.program.elf->needed;
+  if (needed.empty() || !trim(process.invocation.environment.get(kPreloadVariable).value_or("")).empty()) return {};
   const std::string& first = needed.front();
   const bool insists = first.starts_with("libasan.so") || first.starts_with("libclang_rt.asan");
   return insists && is_plain_word(first) ? first : std::string();
@@ -92,10 +95,11 @@ std::string sanitizer_runtime(const Plan& plan) {
 
 }  // namespace
 
-void plan_program_grants(const Lookup& lookup, const PathRules& rules, Plan& plan) {
-  if (!plan.layout.changes_anything() && rules.hidden.empty() && !landlock_judges_reads(plan)) return;
-  const Program& program = plan.program;
-  std::vector<LoaderGrant>& grants = plan.program_grants;
+void plan_program_grants(const Machine& machine, const Lookup& lookup, const PathRules& rules, const Layout& layout,
+                         ProcessPlan& process) {
+  if (!layout.changes_anything() && rules.hidden.empty() && !landlock_judges_reads(process)) return;
+  const Program& program = process.program;
+  std::vector<LoaderGrant>& grants = process.program_grants;
   for (const std::string& script : program.scripts) {
     grants.push_back({script, kRead, Grantor::promise});
     grants.push_back({script, kReadExecute});
@@ -106,47 +110,48 @@ void plan_program_grants(const Lookup& lookup, const PathRules& rules, Plan& pla
   for (const char* directory : kSystemLibraryDirectories) grants.push_back({directory, kRead});
   if (!program.elf) return;
   grants.push_back({program.elf->interpreter, kReadExecute});
-  const bool system_is_absent = !shows_host_path("/usr/lib", rules, plan);
-  LoaderFiles files = find_loader_files(program, plan.invocation.environment, lookup, system_is_absent);
+  const bool system_is_absent = !shows_host_path("/usr/lib", rules, layout);
+  LoaderFiles files = machine.find_loader_files(program, process.invocation.environment, lookup, system_is_absent);
   for (std::string& path : files.configuration) grants.push_back({std::move(path), kRead});
   for (std::string& path : files.libraries) grants.push_back({std::move(path), kRead});
 }
 
-void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, Plan& plan) {
+void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, ProcessPlan& process) {
   std::set<std::pair<std::string, uint64_t>> seen;
-  std::erase_if(plan.program_grants, [&](const LoaderGrant& grant) {
+  std::erase_if(process.program_grants, [&](const LoaderGrant& grant) {
     if (grant.grantor != Grantor::loader) return false;
-    return (rules_give_reading(plan) && policy_covers(grant, rules, resolver)) ||
+    return (rules_give_reading(process) && policy_covers(grant, rules, resolver)) ||
            !seen.emplace(resolver.resolve(grant.path).path, grant.permissions.bits()).second;
   });
 }
 
-void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan) {
-  const seccomp::Selection exact = layers_for(plan.confinement, plan.landlock_abi).selection;
+void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Layout& layout, ProcessPlan& process,
+                    Findings& findings) {
+  const seccomp::Selection exact = layers_for(process.confinement, process.landlock_abi).selection;
   StageTwo stage;
-  stage.narrows_calls = plan.use_seccomp && seccomp::loader_allowance_matters(exact);
-  const bool is_covered = policy_covers_allowance(exact, rules, resolver, plan);
+  stage.narrows_calls = process.use_seccomp && seccomp::loader_allowance_matters(exact);
+  const bool is_covered = policy_covers_allowance(exact, rules, resolver, process);
   stage.narrows_paths =
-      landlock_judges_reads(plan) && (!plan.use_seccomp || filter_admits_reading(exact)) && !is_covered;
+      landlock_judges_reads(process) && (!process.use_seccomp || filter_admits_reading(exact)) && !is_covered;
   // With views, the grants also say what has to be carried in.
-  const bool has_views = plan.layout.changes_anything() || !rules.hidden.empty();
+  const bool has_views = layout.changes_anything() || !rules.hidden.empty();
   if (is_covered && !has_views) {
-    std::erase_if(plan.program_grants, [](const LoaderGrant& grant) {
+    std::erase_if(process.program_grants, [](const LoaderGrant& grant) {
       return grant.grantor == Grantor::loader && grant.permissions == kRead;
     });
   }
   if (!stage.needed()) return;
 
-  std::optional<MissingFeature> lack = obstacle_to_preloading(host, plan.program);
-  if (!lack) lack = locate_injector(rules, plan, stage);
-  if (lack) {
-    plan.shortfalls.push_back(
-        {text_of("take the loader allowance away from {}", plan.program.binary), std::move(*lack)});
+  std::optional<MissingFeature> missing = obstacle_to_preloading(host, process.program);
+  if (!missing) missing = locate_injector(*host.machine, rules, layout, stage);
+  if (missing) {
+    findings.unenforced.push_back(
+        {text_of("take the loader allowance away from {}", process.program.binary), std::move(*missing)});
     return;
   }
-  if (!stage.library.empty()) plan.program_grants.push_back({stage.library, kRead});
-  stage.first_preload = sanitizer_runtime(plan);
-  plan.stage_two = std::move(stage);
+  if (!stage.library.empty()) process.program_grants.push_back({stage.library, kRead});
+  stage.first_preload = sanitizer_runtime(process);
+  process.stage_two = std::move(stage);
 }
 
 }  // namespace sbx

@@ -7,11 +7,14 @@
 namespace sbx {
 
 // Lists the files that the plan's program needs in order to start.
-void plan_program_grants(const Lookup& lookup, const PathRules& rules, Plan& plan);
+void plan_program_grants(const Machine& machine, const Lookup& lookup, const PathRules& rules, const Layout& layout,
+                         ProcessPlan& process);
 
-void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Plan& plan);
+// Under a private root, this may put the injector in the layout.
+void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Layout& layout, ProcessPlan& process,
+                    Findings& findings);
 
 // Looking for them costs more than one launch saves. The plan must have no views.
-void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, Plan& plan);
+void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, ProcessPlan& process);
 
 }  // namespace sbx

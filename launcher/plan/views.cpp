@@ -7,7 +7,6 @@
 #include "plan/overlays.hpp"
 #include "policy/words.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 namespace sbx {
@@ -23,37 +22,29 @@ bool needs_writable_mount(const PathGrant& grant) {
 // The outermost directory above `path` that a rule or a promise lets the program change.
 std::optional<std::string> outermost_writable(std::string_view path, const PathRules& rules,
                                               const Confinement& confinement) {
-  std::optional<std::string> outermost;
-  const auto consider = [&](std::string_view directory, Permissions permissions) {
-    if (!permissions.has_any(kModifying) || !is_beneath(path, directory)) return;
-    if (!outermost || directory.size() < outermost->size()) outermost = directory;
-  };
+  std::optional<std::string> outermost = promised_writable_above(path, rules, confinement);
   for (const PathGrant* above = nullptr; (above = writable_ancestor(rules.granted, above ? above->path : path));) {
-    consider(above->path, above->permissions);
-  }
-  for (const PathGrant& grant : rules.promised) consider(grant.path, grant.permissions);
-  for (const BuiltinGrant& grant : builtin_grants()) {
-    if (grant.permissions.has(Permission::create) && confinement.file_promises.has(grant.promise)) {
-      consider(grant.path, grant.permissions);
-    }
+    if (!outermost || above->path.size() < outermost->size()) outermost = above->path;
   }
   return outermost;
 }
 
 class Arranger {
  public:
-  Arranger(const PathRules& rules, Resolver& resolver, Plan& plan)
-      : rules_(rules), resolver_(resolver), plan_(plan), layout_(plan.layout) {}
+  Arranger(const PathRules& rules, const ProcessPlan& process, Resolver& resolver, SandboxPlan& sandbox,
+           Findings& findings)
+      : rules_(rules), process_(process), resolver_(resolver), sandbox_(sandbox), findings_(findings) {}
 
   void run() {
-    for (const PathGrant* rule : narrowing_rules(rules_, plan_.confinement)) narrowing_.insert(rule->path);
+    for (const PathGrant* rule : narrowing_rules(rules_, process_.confinement)) narrowing_.insert(rule->path);
     if (!layout_.changes_anything() && narrowing_.empty() && rules_.hidden.empty()) return;
 
     carry_in_grants();
-    for (const LoaderGrant& file : plan_.program_grants) carry_in_for_loader(file.path);
-    split_overlays_at_mounts(rules_, layout_, plan_);
+    for (const LoaderGrant& file : process_.program_grants) carry_in_for_loader(file.path);
+    split_overlays_at_mounts(resolver_.machine(), rules_, sandbox_);
     for (const auto& [path, hidden] : rules_.hidden) cover(hidden);
-    for (const std::string& path : protected_) pin_the_way_to(path);
+    for (Cover& cover : covers_) keep_covered(std::move(cover));
+    watch_what_may_change();
     if (has_private_root() && !layout_.copies_owners) adopt_ssh_settings();
   }
 
@@ -77,7 +68,8 @@ class Arranger {
     for (const PathGrant& grant : rules_.promised) add_up(promised, grant);
     for (const BuiltinGrant& row : builtin_grants()) {
       const bool matters = has_private_root() || row.permissions.has(Permission::create);
-      if (!matters || !plan_.confinement.file_promises.has(row.promise) || layout_.mounts.contains(row.path)) continue;
+      if (!matters || !process_.confinement.file_promises.has(row.promise) || layout_.mounts.contains(row.path))
+        continue;
       if (const PathGrant grant{resolver_.resolve(row.path), row.permissions, Grantor::promise}; grant.exists()) {
         add_up(promised, grant);
       }
@@ -101,7 +93,7 @@ class Arranger {
     if (around.kind != Kind::host && grant.written && (!around.read_only || around.kind == Kind::overlay))
       note_widening(grant, root);
     layout_.put(grant.path, {Kind::host, !needs_writable_mount(grant), grant.mode});
-    if (narrowing_.contains(grant.path)) protected_.push_back(grant.path);
+    if (narrowing_.contains(grant.path)) covers_.push_back({grant.path, Cover::Kind::read_only});
   }
 
   bool wants_mount(const PathGrant& grant, const Mount& around) const {
@@ -129,9 +121,9 @@ class Arranger {
   void note_widening(const PathGrant& grant, const std::string& view) {
     const Permissions whole = grant.is_directory() ? kReadWriteCreate : kReadWrite;
     if (!needs_writable_mount(grant) || grant.permissions.has(whole)) return;
-    plan_.warnings.push_back(text_of("{}: {} gets {}, not just {}, as the rights of the private {} add up with its own",
-                                     grant.origin.label, grant.path, permission_letters(whole),
-                                     permission_letters(grant.permissions), view));
+    findings_.warnings.push_back(
+        text_of("{}: {} gets {}, not just {}, as the rights of the private {} add up with its own", grant.origin.label,
+                grant.path, permission_letters(whole), permission_letters(grant.permissions), view));
   }
 
   void carry_in_for_loader(const std::string& path) {
@@ -150,30 +142,49 @@ class Arranger {
     if (around.is_own() || around.kind == Kind::terminals || is_hidden_within(parent_of(hidden.path), root)) return;
     if (needed_to_start_.contains(hidden.path)) return;
     if (around.kind == Kind::overlay && root != hidden.path) {
-      if (const auto mode = left_in_overlay(hidden, root, around))
+      if (const auto mode = left_in_overlay(resolver_.machine(), hidden, root, around))
         return layout_.put(hidden.path, {Kind::blank, true, *mode});
-      // A whiteout also holds if the host makes or replaces the file later.
-      if (hidden.exists() || resolver_.resolve(parent_of(hidden.path)).is_directory())
-        layout_.whiteouts.insert(hidden.path);
-    } else if (hidden.exists() && (root != "/" || can_be_reached(hidden))) {
-      layout_.put(hidden.path, {Kind::blank, true, hidden.mode});
-      protected_.push_back(hidden.path);
+      return white_out(hidden);
     }
+    if (root == "/" && !can_be_reached(hidden)) return;
+    if (hidden.exists()) layout_.put(hidden.path, {Kind::blank, true, hidden.mode});
+    covers_.push_back({hidden.path, Cover::Kind::hidden, hidden.exists()});
+  }
+
+  // A whiteout also holds if the host makes or replaces the file later. Where its parents are missing too, the first
+  // of them gets it, so that no directory shows which the host does not have.
+  void white_out(const HiddenPath& hidden) {
+    std::string_view path = hidden.path;
+    if (!hidden.exists()) {
+      ResolvedPath parent;
+      while (!(parent = resolver_.resolve(parent_of(path))).exists()) path = parent_of(path);
+      if (!parent.is_directory()) return;
+    }
+    layout_.whiteouts.emplace(path);
   }
 
   bool can_be_reached(const HiddenPath& hidden) const {
-    const bool sockets_unmediated = (plan_.layers.handled.fs & landlock::kResolveUnix) == 0;
-    return is_exposed(hidden, rules_, plan_) ||
-           (sockets_unmediated && plan_.confinement.permits(Promise::unix_sockets));
+    const bool sockets_unmediated = (process_.layers.handled.fs & landlock::kResolveUnix) == 0;
+    return is_exposed(hidden.path, rules_, process_) ||
+           (sockets_unmediated && process_.confinement.permits(Promise::unix_sockets));
+  }
+
+  // The host can replace only its own files. What lies on a view's stays where it is.
+  void keep_covered(Cover cover) {
+    const auto& [root, around] = layout_.enclosing(parent_of(cover.path));
+    if (around.kind != Kind::host) return;
+    if (!around.read_only) {
+      std::string top = process_.confinement.path_rules
+                            ? outermost_writable(cover.path, rules_, process_.confinement).value_or(cover.path)
+                            : "/";
+      cover.pinned_beneath = is_within(root, top) ? root : top;
+      if (cover.is_mounted) pin_the_way_to(cover.path, *cover.pinned_beneath);
+    }
+    sandbox_.covers.push_back(std::move(cover));
   }
 
   // Or the program could move the protected path aside, and put its own in that place.
-  void pin_the_way_to(const std::string& path) {
-    const auto& [root, around] = layout_.enclosing(parent_of(path));
-    if (around.kind != Kind::host || around.read_only) return;
-    std::string top =
-        plan_.confinement.path_rules ? outermost_writable(path, rules_, plan_.confinement).value_or(path) : "/";
-    if (is_within(root, top)) top = root;
+  void pin_the_way_to(const std::string& path, std::string top) {
     if (top == "/") {
       top = path.substr(0, path.find('/', 1));  // the root cannot be covered, but a mount point is pinned too
       if (top != path) layout_.mounts.try_emplace(top, Mount{.mode = S_IFDIR});
@@ -183,11 +194,31 @@ class Arranger {
     }
   }
 
+  // What has no mount for now, or would show the original if it lost its mount.
+  void watch_what_may_change() {
+    for (const PathGrant& rule : rules_.skipped) {
+      if (narrows(rule, rules_, process_.confinement) && !is_absent(rule.path))
+        keep_covered({rule.path, Cover::Kind::read_only, false});
+    }
+    for (const auto& [path, mount] : layout_.mounts) {
+      const Mount& around = layout_.enclosing(parent_of(path)).second;
+      if (around.kind != Kind::host) continue;
+      if (mount.kind == Kind::overlay && !around.read_only) sandbox_.covers.push_back({path, Cover::Kind::read_only});
+      if (mount.kind == Kind::text)
+        sandbox_.covers.push_back({.path = path, .kind = Cover::Kind::text, .text = mount.source});
+    }
+    for (const EntryPattern& pattern : rules_.entry_patterns) {
+      if (layout_.enclosing(pattern.directory).second.kind == Kind::overlay && !is_absent(pattern.directory))
+        sandbox_.overlay_patterns.push_back(pattern);
+    }
+  }
+
   // In a user namespace root's files belong to nobody, and ssh then refuses to include them.
   void adopt_ssh_settings() {
     const std::string directory = "/etc/ssh/ssh_config.d";
     if (is_absent(directory) || resolver_.resolve(directory).path != directory) return;
-    for (const std::string& name : list_directory(directory).value_or(std::vector<std::string>())) {
+    for (const auto& [name, type] :
+         resolver_.machine().list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
       const ResolvedPath file = resolver_.resolve(join_path(directory, name));
       if (!S_ISREG(file.mode) || (file.mode & S_IROTH) == 0 || is_hidden_within(file.path, "/")) continue;
       layout_.put(directory, {Kind::scratch, true, S_IFDIR | 0755});
@@ -196,26 +227,30 @@ class Arranger {
   }
 
   const PathRules& rules_;
+  const ProcessPlan& process_;
   Resolver& resolver_;
-  Plan& plan_;
-  Layout& layout_;
+  SandboxPlan& sandbox_;
+  Layout& layout_ = sandbox_.layout;
+  Findings& findings_;
   std::set<std::string_view> narrowing_;
-  std::vector<std::string> protected_;
+  std::vector<Cover> covers_;
   std::set<std::string> needed_to_start_;
 };
 
 }  // namespace
 
-std::vector<std::string> keys_that_need_mounts(const Policy& policy) {
-  std::vector<std::string> keys;
-  if (policy.readonly_root) keys.emplace_back("readonly_root");
-  if (policy.private_root) keys.emplace_back("private_root");
-  if (policy.private_tmp) keys.emplace_back("private_tmp");
-  if (policy.private_dev) keys.emplace_back("private_dev");
-  if (policy.pid_namespace) keys.emplace_back("pid_namespace");
-  if (policy.home != HomeMode::host) keys.emplace_back("home");
-  for (const OverlayRule& rule : policy.overlays) keys.push_back("the overlay on " + rule.path);
-  return keys;
+std::optional<std::string> promised_writable_above(std::string_view path, const PathRules& rules,
+                                                   const Confinement& confinement) {
+  std::optional<std::string> outermost;
+  const auto consider = [&](std::string_view directory, Permissions permissions) {
+    if (!permissions.has(Permission::create) || !is_beneath(path, directory)) return;
+    if (!outermost || directory.size() < outermost->size()) outermost = directory;
+  };
+  for (const PathGrant& grant : rules.promised) consider(grant.path, grant.permissions);
+  for (const BuiltinGrant& grant : builtin_grants()) {
+    if (confinement.file_promises.has(grant.promise)) consider(grant.path, grant.permissions);
+  }
+  return outermost;
 }
 
 bool narrows(const PathGrant& rule, const PathRules& rules, const Confinement& confinement) {
@@ -230,6 +265,9 @@ std::vector<const PathGrant*> narrowing_rules(const PathRules& rules, const Conf
   return narrowing;
 }
 
-void arrange_paths(const PathRules& rules, Resolver& resolver, Plan& plan) { Arranger(rules, resolver, plan).run(); }
+void arrange_paths(const PathRules& rules, const ProcessPlan& process, Resolver& resolver, SandboxPlan& sandbox,
+                   Findings& findings) {
+  Arranger(rules, process, resolver, sandbox, findings).run();
+}
 
 }  // namespace sbx

@@ -1,5 +1,6 @@
 #include "policy/flags.hpp"
 
+#include "host/local.hpp"
 #include "policy/loader.hpp"
 #include "policy/words.hpp"
 #include "util/error.hpp"
@@ -162,10 +163,10 @@ constexpr Option kOptions[] = {
     {"", "--keep-fd", "N", "leave this descriptor open",
      [](const FlagUse& use) { use.policy.keep_fds.insert(parse_descriptor(use.value)); }},
     {"", "--best-effort", "", "warn of a rule that this host cannot enforce, instead of refusing",
-     switch_on<&Policy::best_effort>},
+     switch_on<&Policy::best_effort>, Pass::rules, false},
 
     {"Containers", "--backend", "auto|native|container", "auto uses a container if this host falls short",
-     [](const FlagUse& use) { use.policy.backend = kBackends.parse(use.value); }},
+     [](const FlagUse& use) { use.policy.backend = kBackends.parse(use.value); }, Pass::rules, false},
     {"", "--image", "IMAGE", "the container's image", [](const FlagUse& use) { use.policy.image = use.value; }},
 };
 
@@ -184,7 +185,7 @@ const Option& option_named(std::string_view flag) {
 
 void apply_option(const Option& option, std::string_view value, Policy& policy, PathExpander& expander) {
   try {
-    option.apply({policy, value, {std::string(option.flag), true}, expander});
+    option.apply({policy, value, {std::string(option.flag), Origin::Source::flag}, expander});
   } catch (const Error& error) {
     if (option.pass == Pass::bases) throw;  // it names its file
     fail("{}: {}", option.flag, error.what());

@@ -29,6 +29,7 @@ struct Option {
   std::string_view help;
   void (*apply)(const FlagUse&);
   Pass pass = Pass::rules;
+  bool confines = true;  // false if it only says how the other flags are enforced
 };
 
 std::span<const Option> policy_options();

@@ -224,48 +224,96 @@ Value write_container(const Policy& policy) {
   return unless_empty(std::move(settings));
 }
 
+Needs needs_of_syscalls(const Policy& policy) {
+  return policy.allowed_calls.empty() && policy.denied_calls.empty() ? Needs() : Need::injector;
+}
+
+Needs needs_of_home(const Policy& policy) {
+  if (policy.home == HomeMode::overlay) return {Need::views, Need::overlays, Need::store};
+  return policy.home == HomeMode::empty ? Need::views : Needs();
+}
+
+Needs needs_of_overlays(const Policy& policy) {
+  Needs needs;
+  for (const OverlayRule& rule : policy.overlays) {
+    needs |= Need::overlays;
+    if (rule.retention == Retention::keep) needs |= Need::store;
+  }
+  return needs;
+}
+
+Needs needs_of_network(const Policy& policy) {
+  const NetworkRules& network = policy.network;
+  Needs needs;
+  if (network.mode != NetworkMode::host) needs |= Need::network_namespace;
+  if (network.needs_relay()) needs |= Need::relay;
+  if (network.connect_ports || network.bind_ports) needs |= Need::injector;
+  return needs;
+}
+
+Needs needs_of_limits(const Policy& policy) {
+  Needs needs;
+  for (const auto& [limit, amount] : policy.limits) {
+    switch (limit) {
+      case Limit::timeout: needs |= Need::supervisor; break;
+      case Limit::processes: needs |= Need::process_count; break;
+      case Limit::cpu_seconds:
+      case Limit::address_space:
+      case Limit::open_files:
+      case Limit::file_size: needs |= Need::process_setup; break;
+    }
+  }
+  return needs;
+}
+
 constexpr Key kKeys[] = {
-    {"version", read_version, [](const Policy& /*policy*/) { return Value::number(kPolicyVersion); }},
-    {"$schema", [](Reader& reader, const Value& value, Policy& /*policy*/) { reader.string(value); }, write_nothing},
-    {"extends", nullptr, write_nothing},  // the loader follows it
+    {"version", read_version, [](const Policy& /*policy*/) { return Value::number(kPolicyVersion); }, no_needs},
+    {"$schema", [](Reader& reader, const Value& value, Policy& /*policy*/) { reader.string(value); }, write_nothing,
+     no_needs},
+    {"extends", nullptr, write_nothing, no_needs},  // the loader follows it
     {"description",
      [](Reader& reader, const Value& value, Policy& policy) { policy.description = reader.string(value); },
-     [](const Policy& policy) { return policy.description.empty() ? Value() : Value::string(policy.description); }},
+     [](const Policy& policy) { return policy.description.empty() ? Value() : Value::string(policy.description); },
+     no_needs},
     {"promises",
      [](Reader& reader, const Value& value, Policy& policy) { policy.add_promises(read_promises(reader, value)); },
-     write_promises},
+     write_promises, if_set<&Policy::promises, Need::injector>},
     {"deny_promises",
      [](Reader& reader, const Value& value, Policy& policy) { policy.deny_promises(read_promises(reader, value)); },
-     write_denied_promises},
-    {"syscalls", read_syscalls, write_syscalls},
-    one_of<&Policy::penalty, kPenalties>("penalty"),
-    on_off<&Policy::system>("system"),
-    on_off<&Policy::notify_socket>("notify_socket"),
-    {"paths", read_paths, write_paths},
-    path_list<&Policy::projects>("project").for_launcher(),
-    {"hide", read_hide, write_hide, true},
-    on_off<&Policy::readonly_root>("readonly_root").for_launcher(),
-    path_list<&Policy::writable>("writable"),
-    on_off<&Policy::private_tmp>("private_tmp").for_launcher(),
-    on_off<&Policy::private_root>("private_root").for_launcher(),
-    on_off<&Policy::private_dev>("private_dev").for_launcher(),
-    on_off<&Policy::pid_namespace>("pid_namespace").for_launcher(),
-    one_of<&Policy::home, kHomeModes>("home").for_launcher(),
-    {"overlays", read_overlays, write_overlays, true},
-    {"network", read_network, write_network},
-    single_path<&Policy::cwd>("cwd").for_launcher(),
-    {"env", read_env, write_env, true},
-    name_or_number<&Policy::uid>("uid").for_launcher(),
-    name_or_number<&Policy::gid>("gid").for_launcher(),
+     write_denied_promises, if_set<&Policy::promises, Need::injector>},
+    {"syscalls", read_syscalls, write_syscalls, needs_of_syscalls},
+    one_of<&Policy::penalty, kPenalties>("penalty", if_set<&Policy::penalty, Need::injector>),
+    on_off<&Policy::system, Need::injector>("system"),
+    on_off<&Policy::notify_socket, Need::notify_socket>("notify_socket"),
+    {"paths", read_paths, write_paths, if_set<&Policy::paths, Need::injector>},
+    path_list<&Policy::projects, Need::mounts, Need::supervisor>("project"),
+    {"hide", read_hide, write_hide, if_set<&Policy::hide, Need::mounts>},
+    on_off<&Policy::readonly_root, Need::views>("readonly_root"),
+    path_list<&Policy::writable, Need::injector>("writable"),
+    on_off<&Policy::private_tmp, Need::views>("private_tmp"),
+    on_off<&Policy::private_root, Need::views>("private_root"),
+    on_off<&Policy::private_dev, Need::views>("private_dev"),
+    on_off<&Policy::pid_namespace, Need::pid_namespace>("pid_namespace"),
+    one_of<&Policy::home, kHomeModes>("home", needs_of_home),
+    {"overlays", read_overlays, write_overlays, needs_of_overlays},
+    {"network", read_network, write_network, needs_of_network},
+    single_path<&Policy::cwd, Need::process_setup>("cwd"),
+    {"env", read_env, write_env, if_set<&Policy::env, Need::new_program>},
+    name_or_number<&Policy::uid, Need::process_setup>("uid"),
+    name_or_number<&Policy::gid, Need::process_setup>("gid"),
     {"capabilities", read_capabilities,
-     [](const Policy& policy) { return unless_empty(Value::strings(capability_names(policy.capabilities))); }, true},
-    {"limits", read_limits, write_limits, true},
-    {"keep_fds", read_kept_descriptors, write_kept_descriptors},
-    on_off<&Policy::best_effort>("best_effort"),
+     [](const Policy& policy) { return unless_empty(Value::strings(capability_names(policy.capabilities))); },
+     if_set<&Policy::capabilities, Need::process_setup>},
+    {"limits", read_limits, write_limits, needs_of_limits},
+    {"keep_fds", read_kept_descriptors, write_kept_descriptors, if_set<&Policy::keep_fds, Need::descriptors>},
+    {"best_effort",
+     [](Reader& reader, const Value& value, Policy& policy) { policy.best_effort = reader.boolean(value); },
+     [](const Policy& policy) { return policy.best_effort ? Value::boolean(true) : Value(); }, no_needs},
     {"backend",
      [](Reader& reader, const Value& value, Policy& policy) { policy.backend = kBackends.parse(reader.string(value)); },
-     [](const Policy& policy) { return policy.backend ? Value::string(kBackends.name(*policy.backend)) : Value(); }},
-    {"container", read_container, write_container},
+     [](const Policy& policy) { return policy.backend ? Value::string(kBackends.name(*policy.backend)) : Value(); },
+     [](const Policy& policy) { return policy.backend == Backend::container ? Need::container_engine : Needs(); }},
+    {"container", read_container, write_container, no_needs},  // it only says what a container would be
 };
 
 }  // namespace

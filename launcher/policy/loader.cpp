@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/local.hpp"
 #include "kernel/fd.hpp"
 #include "policy/keys.hpp"
 #include "policy/profiles.hpp"
@@ -26,6 +27,8 @@ void reject_unknown_keys(Reader& reader, const json::Value& root) {
 
 }  // namespace
 
+PolicyLoader::PolicyLoader(Policy& policy) : PolicyLoader(policy, this_machine()) {}
+
 bool PolicyLoader::names_a_file(std::string_view reference) {
   return reference.find('/') != std::string_view::npos || reference.ends_with(".json");
 }
@@ -42,8 +45,12 @@ void PolicyLoader::merge_file(const std::string& file) {
 
 void PolicyLoader::merge_profile(std::string_view name) {
   const Profile profile = find_profile(name);
-  if (!profile.file.empty()) return merge_file(profile.file);
-  merge_text(profile.text, "profile " + profile.name);
+  profile.file.empty() ? merge_builtin_profile(name) : merge_file(profile.file);
+}
+
+void PolicyLoader::merge_builtin_profile(std::string_view name) {
+  const std::string label = text_of("profile {}", name);
+  merge(json::parse(builtin_profile(name).value(), label), {label, label, Origin::Source::builtin_profile}, {});
 }
 
 void PolicyLoader::merge_text(std::string_view text, const std::string& name) {
@@ -57,15 +64,15 @@ void PolicyLoader::merge(const json::Value& root, Document document, const std::
   if (open_.size() == json::kMaxDepth) fail("policies extend each other more than {} levels deep", json::kMaxDepth);
   if (++merged_ > kMaxDocuments) fail("more than {} policies are merged", kMaxDocuments);
 
-  Reader reader(document.name, file);
+  Reader reader(document.name, PathExpander(machine_, file), document.source);
   open_.push_back(std::move(document));
   for (const Key& key : policy_keys()) {
     if (const json::Value* value = root.find(key.name)) {
       reader.within(*value,
                     [&] { key.read != nullptr ? key.read(reader, *value, policy_) : merge_bases(reader, *value); });
     }
-    // Only now, because a file of a newer version should be reported as that, not by its new keys.
-    if (key.name == "version") reject_unknown_keys(reader, root);
+    // Only after the version, because a file of a newer version should be reported as that, not by its new keys.
+    if (&key == &policy_keys().front()) reject_unknown_keys(reader, root);
   }
   open_.pop_back();
 }
@@ -75,6 +82,8 @@ void PolicyLoader::merge_bases(Reader& reader, const json::Value& bases) {
     const std::string& reference = reader.string(base);
     if (names_a_file(reference) || reference.starts_with("${")) {
       merge_file(reader.expander().beside_file(reference));
+    } else if (open_.back().source == Origin::Source::builtin_profile) {
+      merge_builtin_profile(reference);
     } else {
       merge_profile(reference);
     }

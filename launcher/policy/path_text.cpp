@@ -1,9 +1,7 @@
 #include "policy/path_text.hpp"
 
 #include "base/text.hpp"
-#include "util/environment.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/strings.hpp"
 
@@ -22,7 +20,7 @@ std::optional<std::string> PathExpander::value_of(const std::string& name, bool 
   if (!is_plain_word(name) || name.find_first_of("-.") != std::string::npos) {
     fail("{} is not the name of a variable", in_quotes(name));
   }
-  auto value = name == "HOME" ? home_directory() : variable(name);
+  auto value = name == "HOME" ? machine_.home_directory() : machine_.variable(name);
   if (!value && !optional) fail("the variable {} is not set; set it, or mark the rule with ?", name);
   return value;
 }
@@ -47,7 +45,7 @@ std::optional<std::string> PathExpander::expand(std::string_view text, bool opti
 }
 
 std::string PathExpander::make_absolute(std::string_view path) {
-  if (!path.starts_with('/') && working_directory_.empty()) working_directory_ = working_directory();
+  if (!path.starts_with('/') && working_directory_.empty()) working_directory_ = machine_.working_directory();
   return join_path(working_directory_, path);
 }
 
@@ -63,7 +61,7 @@ std::string PathExpander::beside_file(std::string_view text) {
 
 std::string PathExpander::from_flag(std::string_view text) {
   if (text.empty()) fail("a path is empty");
-  if (!starts_at_home(text) || link_status_of("~")) return make_absolute(text);
+  if (!starts_at_home(text) || machine_.link_status_of("~")) return make_absolute(text);
   return make_absolute(value_of("HOME", false).value().append(text.substr(1)));
 }
 

@@ -5,12 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "host/machine.hpp"
+
 namespace sbx {
 
 class PathExpander {
  public:
   // `file` is the policy file as it was named; it is empty for a policy that has none.
-  explicit PathExpander(std::string file = {}) : file_(std::move(file)) {}
+  explicit PathExpander(const Machine& machine, std::string file = {}) : machine_(machine), file_(std::move(file)) {}
 
   // Expands ~, ${VAR} and ${POLICY_DIR}. A missing variable is an error, unless `optional`: then there is no result.
   std::optional<std::string> from_file(std::string_view text, bool optional);
@@ -26,6 +28,7 @@ class PathExpander {
   std::optional<std::string> value_of(const std::string& name, bool optional);
   std::string make_absolute(std::string_view path);
 
+  const Machine& machine_;
   std::string file_;
   std::string working_directory_;  // asked for once, and only if needed
 };

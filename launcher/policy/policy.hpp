@@ -17,11 +17,12 @@ namespace sbx {
 inline constexpr uint64_t kPolicyVersion = 1;
 inline constexpr size_t kMaxRules = 100'000;
 
-// Where something was written, for messages: "p.json:7" or "--rw".
+// Where something was written.
 struct Origin {
-  std::string label;
-  bool is_flag = false;
-  bool is_box_project = false;
+  enum class Source : uint8_t { sbx_itself, flag, document, builtin_profile, box_definition, box_project };
+
+  std::string label;  // for messages: "p.json:7" or "--rw"
+  Source source = Source::sbx_itself;
 };
 
 struct PathEntry {

@@ -17,7 +17,8 @@ class Reader {
  public:
   using Value = json::Value;
 
-  Reader(std::string name, std::string file) : name_(std::move(name)), expander_(std::move(file)) {}
+  Reader(std::string name, PathExpander expander, Origin::Source source = Origin::Source::document)
+      : name_(std::move(name)), expander_(std::move(expander)), source_(source) {}
 
   // Runs `read` on a top-level member, and puts the file, line and key before any error.
   template <typename Read>
@@ -46,7 +47,7 @@ class Reader {
   std::optional<PathEntry> path_entry(std::string_view text);
 
   void note_position(const Value& value) { line_ = value.line; }
-  Origin origin() const { return {name_ + ':' + std::to_string(line_)}; }
+  Origin origin() const { return {name_ + ':' + std::to_string(line_), source_}; }
   PathExpander& expander() { return expander_; }
 
  private:
@@ -54,6 +55,7 @@ class Reader {
 
   std::string name_;
   PathExpander expander_;
+  Origin::Source source_;
   uint32_t line_ = 1;
 };
 

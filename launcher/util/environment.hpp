@@ -7,28 +7,12 @@
 
 namespace sbx {
 
-// A variable of this process. An empty one counts as missing: "${EMPTY}/" must not come to mean "/".
-std::optional<std::string> variable(const std::string& name);
-
-// $HOME, if it is an absolute path.
-std::optional<std::string> home_directory();
-
-// $TMPDIR, if it is an absolute path.
-std::optional<std::string> temporary_directory();
-
-// /tmp, /var/tmp and $TMPDIR.
-std::vector<std::string> temporary_directories();
-
-// sbx's own directory under an XDG base, such as $XDG_CONFIG_HOME or else ~/.config.
-std::optional<std::string> config_directory();
-std::optional<std::string> state_directory();
-std::optional<std::string> data_directory();
-
 // NAME=VALUE entries in their order.
 class Environment {
  public:
   Environment() = default;
   explicit Environment(const char* const* entries);
+  explicit Environment(std::vector<std::string> entries) : entries_(std::move(entries)) {}
   static Environment of_this_process();
 
   // The last entry of that name, which is the one that the loader honours.

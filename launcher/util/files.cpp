@@ -102,7 +102,8 @@ std::optional<std::vector<std::string>> list_directory(const std::string& path) 
 std::vector<std::string> make_directories(const std::string& path, mode_t mode) {
   std::vector<std::string> made;
   int result = mkdir(path.c_str(), mode);
-  if (result != 0 && errno == ENOENT && path != "/") {
+  // More than once, because an empty parent may be removed by whoever else made it.
+  for (int tries = 3; tries > 0 && result != 0 && errno == ENOENT && path != "/"; --tries) {
     made = make_directories(std::string(parent_of(path)), mode);
     result = mkdir(path.c_str(), mode);
   }
@@ -114,7 +115,9 @@ std::vector<std::string> make_directories(const std::string& path, mode_t mode) 
 
 void make_directory_like(const std::string& path, const struct stat& original) {
   if (make_directories(path, S_IRWXU).empty()) return;
-  if (geteuid() == 0) require(chown(path.c_str(), original.st_uid, original.st_gid), "give away", path.c_str());
+  // EINVAL is an owner whom this user namespace does not know.
+  if (geteuid() == 0 && chown(path.c_str(), original.st_uid, original.st_gid) != 0 && errno != EINVAL)
+    require(-1, "give away", path.c_str());
   require(chmod(path.c_str(), (original.st_mode & ALLPERMS) | S_IRWXU), "set the mode of", path.c_str());
 }
 

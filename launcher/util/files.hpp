@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernel/fd.hpp"
+#include "util/directory_entry.hpp"
 
 namespace sbx {
 
@@ -30,11 +31,6 @@ std::string read_link(const std::string& path);
 
 // Empty, with errno set, if it cannot be read.
 std::string link_target_at(int directory, const std::string& path);
-
-struct DirectoryEntry {
-  std::string name;
-  mode_t type;
-};
 
 // Sorted, without "." and "..". They return nothing, with errno set, if it cannot be listed.
 std::optional<std::vector<DirectoryEntry>> list_entries_at(int directory, const char* path);

@@ -19,16 +19,18 @@ Status apply(const wire::Message& message, wire::GrantReader& grants, char** env
   const char* const notify_socket = confinement.notifies ? find_variable(environment, kNotifyVariable) : nullptr;
   confinement.abstract_sockets_open = notify_socket != nullptr && *notify_socket == '@';
   const int abi = landlock::query_abi();
-  if (const char* rule = rule_that_needs_landlock(confinement, false); abi <= 0 && rule != nullptr) {
-    const Status unenforced{rule, "without Landlock", -abi};
-    if (!confinement.best_effort) return unenforced;
-    warn(unenforced);
+  Status refusal;
+  const auto drop = [&](const Status& unenforced) {
+    if (confinement.best_effort) return warn(unenforced);
+    if (refusal.ok()) refusal = unenforced;
+  };
+  if (abi <= 0) {
+    for_each_rule_that_needs_landlock(confinement, false, [&](const char* rule) {
+      drop({rule, "without Landlock", -abi});
+    });
   }
-  if (needs_newer_landlock(confinement, abi)) {
-    const Status unenforced{kPortRules, "without Landlock ABI 4"};
-    if (!confinement.best_effort) return unenforced;
-    warn(unenforced);
-  }
+  if (needs_newer_landlock(confinement, abi)) drop({kPortRules, "without Landlock ABI 4"});
+  SBX_TRY(refusal);
   const Layers layers = layers_for(confinement, abi);
   Rulesets rulesets;
   SBX_TRY(rulesets.begin(confinement, layers, false));

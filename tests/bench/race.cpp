@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstdio>
 
+#include "host/local.hpp"
 #include "host/program.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"

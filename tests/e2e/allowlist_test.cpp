@@ -212,5 +212,31 @@ TEST_F(Allowlist, TheRelayIsConfinedAndEndsWithTheLauncher) {
                 "page\n3");
 }
 
+TEST_F(Allowlist, WithoutLandlockTheRelayHasAPrivateRoot) {
+  // The test's own namespace gives it the right to look at the relay's mounts.
+  const Outcome outcome = sh(online(R"sh(
+      mkfifo up
+      lacking landlock sbx --allow-host a.public.test sh -c 'get a.public.test >up; sleep 100' &
+      cat up
+      relay=$(grep -l "^PPid:.$!\$" /proc/[0-9]*/status 2>&- | xargs grep -l sbx-relay)
+      cut -d' ' -f5 ${relay%status}mountinfo | grep -x -e / -e /etc -e /proc -e /dev | xargs
+      kill -9 $!)sh"));
+  EXPECT_TRUE(ends(outcome, 0, "page\n/ /etc"));
+  EXPECT_EQ(outcome.err.find("relay"), std::string::npos) << outcome;
+}
+
+TEST_F(Allowlist, ARelayThatCannotStartFailsTheConnectionAndNotTheProgram) {
+  REQUIRE(ordinary_user() + programs("prlimit"));
+  const Outcome outcome = sh(online(R"sh(
+      mkfifo up go
+      sbx --allow-host a.public.test --allow-host localhost sh -c \
+          'for turn in 1 2; do echo >up; read line <go; get a.public.test localhost; done' &
+      usual=$(prlimit --pid $! --nproc --noheadings --output SOFT)
+      for limit in 1 $usual; do read line <up; prlimit --pid $! --nproc=$limit:; echo >go; done
+      wait $!)sh"));
+  EXPECT_TRUE(ends(outcome, 0, "no\nno\npage\npage"));
+  EXPECT_NE(outcome.err.find("warning: cannot start the relay"), std::string::npos) << outcome;
+}
+
 }  // namespace
 }  // namespace sbx::testing

@@ -1,20 +1,21 @@
 #include <csignal>
 
-#include "support/end_to_end.hpp"
+#include "support/key_walk.hpp"
 #include "support/stage.hpp"
 
 namespace sbx::testing {
 namespace {
 
 // Podman, with all its state in the test's tree, and an image that holds only a static busybox and the probe.
-class Containers : public EndToEnd {
+class Containers : public KeyWalk {
  protected:
   void SetUp() override {
     REQUIRE(become_root() + programs("podman conmon runc busybox tar"));
     // A Podman that was only unpacked has a library beside it, and no settings in /etc. conmon runs it too.
+    // bash, unlike sh, passes on every variable.
     const auto wrap = [&](const std::string& program, std::string_view options) {
       write("../bin/" + program,
-            text_of("#!/bin/sh\nLD_LIBRARY_PATH={}/bin exec {} {} \"$@\"\n", staged_prefix(),
+            text_of("#!/bin/bash\nLD_LIBRARY_PATH={}/bin exec {} {} \"$@\"\n", staged_prefix(),
                     output_of("command -v " + program), options),
             0755);
     };
@@ -119,6 +120,27 @@ TEST_F(ContainerChoice, AnEngineThatCannotSeeOurPathsIsExplained) {
         "#!/bin/sh\necho \"invalid mount config: bind source path does not exist: $PWD\" >&2; exit 125\n", 0755);
   EXPECT_REFUSES("PATH=$TOP/bin:$PATH sbx --backend container --image i --rw . echo ran", "cannot see",
                  "in a container itself");
+}
+
+TEST_F(Containers, EveryKeyIsInForceOrRefused) {
+  REQUIRE(landlock(4));
+  prepare_samples();
+  for (const KeySample& sample : kKeySamples)
+    expect_in_force_or_refused(sample, "container", "$SBX --policy sample.json --backend container");
+}
+
+TEST_F(Containers, NoVariableOrDescriptorVanishesInSilence) {
+  set("IN", output_of("echo $SBX") + " --backend container");
+  EXPECT_PRINTS("env 'f%%=1' $IN --env 'A B=2' env | grep -e ^A -e ^f | sort", "A B=2\nf%%=1");
+  EXPECT_REFUSES("env 'A B=2' $IN env", "A B", "--unset-env");
+  EXPECT_REFUSES("$IN cat /dev/fd/7 7<note", "descriptor 7");
+  EXPECT_PRINTS("$IN --profile service sh -c 'echo no manager'", "no manager");
+}
+
+TEST_F(Containers, ARedirectionOfGitIsNamed) {
+  ASSERT_WORKS("mkdir .git");
+  EXPECT_PRINTS("$SBX --backend container --project . probe create .git/commondir 2>&1 | grep -c 'commondir appeared'",
+                "1");
 }
 
 }  // namespace

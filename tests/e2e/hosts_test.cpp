@@ -40,6 +40,30 @@ TEST_F(Hosts, BestEffortLeavesAnAgentUsableAndGrantsNothingExtra) {
       "settings\nmade");
 }
 
+TEST_F(Hosts, BestEffortNamesEachRuleThatItDrops) {
+  write("other", "");
+  const Outcome outcome = sh("lacking namespaces sbx --best-effort --hide note --hide other true");
+  EXPECT_TRUE(ends(outcome, 0, ""));
+  for (const char* name : {"/note", "/other"}) EXPECT_NE(outcome.err.find(name), std::string::npos) << outcome;
+}
+
+TEST_F(Hosts, BestEffortNeverWritesTheOriginalInPlaceOfACopy) {
+  REQUIRE(landlock(2));
+  write("../home/file", "");
+  write("../beside/file", "");
+  for (const char* rules : {"--scratch .", "--cow .", "--rw .. --ro / --scratch .", "--rw . --rw ../beside --ro / --cow ."}) {
+    EXPECT_PRINTS(text_of("lacking namespaces sbx --best-effort {} probe each read note write note unlink note "
+                          "create new write ../beside/file",
+                          rules),
+                  "ok\nEACCES\nEACCES\nEACCES\nok");
+  }
+  for (const char* rules : {"--overlay-home", "--empty-home"}) {
+    EXPECT_PRINTS(text_of("lacking namespaces sbx --best-effort {} probe each unlink ~/file write note", rules),
+                  "EACCES\nok");
+  }
+  EXPECT_REFUSES("lacking namespaces lacking landlock sbx --best-effort --scratch . rm note", "in place of a copy");
+}
+
 TEST_F(Hosts, AFailureAfterUnshareIsRecognised) {
   EXPECT_REFUSES("lacking mounts sbx --profile untrusted echo ran", "namespaces are not available", "--best-effort");
 }
@@ -49,6 +73,14 @@ TEST_F(Hosts, AProcThatCannotBeMountedAfreshIsRecognised) {
   EXPECT_REFUSES(with_masked_proc("sbx --pid-ns echo ran"), "fresh /proc", "systempaths");
   EXPECT_ENDS(with_masked_proc("sbx --best-effort --profile untrusted cat note $KEY"), 1, "a note");
   EXPECT_PRINTS(with_masked_proc("sbx test") + " | grep failed | cut -c1-13", "pid namespace");
+}
+
+TEST_F(Hosts, BestEffortSaysThatProcIsMissingAndItsCureWorks) {
+  REQUIRE(namespaces() + programs("unshare"));
+  const Outcome outcome = sh(with_masked_proc("sbx --best-effort --profile untrusted test -e /proc/self"));
+  EXPECT_TRUE(ends(outcome, 1, ""));
+  EXPECT_NE(outcome.err.find("--ro /proc"), std::string::npos) << outcome;
+  EXPECT_PRINTS(with_masked_proc("sbx --best-effort --profile untrusted --ro /proc cat /proc/self/comm"), "cat");
 }
 
 TEST_F(Hosts, TheLauncherRunsAloneInAnEmptyRoot) {

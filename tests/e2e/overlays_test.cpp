@@ -147,7 +147,7 @@ TEST_F(Overlays, NoGrantInsideACopyReachesTheHost) {
   EXPECT_PRINTS("sbx --scratch . --rw new/deep probe create new/deep/f && ls", "ok\na\nnote");
 }
 
-TEST_F(Overlays, ADaemonThatOutlivesItsKeeperStillHoldsTheSlot) {
+TEST_F(Overlays, ADaemonThatOutlivesItsInitStillHoldsTheSlot) {
   REQUIRE(programs("setsid"));
   const auto launcher =
       start("mkfifo gate; exec sbx --overlay-home sh -c 'setsid sh -c \"echo >up; read a <gate\" & wait'");

@@ -188,7 +188,7 @@ TEST_F(PidNamespace, ShowsOnlyItsOwnProcessesAndLeavesNone) {
   EXPECT_PRINTS("sbx --pid-ns sh -c 'sleep 1000 & echo done' | cat", "done");
 }
 
-TEST_F(PidNamespace, TheKeeperIsOutOfReach) {
+TEST_F(PidNamespace, TheInitIsOutOfReach) {
   REQUIRE(namespaces());
   EXPECT_DENIED("sbx --pid-ns sh -c 'kill -9 1; probe trace 1; probe read /proc/1/environ'", "EPERM\nEACCES");
 }

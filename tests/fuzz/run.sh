@@ -7,7 +7,7 @@ set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 build=$1 seconds=$2
 shift 2
-(($#)) || set -- agents dns host_entry host_text policy program proxy_reply wire
+(($#)) || set -- agents dns host_entry host_text policy process_plan program proxy_reply wire
 
 # Writes each argument, with its backslash escapes, to a file of its own.
 seed() {
@@ -39,6 +39,7 @@ make_seeds() {
         '{"network": {"allow": "a.test", "bind_ports": [0], "connect_ports": [], "publish": 1}, "best_effort": true}' \
         '{"backend": "auto", "container": {"image": "a", "engine": "b"}, "readonly_root": true, "$schema": ""}'
       ;;
+    process_plan) seed '\x40\01' '\xe0\xff\xff' ;;
     program)
       seed '#! /usr/bin/env -S a b \n'
       echo 'int main(void) { return 0; }' |

@@ -1,4 +1,4 @@
-// lacking landlock|seccomp|namespaces|mounts COMMAND...: runs a command as a host without that feature would.
+// lacking landlock|seccomp|namespaces|mounts|inotify COMMAND...: runs a command as a host without that feature would.
 // "mounts" lets unshare succeed and fails what follows, as Ubuntu's AppArmor does.
 #include <sched.h>
 #include <sys/prctl.h>
@@ -53,6 +53,8 @@ int main(int argc, char** argv) {
     }
   } else if (feature == "mounts") {
     for (const uint32_t call : {SYS_mount, SYS_fsopen, SYS_open_tree}) refusals.refuse(call, EACCES);
+  } else if (feature == "inotify") {
+    refusals.refuse(SYS_inotify_init1, EMFILE);
   } else {
     return 2;
   }

@@ -5,6 +5,7 @@ probes = []
 foreach name : ['failing', 'lacking']
   probes += executable(name, name + '.cpp', dependencies: core)
 endforeach
+probes += executable('through', 'through.cpp', link_with: libsbx_static, dependencies: core)
 probe_code = static_library('probe_code', 'probe.c', override_options: unsanitized)
 foreach name, link_args : {'probe': [], 'probe-static': ['-static'], 'probe-static-pie': ['-static-pie']}
   probes += executable(

@@ -11,6 +11,7 @@
 #include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/strings.hpp"
+#include "host/local.hpp"
 
 namespace sbx::testing {
 namespace {

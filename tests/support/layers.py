@@ -13,23 +13,27 @@ RESTS_ON = {
     "confine": "seccomp landlock",
     "preload": "confine",
     "util": "kernel",
-    "policy": "util confine",
     "host": "util confine",
-    "plan": "policy host",
+    "policy": "host",
+    "plan": "policy",
+    "query": "plan",
     "child": "plan",
-    "spawn": "child",
-    "changes": "host",
-    "net": "spawn",
+    "run": "child query",
+    "changes": "run",
+    "net": "run",
     "observe": "net",
-    "supervise": "changes observe",
-    "box": "spawn",
-    "container": "spawn",
-    "api": "supervise",
-    "cli": "supervise box container",
+    "box": "run",
+    "container": "run",
+    "api": "changes observe",
+    "cli": "api box container",
 }
 
 # Libraries that only one place may see.
 CONFINED = {"nlohmann/": "launcher/policy/json.cpp", "fmt/": "launcher/util/format.", "sbx/": "launcher/api/"}
+
+# These parts see a machine only through the interface that they are given.
+GIVEN_A_MACHINE = {"plan", "query"}
+REAL_MACHINE = {"host/local.hpp", "host/injector.hpp", "util/files.hpp", "kernel/call.hpp", "kernel/fd.hpp", "unistd.h"}
 
 
 def reach_of(part):
@@ -51,7 +55,7 @@ def violations(path):
                 allowed = header.split("/")[0] in reach_of(part) and ".." not in header
             else:
                 allowed = all(path.startswith(user) for name, user in CONFINED.items() if header.startswith(name))
-            if not allowed:
+            if not allowed or (part in GIVEN_A_MACHINE and header in REAL_MACHINE):
                 yield f"{path}:{number}: {part} may not include {header}"
 
 

@@ -9,6 +9,7 @@
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
+#include "host/local.hpp"
 
 namespace sbx::testing {
 

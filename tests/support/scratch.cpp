@@ -10,6 +10,7 @@
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
+#include "host/local.hpp"
 
 namespace sbx::testing {
 namespace {

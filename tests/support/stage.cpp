@@ -4,6 +4,7 @@
 #include "support/scratch.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
+#include "host/local.hpp"
 
 namespace sbx::testing {
 namespace {

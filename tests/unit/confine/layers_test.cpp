@@ -59,6 +59,12 @@ TEST(Layers, RightsFollowTheLettersAndTheGrantor) {
   EXPECT_EQ(rights_of(kReadExecute, Grantor::loader, 0), kReadFile | kExecute);
 }
 
+const char* rule_that_needs_landlock(const Confinement& confinement, bool for_loader) {
+  const char* last = nullptr;
+  for_each_rule_that_needs_landlock(confinement, for_loader, [&](const char* rule) { last = rule; });
+  return last;
+}
+
 TEST(Layers, RulesThatNeedLandlockAreNamed) {
   EXPECT_EQ(rule_that_needs_landlock(promising("stdio rpath"), true), nullptr);
   EXPECT_EQ(rule_that_needs_landlock(promising("stdio"), false), nullptr);

@@ -2,6 +2,7 @@
 
 #include "host/resolver.hpp"
 #include "support/unit.hpp"
+#include "host/local.hpp"
 
 namespace sbx::testing {
 namespace {
@@ -64,7 +65,7 @@ TEST(Resolver, FollowsLinksAndRemembersThem) {
   top.write("real/deep/file", "");
   top.link("short", "real/deep");
   top.link("loop", "loop");
-  Resolver resolver;
+  Resolver resolver(this_machine());
   const ResolvedPath found = resolver.resolve(top.path() + "/short/../deep/file");
   EXPECT_EQ(found.path, top.at("real/deep/file"));
   ASSERT_EQ(found.links.size(), 1U);

@@ -116,5 +116,16 @@ TEST(Profiles, EachReadsBackFromItsOwnJson) {
   }
 }
 
+TEST(Profiles, AUsersOwnWinsOverALaterBuiltInNameButWeakensNoOther) {
+  const Scratch top;
+  const ScopedVariable home("HOME", top.path());
+  const ScopedVariable settings("XDG_CONFIG_HOME", top.path());
+  for (const char* name : {"credentials", "strict"})
+    top.write(text_of("sbx/policies/{}.json", name), R"({"private_dev": true})");
+  EXPECT_TRUE(policy_from(R"({"extends": "credentials"})").private_dev);
+  EXPECT_FALSE(policy_from(R"({"extends": "strict"})").private_dev);
+  EXPECT_TRUE(policy_from(R"({"extends": "agent"})").hide.contains(top.at(".ssh")));
+}
+
 }  // namespace
 }  // namespace sbx::testing

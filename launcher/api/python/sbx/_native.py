@@ -76,6 +76,17 @@ def call_with_errno(name: str, *arguments: Union[Text, None]) -> None:
     raise ValueError(message) if number in (errno.EINVAL, errno.EFAULT) else OSError(number, message)
 
 
+def adopt_variable(name: str) -> bool:
+    """Brings os.environ up to date with what the library has set, and says whether that changed it."""
+    getenv = ctypes.CDLL(None).getenv
+    getenv.restype = c_char_p
+    value = getenv(encode(name))
+    if value is None or value == os.environb.get(encode(name)):
+        return False
+    os.environb[encode(name)] = value
+    return True
+
+
 def encode(text: Text) -> bytes:
     encoded = os.fsencode(text)
     if b"\0" in encoded:

@@ -1,12 +1,13 @@
 """The builder."""
 import json
 import os
+import sys
 import warnings
 import weakref
 from ctypes import c_void_p
 from typing import Mapping, Optional, Sequence, Union
 
-from ._native import Report, Text, call, call_for_text, encode, library
+from ._native import Report, Text, adopt_variable, call, call_for_text, encode, library
 from ._process import Child, Prepared
 from ._profiles import PROFILES, Paths, Profile, Promises
 
@@ -154,6 +155,9 @@ class Sandbox:
         """Confines this process at once and for good. Leaving a `with` block lifts nothing."""
         call("sbx_enter", self._policy)
         self._entered = True
+        # Best effort may have made a stand-in for a private /tmp. Nothing can be imported by now.
+        if adopt_variable("TMPDIR") and "tempfile" in sys.modules:
+            setattr(sys.modules["tempfile"], "tempdir", None)
         return self
 
     def __enter__(self) -> "Sandbox":

@@ -1,0 +1,19 @@
+#include "api/services.hpp"
+
+#include "changes/leases.hpp"
+#include "net/relay_service.hpp"
+#include "policy/ways.hpp"
+
+namespace sbx::api {
+
+run::Services services_for(const Policy& policy) { return services_reporting_to({}, policy); }
+
+run::Services services_reporting_to(net::Report report, const Policy& policy) {
+  const Needs needs = needs_of(policy);
+  run::Services services;
+  if (needs.has(Need::store)) services.push_back(std::make_unique<changes::Leases>());
+  if (needs.has(Need::relay)) services.push_back(std::make_unique<net::RelayService>(std::move(report)));
+  return services;
+}
+
+}  // namespace sbx::api

@@ -1,0 +1,118 @@
+#include "child/process_setup.hpp"
+
+#include <linux/prctl.h>
+#include <sys/mman.h>
+
+#include <csignal>
+
+#include "child/descriptors.hpp"
+#include "confine/rulesets.hpp"
+#include "util/embedded.hpp"
+#include "util/passing.hpp"
+
+namespace sbx::child {
+namespace {
+
+using kernel::call;
+
+Status add_rules(const ProcessPlan& plan, const Invocation& invocation, Rulesets& rulesets) {
+  SBX_TRY(rulesets.begin(plan.confinement, plan.layers, plan.stage_two.narrows_paths));
+  for (const int fd : invocation.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
+  for (const PortGrant& grant : plan.ports) SBX_TRY(rulesets.add(grant));
+  for (const FileGrant& grant : plan.grants) {
+    SBX_TRY(rulesets.add(
+        {grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, grant.resolved, grant.is_file}));
+  }
+  for (const LoaderGrant& grant : plan.program_grants) {
+    SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, true}));
+  }
+  return {};
+}
+
+Status die_with(pid_t parent) {
+  SBX_TRY(check(call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL), "tie the program to its init"));
+  return call(SYS_getppid) == parent ? Status{} : Status{"start the program: its init is gone"};
+}
+
+Status copy_injector_to_memory(int& fd) {
+  fd = static_cast<int>(call(SYS_memfd_create, "libsbinject.so", MFD_ALLOW_SEALING));
+  SBX_TRY(check(fd, "make a memory file for the injector"));
+  SBX_TRY(check(write_all(fd, embedded_stage_two()), "copy the injector to memory"));
+  return check(call(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW), "seal the injector");
+}
+
+}  // namespace
+
+ProcessSetup::ProcessSetup(const ProcessPlan& plan, const Invocation& invocation)
+    : plan_(plan), invocation_(invocation), privileges_(plan.credentials), image_(plan, invocation) {}
+
+Status ProcessSetup::prepare_stage_two(Fd ruleset) {
+  const StageTwo& stage = plan_.stage_two;
+  if (!stage.needed()) return {};
+  stage_two::Handoff handoff{.added_first_preload = stage.first_preload.empty() ? 0U : 1U,
+                             .observed = plan_.observation ? 1U : 0U};
+  if (stage.narrows_paths) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
+  if (stage.library.empty()) SBX_TRY(copy_injector_to_memory(handoff.library_fd));
+  if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
+  seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi));
+  spec.only_loader_calls = true;  // none of which tests the ids, which may yet change
+  seccomp::Assembler assembler;
+  const auto filter = compile(spec, assembler);
+  return filter.empty() ? Status{"compile the seccomp filter", nullptr, E2BIG} : image_.hand_off(handoff, filter);
+}
+
+Status ProcessSetup::apply_landlock_and_privileges(pid_t parent) {
+  if (plan_.directory) SBX_TRY(check(call(SYS_chdir, plan_.directory->c_str()), "change to", plan_.directory->c_str()));
+
+  Rulesets rulesets;
+  SBX_TRY(add_rules(plan_, invocation_, rulesets));
+  SBX_TRY(prepare_stage_two(rulesets.take_second()));
+  if (!plan_.credentials.keeps_privileges) SBX_TRY(privileges_.drop());
+  if (parent != 0) SBX_TRY(die_with(parent));  // a change of ids would undo it
+  SBX_TRY(forbid_new_privileges());
+  SBX_TRY(rulesets.enforce_first(plan_.all_threads));
+  // The loader would only warn, and run the program without stage 2.
+  if (const char* library = plan_.stage_two.library.c_str(); *library != '\0')
+    SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
+  SBX_TRY(set_limits(plan_.limits));
+  image_.fill_in_own_pid();
+
+  // A short read is impossible at this size; a cookie of zero would only make exec fail.
+  if (!plan_.has_program()) return {};
+  return check(call(SYS_getrandom, &cookie_, sizeof cookie_, 0), "get random bytes");
+}
+
+Status ProcessSetup::close_descriptors(const Ties& ties) const {
+  const int own[] = {std::min(ties.observer, ties.report), std::max(ties.observer, ties.report)};
+  return plan_.has_program() ? close_all_but(invocation_.kept_fds, own) : Status{};
+}
+
+Status ProcessSetup::install_filter(int observer) const {
+  if (!plan_.use_seccomp) return {};
+  seccomp::FilterSpec filter = filter_for(plan_.confinement, plan_.layers);
+  filter.cookie = cookie_;
+  filter.all_threads = plan_.all_threads;
+  if (!plan_.observation) return seccomp::install(filter);
+
+  // Stage 2 cannot have a listener as well, so this filter is the exact one, and the observer lends the allowance.
+  filter.selection = layers_for(plan_.confinement, plan_.landlock_abi).selection;
+  filter.watched = &plan_.observation->watched;
+  SBX_TRY(check(call(SYS_write, observer, &filter.self, sizeof filter.self), "reach the observer"));
+  int listener = -1;
+  SBX_TRY(seccomp::install(filter, &listener));
+  return check(send_descriptor(observer, listener, cookie_), "reach the observer");
+}
+
+Failure ProcessSetup::run(const Ties& ties) {
+  using Step = Failure::Step;
+  if (const Failure failure{Step::build_sandbox, close_descriptors(ties)}) return failure;
+  if (const Failure failure{Step::build_sandbox, apply_landlock_and_privileges(ties.parent)}) return failure;
+  if (const Failure failure{Step::install_filter, install_filter(ties.observer)}) return failure;
+  return {Step::exec, plan_.has_program() ? image_.exec(cookie_) : Status{}};
+}
+
+void ProcessSetup::write_past_filter(int fd, std::string_view text) const {
+  call(SYS_write, fd, text.data(), text.size(), 0, 0, cookie_);
+}
+
+}  // namespace sbx::child

@@ -1,0 +1,39 @@
+#include "child/sandbox_setup.hpp"
+
+#include <sched.h>
+
+#include "child/id_mapping.hpp"
+#include "child/mounts.hpp"
+#include "child/namespaces.hpp"
+#include "child/network_helper.hpp"
+
+namespace sbx::child {
+
+SandboxSetup::SandboxSetup(const SandboxPlan& plan) : plan_(plan), slots_(plan.mounts.slot_count) {
+  for (const auto& [owner, user] : plan.mounts.mappings) mappings_.push_back(make_id_mapping(owner, user));
+}
+
+Failure SandboxSetup::unshare_namespaces() const {
+  if (plan_.namespaces.flags == 0) return {};
+  return {Failure::Step::create_namespaces,
+          check(kernel::call(SYS_unshare, plan_.namespaces.flags), "create namespaces")};
+}
+
+int SandboxSetup::deferrable_namespaces() const {
+  const int network = plan_.namespaces.flags & CLONE_NEWNET;
+  return network == 0 || plan_.mounts.steps.empty() || plan_.mounts.may_depend_on_network() ? 0 : network;
+}
+
+Failure SandboxSetup::build(int deferred) {
+  constexpr auto kStep = Failure::Step::set_up_namespaces;
+  std::optional<NetworkHelper> helper;
+  if ((deferred & CLONE_NEWNET) != 0) helper.emplace();
+  if (const Failure failure{kStep, set_up_namespaces(plan_.namespaces)}) return failure;
+  if (!helper && (plan_.namespaces.flags & CLONE_NEWNET) != 0) {
+    if (const Failure failure{kStep, raise_loopback()}) return failure;
+  }
+  if (const Failure failure = build_mounts(plan_.mounts, slots_, mappings_)) return failure;
+  return {kStep, helper ? helper->enter() : Status{}};
+}
+
+}  // namespace sbx::child

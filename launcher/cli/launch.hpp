@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "run/run.hpp"
+
+namespace sbx::cli {
+
+// For a command that this process is to become, or to supervise.
+inline run::Options launch_options(std::vector<std::string> command, run::Services services) {
+  return {.way = Way::command,
+          .target = {std::move(command), Environment::of_this_process()},
+          .warn = print_warning,
+          .services = std::move(services),
+          .title = own_arguments()};
+}
+
+}  // namespace sbx::cli

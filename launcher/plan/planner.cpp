@@ -1,0 +1,302 @@
+// The order of planning. Each step is in a file of its own.
+#include <linux/capability.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "confine/environment.hpp"
+#include "confine/landlock_needs.hpp"
+#include "plan/advice.hpp"
+#include "plan/confinement.hpp"
+#include "plan/credentials.hpp"
+#include "plan/hiding.hpp"
+#include "plan/invocation.hpp"
+#include "plan/network.hpp"
+#include "plan/overlays.hpp"
+#include "plan/plan.hpp"
+#include "plan/private_views.hpp"
+#include "plan/project.hpp"
+#include "plan/stages.hpp"
+#include "plan/views.hpp"
+#include "plan/without_mounts.hpp"
+
+namespace sbx {
+namespace {
+
+constexpr const char* kEnterEarlier = "enter the sandbox before starting threads";
+
+bool can_mount_unaided(const Host& host) {
+  return host.has_capability(CAP_SYS_ADMIN) && host.has_capability(CAP_SYS_CHROOT);
+}
+
+// To the other steps, what this launch cannot use is a feature that the host lacks.
+Host usable_part_of(Host host, const Policy& policy, const std::optional<Caller>& caller) {
+  constexpr int kAbiWithThreads = 8;
+  // A user namespace maps only the user who makes it.
+  if ((policy.uid || policy.gid) && host.has_capability(CAP_SETUID) && !can_mount_unaided(host) &&
+      !host.no_namespaces) {
+    host.no_namespaces = {"with a change of ids, namespaces need CAP_SYS_ADMIN", "start sbx-launch as that user"};
+  }
+  if (!caller) return host;
+  if (caller->has_threads) host.no_namespaces = {"a process with threads cannot enter namespaces", kEnterEarlier};
+  if (caller->keeps_privileges) host.no_namespaces = {"a namespace would bring capabilities", "use sbx_enter"};
+  if (caller->has_threads && host.landlock_abi > 0 && host.landlock_abi < kAbiWithThreads) {
+    host.no_landlock = {text_of("Landlock before ABI {} cannot restrict threads that already run", kAbiWithThreads),
+                        kEnterEarlier};
+    host.landlock_abi = 0;
+  }
+  return host;
+}
+
+class Planner {
+ public:
+  Planner(const Policy& policy, const Host& host, const Target& target)
+      : policy_(policy), host_(usable_part_of(host, policy, target.caller)), target_(target) {}
+
+  Plan run() && {
+    choose_layers();
+    process_.credentials.account = account_to_become(policy_, host_, findings_);
+    resolve_paths();
+    find_what_runs();
+    grant_notify_socket();
+    if (!is_unconfined()) note_missing_layers();
+    if (target_.caller) allow_for_caller(*target_.caller);
+    process_.layers = layers_for(process_.confinement, process_.landlock_abi, for_loader());
+
+    host_.no_namespaces ? do_without_mounts() : begin_layout();
+    if (process_.has_program()) plan_program_grants(machine_, lookup_, rules_, layout_, process_);
+    if (for_loader()) plan_stage_two(host_, rules_, resolver_, layout_, process_, findings_);
+    if (!host_.no_namespaces) finish_layout();
+    if (target_.purpose == Purpose::repeated_launch && sandbox_.mounts.steps.empty())
+      drop_needless_program_grants(rules_, resolver_, process_);
+
+    plan_namespaces();
+    plan_supervision();
+    plan_privileges();
+    process_.limits = resource_limits(policy_, host_, sandbox_, findings_);
+    collect_rules();
+    return {std::move(sandbox_), std::move(process_), std::move(findings_)};
+  }
+
+ private:
+  bool for_loader() const { return process_.has_program() && (!process_.program.elf || process_.program.is_dynamic()); }
+
+  bool is_unconfined() const { return process_.observation && process_.observation->is_unconfined; }
+
+  void choose_layers() {
+    Confinement& confinement = process_.confinement = confinement_of(policy_);
+    sandbox_.own_pids = confinement.own_pids = policy_.pid_namespace && !host_.no_namespaces && !host_.no_fresh_proc;
+    confinement.network = network_isolation(policy_, host_);
+    sandbox_.relay = plan_relay(policy_, host_, target_, findings_);
+    process_.ports = port_grants(policy_);
+    process_.use_seccomp = !host_.no_seccomp;
+    process_.landlock_abi = host_.landlock_abi;
+    process_.observation = target_.observation;
+    if (!process_.observation) return;
+    if (host_.no_seccomp)
+      throw Error(text_of("cannot observe the program: {}", host_.no_seccomp->cause), Error::Cause::unenforceable);
+    process_.observation->watched.add(*kernel::find_syscall("seccomp"));
+    if (is_unconfined()) process_.landlock_abi = 0;
+  }
+
+  void resolve_paths() {
+    rules_ = resolve_all_rules(policy_, target_, process_.confinement.file_promises, resolver_, findings_);
+    for (std::string& advice : futile_write_grants(policy_, rules_.granted, true))
+      findings_.warnings.push_back(std::move(advice));
+    sandbox_.may_narrow_later = std::any_of(rules_.skipped.begin(), rules_.skipped.end(), [&](const PathGrant& rule) {
+      return narrows(rule, rules_, process_.confinement);
+    });
+    std::optional<PathEntry> cwd = policy_.cwd;
+    if (target_.directory) cwd = PathEntry{*target_.directory, false, {"directory"}};
+    if (!cwd) return;
+    const ResolvedPath directory = resolver_.resolve(cwd->path);
+    if (require_directory(*cwd, directory)) process_.directory = directory.path;
+  }
+
+  void find_what_runs() {
+    process_.invocation = invocation_for(policy_, target_, process_.directory, machine_);
+    const Environment& environment = process_.invocation.environment;
+    const auto search_path = environment.get("PATH") ? environment.get("PATH") : target_.environment.get("PATH");
+    lookup_ = {std::optional<std::string>(search_path), process_.directory};
+    if (!target_.kept_overlays.empty() && !host_.no_namespaces) {
+      lookup_.through_overlays = [this](const std::string& path) {
+        return look_through_overlays(machine_, target_, path);
+      };
+    }
+    if (policy_.persistent_home && !host_.no_namespaces) {
+      lookup_.through_overlays = [this](const std::string& path) {
+        return look_into_persistent_home(machine_, *policy_.persistent_home, rules_, path);
+      };
+    }
+    if (!target_.command.empty()) process_.program = machine_.find_program(target_.command, lookup_);
+    process_.confinement.opens_without_rpath = !process_.program.scripts.empty();
+    process_.invocation.arguments = process_.program.arguments;
+  }
+
+  void grant_notify_socket() {
+    if (!policy_.notify_socket) return;
+    const auto name = process_.has_program()
+                          ? std::optional<std::string>(process_.invocation.environment.get(kNotifyVariable))
+                          : machine_.variable(std::string(kNotifyVariable));
+    if (!name) return;
+    process_.confinement.abstract_sockets_open = name->starts_with('@');
+    if (!name->starts_with('/')) return;
+    const PathGrant grant{resolver_.resolve(*name), Permission::write, Grantor::rule, true, true, {"notify_socket"}};
+    if (S_ISSOCK(grant.mode) && !rules_.hidden.contains(grant.path)) add_up(rules_.granted, grant);
+  }
+
+  void note_missing_layers() {
+    const Confinement& confinement = process_.confinement;
+    const auto note = [this](std::string rule, const MissingFeature& missing) {
+      findings_.unenforced.push_back({std::move(rule), missing});
+    };
+    if (const auto& missing = host_.no_seccomp) {
+      note("enforce the promises and the base guard", *missing);
+      if (!confinement.denied_calls.empty()) note("deny the calls that syscalls names", *missing);
+      if (confinement.network == NetworkIsolation::filter) note("take the network away without a namespace", *missing);
+    }
+    if (const auto& missing = host_.no_landlock) {
+      for_each_rule_that_needs_landlock(confinement, for_loader() || target_.purpose == Purpose::description,
+                                        [&](const char* rule) { note(rule, *missing); });
+    }
+    if (needs_newer_landlock(confinement, host_.landlock_abi)) {
+      note(kPortRules, host_.no_landlock.value_or(
+                           MissingFeature{"they need Landlock ABI 4", "use Linux 6.7 or later, or --allow-host"}));
+    }
+    if (policy_.pid_namespace && host_.no_fresh_proc && !host_.no_namespaces)
+      findings_.unenforced.push_back(without_pid_namespace(policy_, rules_, *host_.no_fresh_proc, true));
+  }
+
+  void allow_for_caller(const Caller& caller) {
+    process_.all_threads = caller.has_threads;
+    if (!caller.keeps_privileges) return;
+    process_.confinement.opens_without_rpath = caller.opens_without_rpath;
+    process_.confinement.signals_open = process_.confinement.permits(Promise::proc);
+    for (const std::string& path : caller.readable_files)
+      process_.program_grants.push_back({path, kRead, Grantor::promise});
+  }
+
+  void do_without_mounts() {
+    if (target_.purpose != Purpose::rehearsal)
+      sandbox_.temporary_directory = stand_in_for_private_tmp(policy_, resolver_, rules_);
+    if (sandbox_.temporary_directory) process_.invocation.environment.set("TMPDIR", *sandbox_.temporary_directory);
+    replace_mounts_by_landlock(policy_, host_, resolver_, rules_, process_, findings_);
+  }
+
+  void begin_layout() {
+    layout_.owner = process_.credentials.account;
+    layout_.copies_owners = !needs_user_namespace() && host_.has_capability(CAP_CHOWN);
+    add_private_views(policy_, target_, sandbox_.own_pids, resolver_, rules_, layout_);
+    if (!policy_.projects.empty() && policy_.home == HomeMode::empty && layout_.mounts.at("/").is_own())
+      lend_git_identity(resolver_, rules_, layout_, process_.invocation.environment);
+    if (policy_.maps_projects) map_box_projects();
+    if (process_.confinement.network == NetworkIsolation::own_namespace)
+      replace_resolver(sandbox_.relay, resolver_, rules_, layout_);
+    if (const auto store = layout_.has_kept_overlays() ? machine_.state_directory() : std::nullopt)
+      hide_implicitly(*store, "kept overlays", resolver_, rules_);
+  }
+
+  void map_box_projects() {
+    for (const auto& [path, grant] : rules_.granted) {
+      if (grant.origin.source != Origin::Source::box_project || !grant.is_directory()) continue;
+      const auto status = machine_.status_of(path);
+      if (status && find_enclosing(layout_.mapped, path) == layout_.mapped.end())
+        layout_.mapped[path] = {status->st_uid, status->st_gid};
+    }
+  }
+
+  void finish_layout() {
+    arrange_paths(rules_, process_, resolver_, sandbox_, findings_);
+    std::erase_if(rules_.to_create, [this](const std::string& path) {
+      const bool in_overlay = layout_.enclosing(path).second.kind == Mount::Kind::overlay;
+      if (in_overlay) layout_.new_directories.insert(path);
+      return in_overlay;
+    });
+    if (!layout_.changes_anything()) return;
+    // The old working directory may now be covered, and would still reach what is underneath.
+    if (!process_.directory) process_.directory = machine_.working_directory();
+    layout_.ensure_directory(*process_.directory);
+    sandbox_.mounts = steps_for(layout_, machine_);
+  }
+
+  bool counts_processes() const { return policy_.limits.contains(Limit::processes) && can_count_processes(host_); }
+
+  bool needs_user_namespace() const {
+    const bool own_network = process_.confinement.network == NetworkIsolation::own_namespace;
+    return counts_processes() || !can_mount_unaided(host_) || (own_network && !host_.has_capability(CAP_NET_ADMIN));
+  }
+
+  void plan_namespaces() {
+    Namespaces& namespaces = sandbox_.namespaces;
+    if (!sandbox_.mounts.steps.empty()) namespaces.flags |= CLONE_NEWNS;
+    if (sandbox_.own_pids) namespaces.flags |= CLONE_NEWPID | CLONE_NEWIPC;
+    if (process_.confinement.network == NetworkIsolation::own_namespace) namespaces.flags |= CLONE_NEWNET;
+    if ((namespaces.flags == 0 && !counts_processes()) || !needs_user_namespace()) return;
+    namespaces.flags |= CLONE_NEWUSER;
+    namespaces.uid_map = text_of("{0} {0} 1", host_.uid);
+    namespaces.gid_map = text_of("{0} {0} 1", host_.gid);
+  }
+
+  void plan_supervision() {
+    if (const auto timeout = policy_.limits.find(Limit::timeout); timeout != policy_.limits.end()) {
+      sandbox_.timeout_ms = timeout->second;
+      if (!sandbox_.own_pids && !machine_.can_name_descriptors()) {
+        findings_.unenforced.push_back(
+            {"end the program's children at the timeout", {"there is no /proc", "mount it"}});
+      }
+    }
+    sandbox_.git_redirections = std::move(rules_.git_redirections);
+    sandbox_.is_supervised = sandbox_.own_pids || process_.observation || sandbox_.relay || sandbox_.timeout_ms ||
+                             layout_.has_kept_overlays() || !sandbox_.git_redirections.empty() ||
+                             (sandbox_.temporary_directory && !target_.caller);
+    if (sandbox_.is_supervised && !sandbox_.mounts.steps.empty()) return;
+    sandbox_.covers.clear();
+    sandbox_.overlay_patterns.clear();
+  }
+
+  void plan_privileges() {
+    Credentials& credentials = process_.credentials;
+    credentials.capabilities = capabilities_to_keep(policy_, host_, sandbox_.namespaces, findings_);
+    credentials.drop_bounding_set = host_.has_capability(CAP_SETPCAP);
+    const Caller caller = target_.caller.value_or(Caller{});
+    credentials.keeps_privileges = is_unconfined() || caller.has_threads || caller.keeps_privileges;
+    if (!caller.has_threads || caller.keeps_privileges) return;
+    const MissingFeature threads{"each thread has its own", kEnterEarlier};
+    if (host_.capabilities != credentials.capabilities) findings_.unenforced.push_back({"drop capabilities", threads});
+    if (credentials.account) findings_.unenforced.push_back({"change the ids", threads});
+  }
+
+  void collect_rules() {
+    const auto add = [this](PathGrant& grant) {
+      const bool is_file = grant.mode != 0 && !grant.is_directory();
+      process_.grants.push_back({std::move(grant.path), grant.permissions, grant.grantor, grant.optional,
+                                 !grant.per_process, is_file, std::move(grant.origin)});
+    };
+    process_.grants.reserve(rules_.views.size() + rules_.granted.size() + rules_.promised.size());
+    for (PathGrant& grant : rules_.views) add(grant);
+    for (auto& [path, grant] : rules_.granted) add(grant);
+    for (PathGrant& grant : rules_.promised) add(grant);
+    for (auto& [path, hidden] : rules_.hidden) sandbox_.hidden.push_back(std::move(hidden));
+    sandbox_.directories_to_create = std::move(rules_.to_create);
+  }
+
+  const Policy& policy_;
+  const Host host_;
+  const Target& target_;
+  const Machine& machine_ = *host_.machine;
+  Resolver resolver_{machine_};
+  PathRules rules_;
+  Lookup lookup_;
+  SandboxPlan sandbox_;
+  Layout& layout_ = sandbox_.layout;
+  ProcessPlan process_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Plan make_plan(const Policy& policy, const Host& host, const Target& target) {
+  return Planner(policy, host, target).run();
+}
+
+}  // namespace sbx

@@ -1,0 +1,186 @@
+#include "plan/serialise.hpp"
+
+#include <cstring>
+#include <tuple>
+
+#include "util/error.hpp"
+
+namespace sbx {
+namespace {
+
+// System calls travel as indices into the table, which differs between releases.
+constexpr std::string_view kHeading = "sbx-process " SBX_VERSION;
+
+template <typename T, typename Wanted>
+concept Is = std::same_as<std::remove_const_t<T>, Wanted>;
+
+// The members of each struct. A structured binding has to name them all, so one that is added and forgotten here does
+// not compile, instead of being a rule that vanishes.
+#define SBX_MEMBERS(Type, ...)    \
+  template <Is<Type> T>           \
+  auto members_of(T& whole) {     \
+    auto& [__VA_ARGS__] = whole;  \
+    return std::tie(__VA_ARGS__); \
+  }
+
+SBX_MEMBERS(Confinement, promises, file_promises, allowed_calls, denied_calls, penalty, network, path_rules,
+            opens_without_rpath, own_pids, notifies, abstract_sockets_open, signals_open, connect_ports, bind_ports,
+            binds_nothing, best_effort)
+SBX_MEMBERS(seccomp::Selection, facts, allowed, denied)
+SBX_MEMBERS(landlock::Access, fs, net, scopes)
+SBX_MEMBERS(Layers, selection, handled, withheld)
+SBX_MEMBERS(Origin, label, source)
+SBX_MEMBERS(FileGrant, path, permissions, grantor, optional, resolved, is_file, origin)
+SBX_MEMBERS(PortGrant, port, for_binding)
+SBX_MEMBERS(LoaderGrant, path, permissions, grantor)
+SBX_MEMBERS(StageTwo, narrows_paths, narrows_calls, library, first_preload)
+SBX_MEMBERS(Observation, watched, is_unconfined)
+SBX_MEMBERS(Account, uid, gid)
+SBX_MEMBERS(Credentials, account, capabilities, drop_bounding_set, keeps_privileges)
+SBX_MEMBERS(ResourceLimit, resource, value)
+SBX_MEMBERS(Elf, position_independent, interpreter, needed, rpath, runpath)
+SBX_MEMBERS(Program, exec_path, arguments, scripts, binary, elf)
+SBX_MEMBERS(Invocation, arguments, environment, kept_fds)
+SBX_MEMBERS(ProcessPlan, confinement, layers, use_seccomp, landlock_abi, all_threads, grants, ports, program_grants,
+            stage_two, observation, credentials, limits, directory, program, invocation)
+#undef SBX_MEMBERS
+
+template <typename T>
+concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
+
+template <typename T>
+concept Struct = requires(T& whole) {
+  members_of(whole);
+};
+
+class PlanWriter {
+ public:
+  void put(Scalar auto value) {
+    const auto word = static_cast<uint64_t>(value);
+    bytes_.append(reinterpret_cast<const char*>(&word), sizeof word);
+  }
+
+  void put(const std::string& text) {
+    put(text.size());
+    bytes_ += text;
+  }
+
+  template <typename Enum>
+  void put(EnumSet<Enum> set) {
+    put(set.bits());
+  }
+
+  template <typename T>
+  void put(const std::optional<T>& value) {
+    put(value.has_value());
+    if (value) put(*value);
+  }
+
+  template <typename T>
+  void put(const std::vector<T>& items) {
+    put(items.size());
+    for (const T& item : items) put(item);
+  }
+
+  void put(const kernel::SyscallSet& calls) {
+    std::vector<kernel::SyscallId> ids;
+    calls.for_each([&](kernel::SyscallId id) { ids.push_back(id); });
+    put(ids);
+  }
+
+  void put(const Environment& environment) { put(environment.entries()); }
+
+  void put(const Struct auto& whole) {
+    std::apply([this](const auto&... members) { (this->put(members), ...); }, members_of(whole));
+  }
+
+  std::string bytes() && { return std::move(bytes_); }
+
+ private:
+  std::string bytes_{kHeading};
+};
+
+class PlanReader {
+ public:
+  explicit PlanReader(std::string_view bytes) : rest_(bytes) { expect(take_prefix(rest_, kHeading)); }
+
+  template <Scalar T>
+  void get(T& value) {
+    uint64_t word = 0;
+    std::memcpy(&word, take(sizeof word).data(), sizeof word);
+    value = static_cast<T>(word);
+    expect(static_cast<uint64_t>(value) == word);
+  }
+
+  void get(std::string& text) { text = take(next<size_t>()); }
+
+  template <typename Enum>
+  void get(EnumSet<Enum>& set) {
+    set = EnumSet<Enum>::from_bits(next<uint64_t>());
+  }
+
+  template <typename T>
+  void get(std::optional<T>& value) {
+    if (next<bool>()) get(value.emplace());
+  }
+
+  // Nothing is reserved, so a false count runs into the end instead of taking memory.
+  template <typename T>
+  void get(std::vector<T>& items) {
+    for (auto left = next<size_t>(); left > 0; --left) get(items.emplace_back());
+  }
+
+  void get(kernel::SyscallSet& calls) {
+    for (const kernel::SyscallId id : next<std::vector<kernel::SyscallId>>()) {
+      expect(id < kernel::kSyscallCount);
+      calls.add(id);
+    }
+  }
+
+  void get(Environment& environment) { environment = Environment(next<std::vector<std::string>>()); }
+
+  void get(Struct auto& whole) {
+    std::apply([this](auto&... members) { (this->get(members), ...); }, members_of(whole));
+  }
+
+  void expect_end() const { expect(rest_.empty()); }
+
+ private:
+  static void expect(bool condition) {
+    if (!condition) fail("the plan of a process is damaged, or comes from another version of sbx");
+  }
+
+  std::string_view take(size_t length) {
+    expect(length <= rest_.size());
+    const std::string_view taken = rest_.substr(0, length);
+    rest_.remove_prefix(length);
+    return taken;
+  }
+
+  template <typename T>
+  T next() {
+    T value{};
+    get(value);
+    return value;
+  }
+
+  std::string_view rest_;
+};
+
+}  // namespace
+
+std::string serialise(const ProcessPlan& plan) {
+  PlanWriter writer;
+  writer.put(plan);
+  return std::move(writer).bytes();
+}
+
+ProcessPlan deserialise_process_plan(std::string_view bytes) {
+  PlanReader reader(bytes);
+  ProcessPlan plan;
+  reader.get(plan);
+  reader.expect_end();
+  return plan;
+}
+
+}  // namespace sbx

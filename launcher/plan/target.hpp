@@ -1,0 +1,68 @@
+// What is to be run under a policy.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kernel/syscalls.hpp"
+#include "util/environment.hpp"
+
+namespace sbx {
+
+// The filter sends these calls, and all that it would refuse, to an observer in the supervisor.
+struct Observation {
+  kernel::SyscallSet watched;
+  bool is_unconfined = false;  // the policy only says which calls need not be seen
+};
+
+struct Redirection {
+  int from;  // the caller's descriptor
+  int to;    // its number in the program
+};
+
+// Where an overlay keeps its changes. Whoever plans holds its lock.
+struct KeptOverlay {
+  std::string upper;
+  std::string work;
+  std::set<std::string> common_hide_rules;  // those that every run on it has had
+};
+
+// A process that confines itself, and goes on running.
+struct Caller {
+  bool has_threads = false;
+  // For pledge().
+  bool keeps_privileges = false;
+  bool opens_without_rpath = false;
+  std::vector<std::string> readable_files;  // whatever the rules say
+};
+
+enum class Purpose : uint8_t {
+  launch,
+  repeated_launch,  // it is worth a longer plan
+  description,      // of a launch with any program
+  rehearsal,        // a launch that changes nothing, so the directories that it would create are left out
+};
+
+struct Target {
+  std::vector<std::string> command;  // if it is empty, the plan is for the policy alone
+  Environment environment;
+  std::optional<std::string> directory;                 // in place of the policy's cwd
+  std::optional<std::vector<Redirection>> descriptors;  // in place of those that it would inherit
+  std::map<std::string, KeptOverlay> kept_overlays;     // by the directory that they cover
+  std::optional<Observation> observation;
+  std::optional<Caller> caller;
+  Purpose purpose = Purpose::launch;
+
+  // The descriptor that will be this standard stream.
+  int source_of(int stream) const {
+    for (const Redirection& given : descriptors ? *descriptors : std::vector<Redirection>()) {
+      if (given.to == stream) return given.from;
+    }
+    return stream;
+  }
+};
+
+}  // namespace sbx

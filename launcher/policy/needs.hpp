@@ -1,0 +1,32 @@
+// What the keys of a policy need, and what each way of starting a sandbox offers.
+#pragma once
+
+#include <cstdint>
+
+#include "base/enum_set.hpp"
+
+namespace sbx {
+
+enum class Need : uint8_t {
+  injector,  // seccomp and Landlock, which a process can apply to itself
+  mounts,    // over single paths
+  views,     // directories that are replaced or made read-only as a whole
+  overlays,
+  store,  // a place and a lock for a kept overlay
+  network_namespace,
+  pid_namespace,
+  relay,
+  supervisor,     // a parent that stays
+  new_program,    // to give an environment to
+  process_setup,  // a directory, ids, capabilities and resource limits
+  process_count,  // a count of the sandbox's processes alone
+  descriptors,    // above 2, passed on
+  notify_socket,
+  container_engine,
+};
+using Needs = EnumSet<Need>;
+
+// A launch with any of these may have to be supervised.
+inline constexpr Needs kSupervisedNeeds{Need::store, Need::pid_namespace, Need::relay, Need::supervisor};
+
+}  // namespace sbx

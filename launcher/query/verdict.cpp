@@ -1,0 +1,71 @@
+#include "query/verdict.hpp"
+
+#include <algorithm>
+
+namespace sbx::query {
+namespace {
+
+using namespace seccomp;
+using enum Promise;
+
+// Where several would do, the first is the one that is meant for it.
+constexpr Promise kByPreference[] = {stdio,          rpath,  fattr, wpath,        cpath, dpath,     Promise::chown,
+                                     Promise::flock, thread, proc,  tty,          exec,  prot_exec, id,
+                                     sendfd,         recvfd, inet,  unix_sockets, ipc,   debug};
+
+bool passes(const ArgTest& test, const Syscall& call, const Identity& self) {
+  using Kind = ArgTest::Kind;
+  const auto word = static_cast<uint32_t>(call.arguments[test.argument]);
+  switch (test.kind) {
+    case Kind::always: return true;
+    case Kind::masked_equals: return (word & test.a) == test.b;
+    case Kind::has_any_bit: return (word & test.a) != 0;
+    case Kind::between: return word >= test.a && word <= test.b;
+    case Kind::is_null: return call.arguments[test.argument] == 0;
+    case Kind::is_own_pid: return word == self.pid;
+    case Kind::keeps_uid: return word == self.uid || word == ~0U;
+    case Kind::keeps_gid: return word == self.gid || word == ~0U;
+  }
+  return false;
+}
+
+bool matches(const Rule& rule, const Syscall& call, const Identity& self) {
+  return std::all_of(rule.tests.begin(), rule.tests.end(),
+                     [&](uint8_t test) { return passes(arg_test(test), call, self); });
+}
+
+std::optional<Promises> search(Selection selection, const Syscall& call, const Identity& self, size_t first, int more) {
+  if (more == 0) return outcome_of(selection, call, self) == kAllow ? std::optional(Promises()) : std::nullopt;
+  const Facts given = selection.facts;
+  for (size_t next = first; next < std::size(kByPreference); ++next) {
+    selection.facts = given | Facts(kByPreference[next]);
+    if (const auto rest = search(selection, call, self, next + 1, more - 1)) return *rest | kByPreference[next];
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+uint8_t outcome_of(const Selection& selection, const Syscall& call, const Identity& self) {
+  const Decision decision(selection, call.id);
+  for (const Rule* rule : decision.tested()) {
+    if (matches(*rule, call, self)) return rule->outcome;
+  }
+  return decision.otherwise();
+}
+
+std::string signature_of(const Syscall& call, const Identity& self) {
+  std::string signature(call.name());
+  for (const Rule& rule : rules_for(call.id)) signature += matches(rule, call, self) ? '+' : '-';
+  return signature;
+}
+
+std::optional<Promises> promises_that_allow(const Selection& selection, const Syscall& call, const Identity& self) {
+  constexpr int kMostNeeded = 3;
+  for (int count = 0; count <= kMostNeeded; ++count) {
+    if (const auto found = search(selection, call, self, 0, count)) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace sbx::query

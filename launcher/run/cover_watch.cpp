@@ -1,0 +1,186 @@
+#include "run/cover_watch.hpp"
+
+#include <linux/mount.h>
+#include <sys/inotify.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "child/mounts.hpp"
+#include "host/glob.hpp"
+#include "util/files.hpp"
+
+namespace sbx::run {
+namespace {
+
+// Closing an inotify descriptor takes longer than a whole launch, so a run that is over by then never has one. Where
+// the user has none left, the timer goes on, and everything is looked at as often.
+constexpr timespec kWatchDelay{0, 50'000'000};
+
+constexpr size_t kMostCoverWarnings = 20;  // the sandbox can bring them about
+
+// `made` is a new mount, or a negated errno.
+Status mount_on(const Fd& target, long made) {
+  const Fd mount(made);
+  return check(mount.valid() ? child::attach_at(mount.get(), target.get()) : mount.get(), "mount");
+}
+
+Status bind_on_itself(const Fd& target, uint64_t attributes) {
+  return mount_on(target, child::clone_tree(target.get(), attributes));
+}
+
+}  // namespace
+
+bool CoverWatch::open(const Plan& plan) {
+  plan_ = &plan.sandbox();
+  if (plan_->covers.empty() && plan_->overlay_patterns.empty()) return false;
+  host_root_ = open_path("/", O_PATH | O_DIRECTORY);
+  require(check(host_root_.get(), "open", "/"));
+  return true;
+}
+
+// A host without it cannot hide a file at the start either, so that is no reason to refuse a launch that hides none.
+Status CoverWatch::enter_inside() {
+  null_ = open_path("/dev/null", O_PATH);
+  return null_.error() == ENOENT ? Status{} : check(null_.get(), "open", "/dev/null");
+}
+
+Status CoverWatch::begin_inside(const Inside& inside) {
+  warn_ = inside.warn;
+  timer_ = Fd(kernel::call(SYS_timerfd_create, CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+  const itimerspec period{kWatchDelay, kWatchDelay};
+  SBX_TRY(check(timer_.get(), "make a timer"));
+  return check(kernel::call(SYS_timerfd_settime, timer_.get(), 0, &period, nullptr), "set a timer");
+}
+
+void CoverWatch::serve_inside() {
+  try {
+    if (events_.valid()) return read_events();
+    uint64_t periods = 0;
+    kernel::call(SYS_read, timer_.get(), &periods, sizeof periods);
+    if (!std::exchange(has_tried_inotify_, true)) start_watching();
+    refresh_all();
+  } catch (const Error& error) {
+    events_ = {};  // the timer makes up for the events that were not handled
+    warn(error.what());
+  }
+}
+
+void CoverWatch::start_watching() {
+  for (const Cover& cover : plan_->covers) covers_[cover.path] = &cover;
+  events_ = Fd(kernel::call(SYS_inotify_init1, IN_CLOEXEC | IN_NONBLOCK));
+  if (events_.valid() && !watch_directories()) events_ = {};
+}
+
+// All the way from the root, because the host can replace any directory on it.
+bool CoverWatch::watch_directories() {
+  std::set<std::string> directories;
+  const auto add_with_parents = [&](std::string_view path) {
+    while (directories.emplace(path).second) path = parent_of(path);
+  };
+  for (const Cover& cover : plan_->covers) add_with_parents(parent_of(cover.path));
+  for (const EntryPattern& pattern : plan_->overlay_patterns) directories.insert(pattern.directory);
+  const Fd here = open_path(".", O_PATH);
+  const bool is_complete = std::all_of(directories.begin(), directories.end(), [&](auto& path) { return watch(path); });
+  // The working directory must not stay in the host's tree.
+  if (!here.valid() || fchdir(here.get()) != 0) require(chdir("/"), "leave the host's tree");
+  return is_complete;
+}
+
+// inotify takes only paths, and no path inside leads to the host's directory.
+bool CoverWatch::watch(const std::string& directory) {
+  const Fd opened = open_on_host(directory);
+  if (!opened.valid()) return opened.error() == ENOENT || opened.error() == ENOTDIR || opened.error() == ELOOP;
+  const int id = fchdir(opened.get()) == 0 ? inotify_add_watch(events_.get(), ".", IN_CREATE | IN_MOVED_TO) : -1;
+  if (id >= 0) watched_[id].insert(directory);
+  return id >= 0;
+}
+
+Fd CoverWatch::open_on_host(const std::string& path) const {
+  return open_resolved(host_root_.get(), ('.' + path).c_str(), O_PATH | O_DIRECTORY);
+}
+
+void CoverWatch::read_events() {
+  alignas(inotify_event) char buffer[16 << 10];
+  const ssize_t length = read(events_.get(), buffer, sizeof buffer);
+  for (const char* at = buffer; at < buffer + std::max<ssize_t>(length, 0);) {
+    const auto* event = reinterpret_cast<const inotify_event*>(at);
+    at += sizeof *event + event->len;
+    if ((event->mask & IN_Q_OVERFLOW) != 0) {
+      if (!watch_directories()) events_ = {};
+      refresh_all();
+    } else if ((event->mask & IN_IGNORED) != 0) {
+      watched_.erase(event->wd);
+    } else if (event->len > 0) {
+      for (const std::string& directory : std::set(watched_[event->wd])) notice(directory, event->name);
+    }
+  }
+}
+
+void CoverWatch::notice(const std::string& directory, const std::string& name) {
+  for (const EntryPattern& pattern : plan_->overlay_patterns) {
+    if (pattern.directory == directory) refresh_entry(pattern, name);
+  }
+  const std::string path = join_path(directory, name);
+  const auto beneath = covers_.upper_bound(path);
+  if (beneath != covers_.end() && is_beneath(beneath->first, path) && events_.valid() && !watch_directories())
+    events_ = {};
+  for (auto next = covers_.lower_bound(path); next != covers_.end() && is_within(next->first, path); ++next)
+    refresh(*next->second, next->first != path);
+}
+
+void CoverWatch::refresh_all() {
+  for (const auto& [path, cover] : covers_) refresh(*cover, true);
+  for (const EntryPattern& pattern : plan_->overlay_patterns) {
+    const auto entries = list_entries_at(open_on_host(pattern.directory).get(), ".");
+    for (const auto& [name, type] : entries.value_or(std::vector<DirectoryEntry>())) refresh_entry(pattern, name);
+  }
+}
+
+void CoverWatch::refresh_entry(const EntryPattern& pattern, const std::string& name) {
+  if (matches_entry(pattern.pattern, name) && !pattern.settled.contains(name))
+    refresh({join_path(pattern.directory, name)}, false);
+}
+
+void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
+  const Fd target = open_resolved(AT_FDCWD, cover.path.c_str(), O_PATH | O_NOFOLLOW);
+  if (target.error() == ENOENT || target.error() == ENOTDIR) return;
+  struct statx file {};
+  const long result =
+      target.valid() ? kernel::call(SYS_statx, target.get(), "", AT_EMPTY_PATH, STATX_TYPE, &file) : target.get();
+  if (result == 0 && (file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) return;
+
+  constexpr std::string_view kStates[] = {"hidden", "read-only", "replaced"};
+  const std::string_view state = kStates[static_cast<size_t>(cover.kind)];
+  const Status status = result == 0 ? mount_cover(cover, target, S_ISDIR(file.stx_mode)) : check(result, "open");
+  if (status.error == ENOENT) return;  // replaced once more, of which there will be news
+  if (!status.ok()) {
+    return warn(
+        text_of("{} has changed on the host, and is no longer {}: {}", cover.path, state, error_text(status.error)));
+  }
+  if (!cover.is_mounted) warn(text_of("{} has appeared, and is now {}", cover.path, state));
+  if (cover.kind == Cover::Kind::read_only && S_ISLNK(file.stx_mode))
+    warn(text_of("{} has become a link, and what it leads to is not kept read-only", cover.path));
+
+  // A mount point cannot be renamed. This is plainer than the plan's pins, and renames across it fail with EXDEV.
+  if (!cover.pinned_beneath || !(has_new_parents || !cover.is_mounted)) return;
+  for (std::string_view between = parent_of(cover.path); is_beneath(between, *cover.pinned_beneath);
+       between = parent_of(between)) {
+    const Fd directory = open_resolved(AT_FDCWD, std::string(between).c_str(), O_PATH);
+    const bool is_pinned = kernel::call(SYS_statx, directory.get(), "", AT_EMPTY_PATH, 0, &file) == 0 &&
+                           (file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+    if (!is_pinned && !bind_on_itself(directory, 0).ok())
+      warn(text_of("{} can be renamed from inside now, with {} in it", between, cover.path));
+  }
+}
+
+Status CoverWatch::mount_cover(const Cover& cover, const Fd& target, bool is_directory) const {
+  if (cover.kind == Cover::Kind::read_only) return bind_on_itself(target, MOUNT_ATTR_RDONLY);
+  if (cover.kind == Cover::Kind::text) return mount_on(target, child::make_text_file(cover.text));
+  return mount_on(target, is_directory ? child::make_blank_directory() : child::make_blank_file(null_.get()));
+}
+
+void CoverWatch::warn(const std::string& text) {
+  if (++warnings_ <= kMostCoverWarnings) warn_(text);
+}
+
+}  // namespace sbx::run

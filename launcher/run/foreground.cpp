@@ -1,0 +1,30 @@
+#include "run/foreground.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "kernel/fd.hpp"
+
+namespace sbx::run {
+namespace {
+
+Fd controlling_terminal() { return open_path("/dev/tty", O_RDWR | O_NONBLOCK); }
+
+}  // namespace
+
+pid_t foreground_group() {
+  const pid_t group = tcgetpgrp(controlling_terminal().get());
+  return group > 0 ? group : 0;
+}
+
+void pass_terminal_to(pid_t group) {
+  if (group != 0 && foreground_group() == getpgrp()) tcsetpgrp(controlling_terminal().get(), group);
+}
+
+void reclaim_terminal() {
+  const pid_t group = foreground_group();
+  if (group > 1 && kill(-group, 0) != 0 && errno == ESRCH) tcsetpgrp(controlling_terminal().get(), getpgrp());
+}
+
+}  // namespace sbx::run

@@ -1,0 +1,86 @@
+#include "run/in_child.hpp"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <memory>
+
+#include "child/fresh_start.hpp"
+#include "child/launch.hpp"
+#include "child/shared_clone.hpp"
+
+namespace sbx::run {
+namespace {
+
+using SharedFailure = std::unique_ptr<child::Failure, void (*)(child::Failure*)>;
+
+// A child can report through it whatever its filter allows, and exec takes it away.
+SharedFailure make_shared_failure() {
+  void* const memory = mmap(nullptr, sizeof(child::Failure), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) require(-1, "map memory");
+  return {new (memory) child::Failure, [](child::Failure* shared) { munmap(shared, sizeof *shared); }};
+}
+
+}  // namespace
+
+std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& invocation,
+                                           std::vector<Redirection> descriptors, Child& started) {
+  child::Launch launch(plan, invocation);
+  // A process of another user must not hold the caller's memory, even for a moment.
+  const SharedFailure apart =
+      plan.process().credentials.account ? make_shared_failure() : SharedFailure(nullptr, nullptr);
+  child::Failure together;
+  child::Failure& failure = apart ? *apart : together;
+  int pidfd = -1;
+  const child::SignalsBlocked blocked;
+  const int flags = plan.sandbox().namespaces.flags | CLONE_PIDFD | (apart ? 0 : CLONE_VM);
+  const long pid = child::clone_until_exec(flags, &pidfd, [&] {
+    child::reset_signals();
+    failure = {child::Failure::Step::build_sandbox, child::redirect(descriptors)};
+    if (!failure) failure = launch.run();
+  });
+  if (pid < 0) return StartFailure::of(failure_to_clone(plan.sandbox(), pid));
+  Child made{static_cast<pid_t>(pid), Fd(pidfd)};
+  if (failure) {
+    waitpid(made.pid, nullptr, 0);
+    return StartFailure::of(failure);
+  }
+  started = std::move(made);
+  return std::nullopt;
+}
+
+std::optional<StartFailure> try_in_child(const Plan& plan, const std::function<int()>& check, Outcome& outcome) {
+  child::Launch launch(plan, plan.process().invocation);
+  const SharedFailure failure = make_shared_failure();
+
+  // A child that sends no signal when it ends is reaped by nobody else, even where SIGCHLD is ignored.
+  const child::SignalsBlocked blocked;
+  const int flags = plan.sandbox().namespaces.flags | (plan.process().has_program() ? SIGCHLD : 0);
+  const long pid = kernel::call(SYS_clone, flags, 0, 0, 0, 0);
+  if (pid < 0) return StartFailure::of(failure_to_clone(plan.sandbox(), pid));
+  if (pid == 0) {
+    child::silence_streams();
+    *failure = launch.run();
+    if (*failure) kernel::exit_process(kExitRefused);
+    kernel::exit_process(check ? check() : 0);
+  }
+  int status = 0;
+  while (waitpid(static_cast<pid_t>(pid), &status, __WALL) < 0) {
+    if (errno != EINTR) require(-1, "wait for the process that tried the sandbox");
+  }
+  outcome = Outcome::from_wait_status(status);
+  return StartFailure::of(*failure);
+}
+
+int wait_for(int pidfd) {
+  constexpr int kByPidfd = 3;
+  siginfo_t end{};
+  long result = 0;
+  do result = kernel::call(SYS_waitid, kByPidfd, pidfd, &end, WEXITED, nullptr);
+  while (result == -EINTR);
+  require(check(result, "wait for the child"));
+  if (end.si_code == CLD_EXITED) return W_EXITCODE(end.si_status, 0);
+  return end.si_status | (end.si_code == CLD_DUMPED ? WCOREFLAG : 0);
+}
+
+}  // namespace sbx::run

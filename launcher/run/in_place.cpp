@@ -1,0 +1,30 @@
+#include "run/in_place.hpp"
+
+#include <climits>
+
+#include "child/launch.hpp"
+#include "run/channel.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::run {
+
+std::optional<StartFailure> start_in_place(const Plan& plan, int report) {
+  // Once the filter is in force, even malloc may be denied.
+  const std::string name = printable(plan.process().program.exec_path);
+  child::Launch launch(plan, plan.process().invocation);
+  child::Failure failure = launch.sandbox.unshare_namespaces();
+  if (!failure) failure = launch.run({.report = report});
+  if (!failure || failure.step != child::Failure::Step::exec) return StartFailure::of(failure);
+
+  if (report >= 0) {
+    launch.process.write_past_filter(report, FailureFrame(failure).bytes());
+  } else {
+    char buffer[PATH_MAX];
+    TextWriter line(buffer);
+    line.put("sbx-launch: cannot execute ").put(name).put(": ").put(error_text(failure.status.error)).put('\n');
+    launch.process.write_past_filter(2, line.text());
+  }
+  kernel::exit_process(exit_status_for(failure.step, failure.status.error));
+}
+
+}  // namespace sbx::run

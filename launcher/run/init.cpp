@@ -1,0 +1,251 @@
+#include "run/init.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+
+#include "child/descriptors.hpp"
+#include "child/fresh_start.hpp"
+#include "child/shared_clone.hpp"
+#include "plan/serialise.hpp"
+#include "run/descendants.hpp"
+#include "run/group_signals.hpp"
+#include "util/passing.hpp"
+
+namespace sbx::run {
+namespace {
+
+class Init : InitSetup {
+ public:
+  explicit Init(const InitSetup& setup) : InitSetup(setup) {}
+
+  [[noreturn]] void run() {
+    Failure failure = build_sandbox();
+    if (!failure) {
+      while (signals.next()) continue;  // these came before there was a program to get them
+      int observer = -1;
+      for (const Service* service : services) observer = std::max(observer, service->programs_socket());
+      failure = start_program(kFirstProgram, launch.process, {}, observer);
+    }
+    if (failure) {
+      channel.send(FailureFrame(failure));
+      leave(kExitRefused);
+    }
+    let_go_of_descriptors();
+    channel.send({Kind::started});
+    if (plan.timeout_ms) deadline_ = Clock::now() + std::chrono::milliseconds(*plan.timeout_ms);
+    for (;;) wait_for_event();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Failure = child::Failure;
+  using Kind = Message::Kind;
+
+  static constexpr auto kBuilding = Failure::Step::build_sandbox;
+  static constexpr std::chrono::seconds kGrace{2};  // between a timeout's SIGTERM and its SIGKILL
+
+  Failure build_sandbox() {
+    for (Service* service : services) {
+      if (const Failure failure{kBuilding, service->enter_inside()}) return failure;
+    }
+    if (const Failure failure = launch.sandbox.build(launch.sandbox.deferrable_namespaces())) return failure;
+    return {kBuilding, prepare_self()};
+  }
+
+  Status prepare_self() const {
+    // Whoever signals sbx-launch by name means the supervisor, and must not seem to have signalled the group.
+    constexpr std::string_view kName = "sbx-init";
+    prctl(PR_SET_NAME, kName.data());
+    std::fill(title.begin(), title.end(), '\0');
+    if (title.size() > kName.size()) kName.copy(title.data(), kName.size());
+    wake_when_readable(lifeline, true);
+    for (Service* service : services) SBX_TRY(service->begin_inside(inside_));
+    SBX_TRY(check(kernel::call(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
+    return check(kernel::call(SYS_prctl, PR_SET_DUMPABLE, 0), "shield the init from the program");
+  }
+
+  Failure start_program(ProgramId id, child::ProcessSetup& process, std::span<Redirection> descriptors, int observer) {
+    const child::Ties ties{.parent = getpid(), .observer = observer};
+    Failure failure;
+    const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
+      signals.restore();
+      failure = {kBuilding, child::redirect(descriptors)};
+      if (!failure) failure = process.run(ties);
+    });
+    if (pid < 0) return {kBuilding, check(pid, "start the program")};
+    if (failure) {
+      waitpid(static_cast<pid_t>(pid), nullptr, 0);
+      return failure;
+    }
+    programs_[id] = static_cast<pid_t>(pid);
+    return {};
+  }
+
+  // The descriptors are taken first, because they have to leave the channel even if the plan is refused.
+  void start_further_program(const Message& request) {
+    std::vector<Fd> received(static_cast<size_t>(std::max(request.value, 0)));
+    for (Fd& fd : received) fd = receive_descriptor(channel.fd());
+    try {
+      const ProcessPlan wanted = deserialise_process_plan(request.payload);
+      std::vector<int> numbers{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+      numbers.insert(numbers.end(), wanted.invocation.kept_fds.begin(), wanted.invocation.kept_fds.end());
+      if (!wanted.has_program() || numbers.size() != received.size() || programs_.contains(request.program))
+        fail("a further program needs a command, a number of its own and all its descriptors");
+      if (has_ended_ || timed_out_) fail("the sandbox is ending");
+      std::vector<Redirection> descriptors(numbers.size());
+      for (size_t i = 0; i < numbers.size(); ++i) descriptors[i] = {received[i].get(), numbers[i]};
+      child::ProcessSetup process(wanted, wanted.invocation);
+      const Failure failure = start_program(request.program, process, descriptors, -1);
+      failure ? channel.send(FailureFrame(failure, request.program)) : channel.send({Kind::started, request.program});
+    } catch (const Error& error) {
+      channel.send(Message::of(error, request.program));
+    }
+  }
+
+  // A pipe that the program closes must be closed.
+  void let_go_of_descriptors() const {
+    std::vector<int> needed{signals.fd(), channel.fd(), lifeline, proc};
+    for (const Service* service : services) {
+      const std::vector<int> kept = service->kept_inside();
+      needed.insert(needed.end(), kept.begin(), kept.end());
+      needed.push_back(service->inside_fd());
+    }
+    std::sort(needed.begin(), needed.end());
+    static_cast<void>(child::close_all_but(needed));
+    for (int stream = 0; stream <= 2; ++stream) close(stream);
+  }
+
+  int milliseconds_left() const {
+    if (!deadline_) return -1;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline_ - Clock::now()).count();
+    return static_cast<int>(std::clamp<int64_t>(left, 0, INT32_MAX));
+  }
+
+  void wait_for_event() {
+    std::vector<pollfd> watched{{signals.fd(), POLLIN, 0}, {has_ended_ ? -1 : channel.fd(), POLLIN, 0}};
+    for (const Service* service : services) watched.push_back({service->inside_fd(), POLLIN, 0});
+    poll(watched.data(), watched.size(), milliseconds_left());
+    for (size_t i = 0; i < services.size(); ++i) {
+      if (watched[2 + i].revents != 0) services[i]->serve_inside();
+    }
+    note_signals();
+    reap();
+    if (has_ended_) return;
+    if (watched[1].revents != 0) obey(channel.receive());
+    if (milliseconds_left() == 0) time_out();
+    // A message would wake a supervisor that has stopped along with the program.
+    if (!stopped_ && !has_ended_ && group_signals_.begin_ping()) channel.send({Kind::ping});
+  }
+
+  void note_signals() {
+    while (const auto signal = signals.next()) {
+      if (signal->ssi_signo != SIGCHLD) group_signals_.note(signal->ssi_signo);
+    }
+  }
+
+  void obey(const std::optional<Message>& message) {
+    if (!message) {
+      end_sandbox();
+      leave(0, true);
+    }
+    if (message->kind == Kind::pong) group_signals_.end_ping();
+    if (message->kind == Kind::start) start_further_program(*message);
+    if (message->kind == Kind::signal) pass_on(message->program, message->value);
+  }
+
+  void pass_on(ProgramId id, int signal) {
+    const auto program = programs_.find(id);
+    if (program == programs_.end()) return;
+    note_signals();
+    const bool has_it_already =
+        id == kFirstProgram && group_signals_.take(signal) && getpgid(program->second) == getpgrp();
+    if (!has_it_already) kill(program->second, signal);
+  }
+
+  void reap() {
+    int status = 0;
+    while (const pid_t pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) {
+      if (pid < 0 && has_ended_) leave(0);
+      require(pid, "wait");
+      const auto program =
+          std::find_if(programs_.begin(), programs_.end(), [&](const auto& entry) { return entry.second == pid; });
+      if (program != programs_.end()) report_change(program->first, status);
+    }
+  }
+
+  void report_change(ProgramId id, int status) {
+    if (WIFEXITED(status) || WIFSIGNALED(status)) {
+      programs_.erase(id);
+      return id == kFirstProgram ? finish(status) : channel.send({Kind::ended, id, status});
+    }
+    if (id == kFirstProgram) stopped_ = WIFSTOPPED(status);
+    channel.send({WIFSTOPPED(status) ? Kind::stopped : Kind::continued, id, WSTOPSIG(status)});
+  }
+
+  void time_out() {
+    if (timed_out_) return finish(0);
+    timed_out_ = true;
+    deadline_ = Clock::now() + kGrace;
+    for (const int signal : {SIGTERM, SIGCONT}) {
+      if (plan.own_pids) {
+        kill(-1, signal);
+        continue;
+      }
+      for (const auto& [id, pid] : programs_) kill(pid, signal);
+    }
+  }
+
+  void end_sandbox() {
+    programs_.clear();
+    plan.own_pids ? end_namespace() : end_descendants(proc);
+  }
+
+  // Without a pid namespace, daemons outlive the program, as they would outside. Some services have to last as long.
+  void finish(int status) {
+    if (timed_out_ || plan.own_pids) end_sandbox();
+    for (const auto& [id, pid] : std::exchange(programs_, {})) {
+      kill(pid, SIGKILL);
+      waitpid(pid, nullptr, __WALL);
+    }
+    const bool stays = std::any_of(services.begin(), services.end(), std::mem_fn(&Service::outlasts_program)) &&
+                       waitpid(-1, nullptr, WNOHANG | __WALL) >= 0;
+    const Kind kind = stays ? Kind::ended_leaving_daemons : Kind::ended;
+    channel.send({timed_out_ ? Kind::timed_out : kind, kFirstProgram, status});
+    if (!stays) leave(0);
+    has_ended_ = true;
+    deadline_.reset();
+  }
+
+  [[noreturn]] void leave(int status, bool supervisor_is_gone = false) const {
+    for (Service* service : services) service->end_inside(supervisor_is_gone);
+    kernel::exit_process(status);
+  }
+
+  const Inside inside_{proc, [this](std::string_view text) {
+                         channel.send({Kind::warning, kFirstProgram, 0, std::string(text)});
+                       }};
+  std::map<ProgramId, pid_t> programs_;  // those that run
+  GroupSignals group_signals_;
+  std::optional<Clock::time_point> deadline_;
+  bool timed_out_ = false;
+  bool stopped_ = false;    // the first program is
+  bool has_ended_ = false;  // it has, and only what it left behind runs
+};
+
+}  // namespace
+
+void run_init(const InitSetup& setup) {
+  try {
+    Init(setup).run();
+  } catch (...) {  // it must not unwind into the supervisor's stack frames
+    kernel::exit_process(kExitRefused);
+  }
+}
+
+}  // namespace sbx::run

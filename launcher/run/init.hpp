@@ -1,0 +1,27 @@
+// The process between the supervisor and the programs; pid 1 if there is a pid namespace. It builds the views, starts
+// the programs, reaps, keeps the time, and ends the sandbox if the supervisor dies.
+#pragma once
+
+#include <span>
+
+#include "child/launch.hpp"
+#include "run/channel.hpp"
+#include "run/service.hpp"
+#include "run/signals.hpp"
+
+namespace sbx::run {
+
+struct InitSetup {
+  const SandboxPlan& plan;
+  child::Launch& launch;  // with the first program
+  const SignalQueue& signals;
+  const Channel& channel;
+  int lifeline;           // ends when the supervisor does
+  int proc;               // for finding descendants without a pid namespace
+  std::span<char> title;  // the memory behind /proc/PID/cmdline
+  std::span<Service* const> services;
+};
+
+[[noreturn]] void run_init(const InitSetup& setup);
+
+}  // namespace sbx::run

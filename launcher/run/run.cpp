@@ -1,0 +1,209 @@
+#include "run/run.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "run/cover_watch.hpp"
+#include "run/detached_supervisor.hpp"
+#include "run/directories.hpp"
+#include "run/git_watch.hpp"
+#include "run/in_place.hpp"
+#include "run/plan_cache.hpp"
+#include "run/probes.hpp"
+#include "run/supervisor.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::run {
+namespace {
+
+// These are met by the services that a Run is given, or not at all.
+constexpr Needs kMetByServices{Need::store, Need::relay};
+
+// setenv may free the list that another thread is reading, so the old one is left as it is.
+void export_variable(std::string_view name, std::string_view value) {
+  Environment environment = Environment::of_this_process();
+  environment.set(name, value);
+  const auto* const entries = new std::vector<std::string>(environment.entries());
+  environ = (new std::vector<char*>(c_strings(*entries)))->data();
+}
+
+}  // namespace
+
+Run::Run(const Policy& policy, Options options)
+    : policy_(policy), options_(std::move(options)), knows_host_(options_.host.has_value()) {
+  Needs withheld = kMetByServices;
+  for (const auto& service : options_.services) withheld -= service->offers();
+  require_offered(policy_, options_.way, withheld);
+}
+
+Run::~Run() {
+  if (child_.pidfd.valid() && !outcome_) {
+    kill(child_.pid, SIGKILL);
+    while (waitpid(child_.pid, nullptr, 0) < 0 && errno == EINTR) continue;
+  }
+  clean_up();
+}
+
+// The sandbox ends first, because it may still be using what the services hold.
+void Run::clean_up() {
+  supervisor_.reset();
+  own_services_.clear();
+  options_.services.clear();
+}
+
+void Run::check() { make_plan(); }
+
+void Run::start() {
+  if (const auto failure = try_to_start()) throw error_for(*failure);
+}
+
+std::optional<StartFailure> Run::try_to_start() {
+  if (starts_child() && needs_of(policy_).has_any(kSupervisedNeeds)) {
+    start_detached();
+    return std::nullopt;
+  }
+  if (starts_child() && start_remembered_plan()) return std::nullopt;
+  if (!options_.services.empty() && options_.way != Way::trial && !is_rehearsal()) occupy_standard_streams();
+  for (const auto& service : options_.services) service->prepare(policy_, options_.target, warn_);
+  for (;;) {
+    const std::vector<std::string> warnings = make_plan();
+    if (starts_child() && plan_->sandbox().is_supervised) {
+      start_detached();
+      return std::nullopt;
+    }
+    for (const std::string& warning : warnings) warn_once(warning);
+    auto failure = attempt();
+    if (!failure || !learn_from(*failure)) return failure;
+  }
+}
+
+// If it fails, it may name what has since been removed. A fresh plan either works or gives the true error.
+bool Run::start_remembered_plan() {
+  const auto hit = options_.cache != nullptr ? options_.cache->find(policy_, options_.target) : std::nullopt;
+  if (!hit) return false;
+  plan_ = hit->plan;
+  create_directories(*plan_);
+  return !start_in_child(*plan_, hit->invocation, options_.target.descriptors.value(), child_);
+}
+
+// Returns the warnings. The host is probed only where the answer could change the plan, and trying would not do.
+std::vector<std::string> Run::make_plan() {
+  if (!options_.host) {
+    options_.host = inspect_host();
+    if (policy_.best_effort) options_.host->no_seccomp = probe_seccomp();
+  }
+  Host& host = *options_.host;
+  plan_ = std::make_shared<const Plan>(sbx::make_plan(policy_, host, options_.target));
+  // There is no way back from half a namespace.
+  if (!knows_host_ && plan_->sandbox().namespaces.flags != 0 &&
+      (policy_.best_effort || options_.way == Way::enter || apparmor_restricts_namespaces())) {
+    host.no_namespaces = probe_namespaces(host);
+    if (host.no_namespaces) plan_ = std::make_shared<const Plan>(sbx::make_plan(policy_, host, options_.target));
+  }
+  return is_rehearsal() ? std::vector<std::string>() : plan_->findings().settle(policy_.best_effort);
+}
+
+std::optional<StartFailure> Run::attempt() {
+  create_directories(*plan_);
+  if (options_.way == Way::trial || is_rehearsal()) {
+    for (const auto& service : options_.services) service->open(*plan_);
+    return try_in_child(*plan_, options_.check, outcome_.emplace());
+  }
+  if (options_.way == Way::enter) return enter();
+  if (starts_child()) {
+    // Namespaces that are missing now may be there next time.
+    if (options_.cache != nullptr && !host()->no_namespaces) options_.cache->remember(policy_, options_.target, plan_);
+    return start_in_child(*plan_, plan_->process().invocation, options_.target.descriptors.value(), child_);
+  }
+  if (!plan_->sandbox().is_supervised) return start_in_place(*plan_, to_caller_ != nullptr ? to_caller_->fd() : -1);
+
+  occupy_standard_streams();
+  supervisor_ = std::make_unique<Supervisor>(*plan_, Supervision{open_services(), options_.title, warn_});
+  auto failure = supervisor_->start();
+  if (failure) supervisor_.reset();
+  return failure;
+}
+
+std::optional<StartFailure> Run::enter() {
+  if (TemporaryDirectory directory(warn_); directory.open(*plan_)) {
+    directory.outlast_this_process();
+    export_variable("TMPDIR", *plan_->sandbox().temporary_directory);
+  }
+  return start_in_place(*plan_);
+}
+
+std::vector<Service*> Run::open_services() {
+  if (own_services_.empty()) {
+    own_services_.push_back(std::make_unique<TemporaryDirectory>(warn_));
+    own_services_.push_back(std::make_unique<CoverWatch>());
+    own_services_.push_back(std::make_unique<GitWatch>(warn_));
+  }
+  std::vector<Service*> opened;
+  for (const Services* services : {&options_.services, &own_services_}) {
+    for (const auto& service : *services) {
+      if (service->open(*plan_)) opened.push_back(service.get());
+    }
+  }
+  return opened;
+}
+
+// Whether the failure shows what the host lacks, while another plan can still be tried. That plan may do without the
+// feature, or else can name the rules that need it.
+bool Run::learn_from(const StartFailure& failure) {
+  using enum child::Failure::Step;
+  if (knows_host_) return false;
+  Host& host = *options_.host;
+  if (failure.step == mount_proc && !host.no_fresh_proc) {
+    host.no_fresh_proc = missing_fresh_proc();
+    return true;
+  }
+  const bool may_be_spoilt = !plan_->sandbox().is_supervised && failure.step != create_namespaces;
+  if (failure.step > set_up_namespaces || may_be_spoilt || host.no_namespaces) return false;
+  host.no_namespaces = missing_namespaces(failure);
+  return true;
+}
+
+// The child goes on with its copy of this run, as the command would.
+void Run::start_detached() {
+  const auto supervise = [this](const Channel& to_caller, std::span<char> title) {
+    to_caller_ = &to_caller;
+    options_.title = title;
+    options_.warn = [&to_caller](std::string_view text) {
+      to_caller.send({Message::Kind::warning, kFirstProgram, 0, std::string(text)});
+    };
+    try {
+      start();
+      to_caller.send({Message::Kind::started});
+      const Outcome outcome = wait();
+      clean_up();
+      return outcome;
+    } catch (...) {
+      clean_up();
+      throw;
+    }
+  };
+  child_ = start_detached_supervisor(options_.target, supervise, options_.warn);
+}
+
+Outcome Run::wait() {
+  if (supervisor_) outcome_ = supervisor_->wait();
+  if (!outcome_ && !child_.pidfd.valid()) fail("there is no program to wait for");
+  if (!outcome_) outcome_ = Outcome::from_wait_status(wait_for(child_.pidfd.get()));
+  return *outcome_;
+}
+
+void Run::warn_once(std::string_view text) {
+  if (warned_.emplace(text).second) options_.warn(text);
+}
+
+void run_and_exit(const Policy& policy, Options options) {
+  std::optional<Run> run(std::in_place, policy, std::move(options));
+  run->start();
+  const Outcome outcome = run->wait();
+  run.reset();
+  exit_like(outcome);
+}
+
+}  // namespace sbx::run

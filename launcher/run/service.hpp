@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "plan/plan.hpp"
+#include "policy/needs.hpp"
+#include "run/outcome.hpp"
+
+namespace sbx::run {
+
+using Warn = std::function<void(std::string_view)>;
+
+// What the init lends to a service.
+struct Inside {
+  int proc = -1;  // the host's /proc, if the sandbox has no pid namespace
+  Warn warn;
+};
+
+// A feature that works beside a supervised program. The init is cloned from the supervisor, so each has a copy of it.
+// The methods are listed in the order in which they are called.
+class Service {
+ public:
+  Service() = default;
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  virtual ~Service() = default;
+
+  // A Run refuses a key whose need neither it nor a service meets.
+  virtual Needs offers() const { return {}; }
+
+  // Once, before planning. It may add to the target. The policy and `warn` outlast the service.
+  virtual void prepare(const Policy& /*policy*/, Target& /*target*/, const Warn& /*warn*/) {}
+
+  // Before each attempt to start a plan. False if that plan has no use for the service.
+  virtual bool open(const Plan& plan) = 0;
+
+  // In the init: in the namespaces before their views are built, and then with the views, before the program starts.
+  virtual Status enter_inside() { return {}; }
+  virtual Status begin_inside(const Inside& /*inside*/) { return {}; }
+  // The program's process sends its identity and its filter's listener through this, just before exec.
+  virtual int programs_socket() const { return -1; }
+  // The init closes all the service's descriptors but these and inside_fd().
+  virtual std::vector<int> kept_inside() const { return {}; }
+  // serve_inside() is called whenever this is readable.
+  virtual int inside_fd() const { return -1; }
+  virtual void serve_inside() {}
+  // Whether the init has to stay for as long as any process that the program left behind.
+  virtual bool outlasts_program() const { return false; }
+  virtual void end_inside(bool /*supervisor_is_gone*/) {}
+
+  // In the supervisor: once the init exists, whenever the descriptor is readable, and after the program has ended.
+  virtual void begin() {}
+  virtual int fd() const { return -1; }
+  virtual void serve() {}
+  virtual void finish(Outcome& /*outcome*/) {}
+
+  // Whether the supervisor has to keep standard error open for it.
+  virtual bool may_warn() const { return false; }
+};
+
+using Services = std::vector<std::unique_ptr<Service>>;
+
+// For code that rehearses launches, and lies below the features that they need.
+using ServicesFor = Services (*)(const Policy&);
+
+}  // namespace sbx::run

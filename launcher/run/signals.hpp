@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <optional>
+
+#include "base/status.hpp"
+#include "kernel/fd.hpp"
+
+namespace sbx::run {
+
+// Blocks every signal, so that they can be read like messages. A child that inherits it reads its own.
+class SignalQueue {
+ public:
+  SignalQueue();
+
+  int fd() const { return fd_.get(); }
+  std::optional<signalfd_siginfo> next() const;
+
+  // Puts back what the process had before: for the program, or for another attempt.
+  void restore() const;
+
+ private:
+  uint64_t usual_mask_ = 0;
+  struct sigaction usual_child_action_ {};
+  Fd fd_;
+};
+
+// While this is on, the calling process is continued whenever the descriptor becomes readable.
+void wake_when_readable(int fd, bool on);
+inline bool is_wake_up(const signalfd_siginfo& signal) {
+  return signal.ssi_signo == SIGCONT && signal.ssi_code > 0 && signal.ssi_code != SI_KERNEL;
+}
+
+// Lets a blocked signal have its default effect on this process.
+void take_default_action(int signal);
+
+}  // namespace sbx::run

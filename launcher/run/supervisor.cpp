@@ -1,0 +1,206 @@
+#include "run/supervisor.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "plan/serialise.hpp"
+#include "run/descendants.hpp"
+#include "run/foreground.hpp"
+#include "run/init.hpp"
+#include "util/files.hpp"
+#include "util/passing.hpp"
+
+namespace sbx::run {
+namespace {
+
+bool is_readable(int fd) {
+  pollfd watched{fd, POLLIN, 0};
+  return poll(&watched, 1, 0) > 0;
+}
+
+// The kernel signals a group's members one by one, under a lock that this harmless call has to wait for.
+void wait_out_group_signals() { setpgid(0, getpgrp()); }
+
+}  // namespace
+
+Supervisor::Supervisor(const Plan& plan, Supervision supervision)
+    : plan_(plan), supervision_(std::move(supervision)), launch_(plan, plan.process().invocation) {}
+
+Supervisor::~Supervisor() {
+  if (init_ > 0) kill_init();
+}
+
+std::optional<StartFailure> Supervisor::start() {
+  if (const child::Failure failure = start_init()) {
+    signals_.restore();
+    return StartFailure::of(failure);
+  }
+  for (Service* service : supervision_.services) service->begin();
+  const auto first = channel_.receive();
+  if (!first) {
+    const int status = kill_init();
+    // Somebody's signal ends a launch at any stage. Otherwise there is no telling whether the program ran.
+    if (!WIFSIGNALED(status)) throw Error("the sandbox's init ended unexpectedly", Error::Cause::system);
+    finish(Outcome::from_wait_status(status));
+  } else if (first->kind == Message::Kind::failed) {
+    waitpid(std::exchange(init_, 0), nullptr, 0);
+    signals_.restore();
+    return first->as_start_failure();
+  }
+  let_go_of_descriptors();
+  return std::nullopt;
+}
+
+child::Failure Supervisor::start_init() {
+  const SandboxPlan& sandbox = plan_.sandbox();
+  Channel inits_channel;
+  Fd inits_lifeline;
+  std::tie(channel_, inits_channel) = Channel::make_pair();
+  std::tie(inits_lifeline, lifeline_) = make_pipe();
+  if (!sandbox.own_pids) {
+    proc_ = open_path("/proc", O_PATH);
+    require(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
+  }
+  const int namespaces = sandbox.namespaces.flags & ~launch_.sandbox.deferrable_namespaces();
+  const long pid = kernel::call(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0);
+  if (pid == 0) {
+    channel_ = {};
+    lifeline_ = {};
+    run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
+              supervision_.services});
+  }
+  init_ = static_cast<pid_t>(std::max(pid, 0L));
+  return failure_to_clone(sandbox, pid);
+}
+
+// A pipe that the program closes must be closed.
+void Supervisor::let_go_of_descriptors() const {
+  const auto& services = supervision_.services;
+  for (const int fd : plan_.process().invocation.kept_fds) close(fd);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) close(stream);
+  if (std::none_of(services.begin(), services.end(), std::mem_fn(&Service::may_warn))) close(STDERR_FILENO);
+  occupy_standard_streams();
+}
+
+ProgramId Supervisor::add(const ProcessPlan& plan, std::span<const int> descriptors) {
+  const ProgramId program = ++last_program_;
+  answer_.reset();
+  channel_.send({Message::Kind::start, program, static_cast<int>(descriptors.size()), serialise(plan)});
+  for (const int fd : descriptors) {
+    // The init waits for each, so an error goes in the place of one that cannot be sent.
+    const long sent = send_descriptor(channel_.fd(), fd);
+    if (sent < 0 && send_descriptor(channel_.fd(), static_cast<int>(sent)) < 0) shutdown(channel_.fd(), SHUT_RDWR);
+  }
+  while (!answer_ && !outcomes_.contains(kFirstProgram)) wait_for_event();
+  if (!answer_) fail("the sandbox has ended");
+  if (answer_->kind == Message::Kind::failed) throw error_for(answer_->as_start_failure());
+  if (answer_->kind == Message::Kind::error) throw answer_->as_error();
+  return program;
+}
+
+Outcome Supervisor::wait(ProgramId program) {
+  while (!outcomes_.contains(program) && !outcomes_.contains(kFirstProgram)) wait_for_event();
+  if (const auto found = outcomes_.find(program); found != outcomes_.end()) return found->second;
+  const bool timed_out = outcomes_.at(kFirstProgram).end == Outcome::End::timeout;
+  return timed_out ? Outcome{Outcome::End::timeout} : Outcome::from_wait_status(SIGKILL);
+}
+
+void Supervisor::wait_for_event() {
+  const auto& services = supervision_.services;
+  std::vector<pollfd> watched{{signals_.fd(), POLLIN, 0}, {channel_.fd(), POLLIN, 0}};
+  for (const Service* service : services) watched.push_back({service->fd(), POLLIN, 0});
+  poll(watched.data(), watched.size(), -1);
+  for (size_t i = 0; i < services.size(); ++i) {
+    if (watched[2 + i].revents != 0) services[i]->serve();
+  }
+  if (watched[0].revents != 0) report_signals();
+  if (watched[1].revents == 0) return;
+  if (auto message = channel_.receive()) return handle(std::move(*message));
+  const int status = kill_init();
+  if (!WIFSIGNALED(status)) supervision_.warn("the sandbox's init ended unexpectedly, and the program with it");
+  finish(WIFSIGNALED(status) ? Outcome::from_wait_status(status) : Outcome{.status = kExitRefused});
+}
+
+void Supervisor::handle(Message message) {
+  using enum Message::Kind;
+  const bool is_first = message.program == kFirstProgram;
+  switch (message.kind) {
+    case started:
+    case failed:
+    case error: answer_ = std::move(message); break;
+    case warning: supervision_.warn(message.payload); break;
+    case ping:
+      report_signals();
+      channel_.send({pong});
+      break;
+    case stopped:
+      if (is_first) stop_likewise(message.value);
+      break;
+    case ended:
+    case ended_leaving_daemons:
+    case timed_out: {
+      const Outcome outcome =
+          message.kind == timed_out ? Outcome{Outcome::End::timeout} : Outcome::from_wait_status(message.value);
+      if (!is_first) {
+        outcomes_[message.program] = outcome;
+        break;
+      }
+      if (message.kind != ended_leaving_daemons) waitpid(init_, nullptr, 0);
+      init_ = 0;
+      finish(outcome);
+      break;
+    }
+    default: break;
+  }
+}
+
+void Supervisor::report_signals() const {
+  wait_out_group_signals();
+  while (const auto got = signals_.next()) {
+    const bool is_own = (got->ssi_signo == SIGCHLD && got->ssi_code > 0) || is_wake_up(*got) ||
+                        got->ssi_pid == static_cast<uint32_t>(getpid());
+    if (is_own) continue;
+    wait_out_group_signals();
+    signal(kFirstProgram, static_cast<int>(got->ssi_signo));
+  }
+}
+
+void Supervisor::stop_likewise(int signal) const {
+  const pid_t foreground = foreground_group();
+  // The program may be continued or killed directly, and then nobody else would wake this process.
+  wake_when_readable(channel_.fd(), true);
+  if (!is_readable(channel_.fd())) take_default_action(signal);
+  wake_when_readable(channel_.fd(), false);
+  pass_terminal_to(foreground);
+}
+
+// Returns its wait status, which is its own if it had ended already. A pid namespace ends with it.
+int Supervisor::kill_init() {
+  int status = 0;
+  kill(init_, SIGKILL);
+  waitpid(std::exchange(init_, 0), &status, 0);
+  if (plan_.sandbox().own_pids) return status;
+  try {
+    end_descendants(proc_.get());
+  } catch (const Error& error) {
+    supervision_.warn(text_of("processes of the sandbox may be left: {}", error.what()));
+  }
+  return status;
+}
+
+void Supervisor::finish(Outcome outcome) {
+  for (Service* service : supervision_.services) service->finish(outcome);
+  reclaim_terminal();
+  outcomes_[kFirstProgram] = outcome;
+}
+
+void occupy_standard_streams() {
+  for (Fd filler; (filler = open_path("/", O_PATH)).valid() && filler.get() <= STDERR_FILENO;) filler.release();
+}
+
+}  // namespace sbx::run

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+namespace sbx {
+
+struct DirectoryEntry {
+  std::string name;
+  mode_t type;
+};
+
+}  // namespace sbx
