@@ -28,7 +28,7 @@ only if it is the first argument. Options end at -- or at the program.
 	Print the two variables that confine a program without the launcher.
 
 *sbx-launch* check FILE...
-	Validate policy files.
+	Validate policy files, and say what this host would refuse.
 
 *sbx-launch* profiles
 	List the profiles.
