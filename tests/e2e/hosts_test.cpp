@@ -51,7 +51,8 @@ TEST_F(Hosts, BestEffortNeverWritesTheOriginalInPlaceOfACopy) {
   REQUIRE(landlock(2));
   write("../home/file", "");
   write("../beside/file", "");
-  for (const char* rules : {"--scratch .", "--cow .", "--rw .. --ro / --scratch .", "--rw . --rw ../beside --ro / --cow ."}) {
+  for (const char* rules :
+       {"--scratch .", "--cow .", "--rw .. --ro / --scratch .", "--rw . --rw ../beside --ro / --cow ."}) {
     EXPECT_PRINTS(text_of("lacking namespaces sbx --best-effort {} probe each read note write note unlink note "
                           "create new write ../beside/file",
                           rules),

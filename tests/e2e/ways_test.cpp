@@ -10,8 +10,8 @@ namespace {
 
 TEST(Keys, EachHasASampleOrSaysNothingAboutTheProgram) {
   for (const Key& key : policy_keys()) {
-    const bool has_sample =
-        std::any_of(std::begin(kKeySamples), std::end(kKeySamples), [&](const auto& row) { return row.key == key.name; });
+    const bool has_sample = std::any_of(std::begin(kKeySamples), std::end(kKeySamples),
+                                        [&](const auto& row) { return row.key == key.name; });
     const bool has_no_effect = std::count(std::begin(kKeysWithoutEffect), std::end(kKeysWithoutEffect), key.name) != 0;
     EXPECT_NE(has_sample, has_no_effect) << key.name;
     EXPECT_TRUE(key.needs(Policy()).empty()) << key.name << " needs something though it is not used";
@@ -96,7 +96,8 @@ TEST_F(Spawns, TheStandInForTmpGoesEvenIfTheLauncherIsKilled) {
   REQUIRE(landlock());
   set("TMPDIR", top_.directory("tmp"));
   const auto launcher = start(
-      "exec lacking namespaces sbx --best-effort --private-tmp --system-ro --rw . sh -c 'touch $TMPDIR/a up; sleep 100'");
+      "exec lacking namespaces sbx --best-effort --private-tmp --system-ro --rw . sh -c 'touch $TMPDIR/a up; sleep "
+      "100'");
   ASSERT_TRUE(eventually([&] { return exists("up"); }));
   ASSERT_NE(output_of("ls ../tmp"), "");
   launcher->signal(SIGKILL);

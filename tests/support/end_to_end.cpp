@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
+#include "host/local.hpp"
 #include "landlock/ruleset.hpp"
 #include "support/stage.hpp"
 #include "util/environment.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/strings.hpp"
-#include "host/local.hpp"
 
 namespace sbx::testing {
 namespace {

@@ -36,7 +36,8 @@ inline constexpr const char* kKeySampleFiles =
     "echo '{\"deny_promises\": \"inet dns\"}' >base.json";
 
 // These say nothing about what a program may do.
-inline constexpr std::string_view kKeysWithoutEffect[] = {"version", "$schema", "description", "best_effort", "container"};
+inline constexpr std::string_view kKeysWithoutEffect[] = {"version", "$schema", "description", "best_effort",
+                                                          "container"};
 
 inline constexpr KeySample kKeySamples[] = {
     {"extends", "", R"("./base.json")", R"sh([ "$(probe socket)" = EPERM ])sh", ""},
@@ -61,17 +62,29 @@ inline constexpr KeySample kKeySamples[] = {
     {"overlays", "discard", R"({".": "discard"})", R"sh([ "$(stat -fc %t .)" = 794c7630 ])sh", "env container"},
     {"overlays", "keep", R"({".": "keep"})", R"sh([ "$(stat -fc %t .)" = 794c7630 ])sh", "enter env container"},
     {"network", "none", R"("none")", R"sh([ "$(stat -Lc %i /proc/self/ns/net)" -ne $OUTER_NET ])sh", "env"},
-    {"network", "allow", R"({"allow": "a.test"})", R"sh([ "$(probe tcp 53)" = ok ] && grep -qx 'nameserver 127.0.0.1' /etc/resolv.conf)sh",
+    {"network", "allow", R"({"allow": "a.test"})",
+     R"sh([ "$(probe tcp 53)" = ok ] && grep -qx 'nameserver 127.0.0.1' /etc/resolv.conf)sh",
      "enter env trial container"},
-    {"network", "ports", R"({"connect_ports": 2})", R"sh([ "$(probe tcp $PORT)" = EACCES ])sh", "", {}, Wants::landlock_4},
+    {"network",
+     "ports",
+     R"({"connect_ports": 2})",
+     R"sh([ "$(probe tcp $PORT)" = EACCES ])sh",
+     "",
+     {},
+     Wants::landlock_4},
     {"cwd", "", R"("sub")", R"sh([ "$(pwd -P)" = $TOP/work/sub ])sh", "env"},
     {"env", "", R"({"set": {"MARK": "set"}})", R"sh([ "$MARK" = set ])sh", "enter env"},
     {"uid", "", "4242", R"sh([ "$(id -u)" = 4242 ])sh", "env", {}, Wants::root},
     {"gid", "", "4242", R"sh([ "$(id -g)" = 4242 ])sh", "env", {}, Wants::root},
     {"capabilities", "", R"("chown")", "grep -q '^CapEff:.0*1$' /proc/self/status", "env", {}, Wants::root},
     {"limits", "files", R"({"open_files": 77})", R"sh([ "$(ulimit -n)" = 77 ])sh", "env"},
-    {"limits", "processes", R"({"processes": 77})", "grep -q '^Max processes  *7[78] ' /proc/self/limits",
-     "env container", {}, Wants::ordinary_user},
+    {"limits",
+     "processes",
+     R"({"processes": 77})",
+     "grep -q '^Max processes  *7[78] ' /proc/self/limits",
+     "env container",
+     {},
+     Wants::ordinary_user},
     {"limits", "timeout", R"({"timeout": 0.5})", "sleep 2; false", "enter env trial"},
     {"keep_fds", "", "7", "true <&7", "container"},
     {"backend", "", R"("container")", "[ -e /.sbx-launch ]", "command spawn enter env trial"},

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "host/local.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
-#include "host/local.hpp"
 
 namespace sbx::testing {
 

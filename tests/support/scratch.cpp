@@ -5,12 +5,12 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "host/local.hpp"
 #include "kernel/fd.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
-#include "host/local.hpp"
 
 namespace sbx::testing {
 namespace {

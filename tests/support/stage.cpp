@@ -1,10 +1,10 @@
 #include "support/stage.hpp"
 
+#include "host/local.hpp"
 #include "support/process.hpp"
 #include "support/scratch.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
-#include "host/local.hpp"
 
 namespace sbx::testing {
 namespace {

@@ -1,8 +1,8 @@
 #include "host/program.hpp"
 
+#include "host/local.hpp"
 #include "host/resolver.hpp"
 #include "support/unit.hpp"
-#include "host/local.hpp"
 
 namespace sbx::testing {
 namespace {

@@ -21,7 +21,8 @@ class PlantedLinks : public Planning {
 TEST_F(PlantedLinks, NoneLeadsToCredentialsOrTheHome) {
   for (const char* target : {"/home/ann/.ssh", "../.ssh/id", "/home/ann/.config", "/home/ann", "/home", "/"}) {
     plant(target);
-    EXPECT_THAT(refusal_of(kPlain), AllOf(HasSubstr("link /home/ann/app/out"), HasSubstr("name the real path"))) << target;
+    EXPECT_THAT(refusal_of(kPlain), AllOf(HasSubstr("link /home/ann/app/out"), HasSubstr("name the real path")))
+        << target;
   }
 }
 

@@ -74,8 +74,9 @@ TEST_F(WithoutMounts, AReplacedHomeIsNeverWritableButItsProjectIs) {
 
 TEST_F(WithoutMounts, AnOriginalThatCannotBeProtectedRefusesEvenBestEffort) {
   machine_.add_directory("/tmp/job");
-  EXPECT_THAT(refusal_of(R"({"best_effort": true, "promises": "stdio rpath tmppath", "overlays": {"/tmp/job": "keep"}})"),
-              AllOf(HasSubstr("/tmp/job"), HasSubstr("tmppath")));
+  EXPECT_THAT(
+      refusal_of(R"({"best_effort": true, "promises": "stdio rpath tmppath", "overlays": {"/tmp/job": "keep"}})"),
+      AllOf(HasSubstr("/tmp/job"), HasSubstr("tmppath")));
   remove_landlock();
   EXPECT_THAT(refusal_of(R"({"best_effort": true, "overlays": {".": "discard"}})"),
               AllOf(HasSubstr("in place of a copy"), HasSubstr("no Landlock"), Not(HasSubstr("--best-effort"))));
