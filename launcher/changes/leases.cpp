@@ -52,7 +52,7 @@ std::vector<int> Leases::kept_inside() const {
   return locks;
 }
 
-void Leases::end_inside(bool /*supervisor_is_gone*/) {
+void Leases::end_inside() {
   for (const Lease& lease : leases_) {
     if (!own_pids_) forget_namespace(lease.lock.get());
   }

@@ -17,7 +17,7 @@ class Leases : public run::Service {
   Status begin_inside(const run::Inside& inside) override;
   std::vector<int> kept_inside() const override;
   bool outlasts_program() const override { return true; }
-  void end_inside(bool supervisor_is_gone) override;
+  void end_inside() override;
 
  private:
   std::vector<Lease> leases_;

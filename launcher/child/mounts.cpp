@@ -84,7 +84,7 @@ class Replay {
 
   Status operator()(const CloneTree& step) {
     const char* const path = step.source.c_str();
-    const Fd source = open_resolved(AT_FDCWD, path, O_PATH);
+    const Fd source = open_resolved(AT_FDCWD, path, O_PATH | (step.is_link ? O_NOFOLLOW : 0));
     SBX_TRY(check(source.get(), "open", path));
     SBX_TRY(fill(step.slot, clone_tree(source.get(), 0), "bind", path));
     if (step.mapping) {
@@ -158,7 +158,9 @@ class Replay {
     return check(add_attributes(AT_FDCWD, "/", AT_RECURSIVE, MOUNT_ATTR_RDONLY), "make the root read-only");
   }
 
-  Status operator()(const Attach& step) { return attach(step.slot, step.target.c_str()); }
+  Status operator()(const Attach& step) {
+    return attach(step.slot, step.target.c_str(), step.is_link ? O_NOFOLLOW : 0);
+  }
 
   // The old root stays underneath, where no path leads: ".." from a mount on the root ends on the topmost mount.
   // pivot_root would be no safer, waits for the kernel's readers, and fails in an initramfs.
@@ -192,8 +194,8 @@ class Replay {
     return {};
   }
 
-  Status attach(Slot slot, const char* path) {
-    const Fd target = open_resolved(AT_FDCWD, path, O_PATH);
+  Status attach(Slot slot, const char* path, int flags = 0) {
+    const Fd target = open_resolved(AT_FDCWD, path, O_PATH | flags);
     SBX_TRY(blame(Step::open_mount_point, check(target.get(), "open the mount point", path)));
     return check(attach_at(slots_[slot], target.get()), "mount on", path);
   }
@@ -267,6 +269,12 @@ long make_text_file(std::string_view text) {
   });
   if (pid > 0) call(SYS_wait4, pid, nullptr, 0, nullptr);
   return pid < 0 ? pid : result;
+}
+
+long forget_look_ups(const char* mount_point) {
+  const Fd context(call(SYS_fspick, AT_FDCWD, mount_point, FSPICK_CLOEXEC));
+  return context.valid() ? call(SYS_fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0)
+                         : context.get();
 }
 
 long attach_at(int mount, int target) {

@@ -18,4 +18,7 @@ long make_blank_file(int dev_null);
 long make_text_file(std::string_view text);  // all signals must be blocked
 long attach_at(int mount, int target);
 
+// Empties the cache of names of the file system that is mounted there.
+long forget_look_ups(const char* mount_point);
+
 }  // namespace sbx::child

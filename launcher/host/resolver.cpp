@@ -60,7 +60,7 @@ ResolvedPath Resolver::resolve(std::string_view absolute_path) {
     const std::string& target = known->second;
     if (target.empty()) continue;
     if (resolved.links.size() == kMaxLinks) return stop_at(std::move(resolved), rest, ELOOP);
-    resolved.links.push_back({path, target});
+    resolved.links.push_back({path, target, rest.find_first_not_of('/') == std::string_view::npos});
     path.resize(target.starts_with('/') ? 1 : parent_of(path).size());
     rest = pending = target + '/' + std::string(rest);
   }

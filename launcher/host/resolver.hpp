@@ -15,6 +15,7 @@ namespace sbx {
 struct Symlink {
   std::string path;
   std::string target;
+  bool is_last = false;  // no name followed it, so it is the path's own link and not a parent's
 };
 
 struct ResolvedPath {

@@ -28,6 +28,11 @@ void refuse_query(int socket) {
 
 }  // namespace
 
+void RelayService::prepare(const Policy& /*policy*/, Target& target, const run::Warn& warn) {
+  warn_ = warn;
+  is_rehearsal_ = target.purpose == Purpose::rehearsal;
+}
+
 bool RelayService::open(const Plan& plan) {
   published_.clear();
   if (!plan.sandbox().relay) return false;
@@ -40,6 +45,7 @@ bool RelayService::open(const Plan& plan) {
       require(check(listener.socket.get(), "publish", listener.endpoint.text().c_str()));
     }
   }
+  if (is_rehearsal_) published_.clear();  // a real launch may want them
   std::tie(inits_end_, relays_end_) = make_socket_pair(SOCK_SEQPACKET);
   return true;
 }

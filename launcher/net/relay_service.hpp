@@ -13,7 +13,7 @@ class RelayService : public run::Service {
   explicit RelayService(Report report = {}) : report_(std::move(report)) {}
 
   Needs offers() const override { return Need::relay; }
-  void prepare(const Policy& /*policy*/, Target& /*target*/, const run::Warn& warn) override { warn_ = warn; }
+  void prepare(const Policy& policy, Target& target, const run::Warn& warn) override;
   // Binds the published ports, or throws.
   bool open(const Plan& plan) override;
 
@@ -44,6 +44,7 @@ class RelayService : public run::Service {
   Fd pending_;  // readable when any listener is
   Fd control_;
   pid_t relay_ = 0;
+  bool is_rehearsal_ = false;
 };
 
 }  // namespace sbx::net

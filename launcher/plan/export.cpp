@@ -30,7 +30,7 @@ PathRules rules_for_later(const Policy& policy, const Confinement& confinement, 
   Resolver resolver(machine);
   PathRules rules = resolve_all_rules(policy, {}, confinement.file_promises, resolver, findings);
   for (const PathGrant& grant : rules.skipped) rules.granted.try_emplace(grant.path, grant);
-  for (const PathGrant* rule : narrowing_rules(rules, confinement)) {
+  for (const PathGrant* rule : narrowing_rules(rules)) {
     fail("{}: {} is read-only beneath a writable directory, which needs the launcher", rule->origin.label, rule->path);
   }
   return rules;

@@ -14,7 +14,7 @@ bool has_written_rule(const PathRules& rules, std::string_view path) {
   return found != rules.granted.end() && found->second.written;
 }
 
-void add_hidden(HiddenPath hidden, PathRules& rules) {
+void add_hidden(const HiddenPath& hidden, PathRules& rules) {
   if (hidden.path == "/") fail("{}: the root directory cannot be hidden; use private_root", hidden.origin.label);
   // People link files such as a shell's history to /dev/null, and do not mean to hide that.
   if (is_always_granted_path(hidden.path)) return;
@@ -23,19 +23,30 @@ void add_hidden(HiddenPath hidden, PathRules& rules) {
     grant = grant->first == hidden.path || !grant->second.written ? rules.granted.erase(grant) : std::next(grant);
   }
   std::erase_if(rules.promised, [&](const PathGrant& grant) { return is_within(grant.path, hidden.path); });
-  const std::string path = hidden.path;
-  rules.hidden.try_emplace(path, std::move(hidden));
+  // It may be hidden under several names, and the links of each have to be kept.
+  const auto [slot, is_new] = rules.hidden.try_emplace(hidden.path, hidden);
+  if (is_new) return;
+  slot->second.links.insert(slot->second.links.end(), hidden.links.begin(), hidden.links.end());
+  slot->second.is_match = slot->second.is_match && hidden.is_match;
 }
 
 class Search {
  public:
-  Search(const Target& target, Resolver& resolver, PathRules& rules, Findings& findings)
-      : target_(target), resolver_(resolver), rules_(rules), findings_(findings) {}
+  Search(const Policy& policy, const Target& target, Resolver& resolver, PathRules& rules, Findings& findings)
+      : policy_(policy), target_(target), resolver_(resolver), rules_(rules), findings_(findings) {}
+
+  // An overlay's own path, whose links have been judged already.
+  void spare(const std::string& path) { spared_.insert(resolver_.resolve(path).path); }
 
   void spare(const HideRule& rule) {
     const auto paths =
         rule.pattern.empty() ? std::vector{rule.path} : expand_pattern(resolver_.machine(), rule.path, rule.pattern);
-    for (const std::string& path : paths) spared_.insert(resolver_.resolve(path).path);
+    for (const std::string& path : paths) {
+      const ResolvedPath found = resolver_.resolve(path);
+      const Symlink* const link = replaceable_link(found, policy_, rules_);
+      if (link == nullptr) spared_.insert(found.path);
+      if (link != nullptr) doubted_.try_emplace(found.path, link->path);
+    }
   }
 
   void hide(const std::string& key, const HideRule& rule) {
@@ -84,7 +95,14 @@ class Search {
     if (found.error == EACCES && found.links.empty()) return hide_closed_ancestor(found.path, origin);
     if (!found.exists() || found.per_process || spared_.contains(found.path) || has_written_rule(rules_, found.path))
       return;
-    if (found.links.empty() || !has_rules_of_its_own(found, base)) add_hidden({found, origin, key_, true}, rules_);
+    if (!found.links.empty() && has_rules_of_its_own(found, base)) return;
+    add_hidden({found, origin, key_, true}, rules_);
+    if (const auto doubt = doubted_.extract(found.path)) {
+      findings_.warnings.push_back(
+          text_of("{} stays hidden, as the exception for it runs through the link {}, which this sandbox can replace; "
+                  "name the real path instead",
+                  found.path, doubt.mapped()));
+    }
   }
 
   // A link that leads out of the pattern's tree, to a directory or into another grant, is only a shortcut.
@@ -107,12 +125,14 @@ class Search {
     }
   }
 
+  const Policy& policy_;
   const Target& target_;
   Resolver& resolver_;
   PathRules& rules_;
   Findings& findings_;
   std::set<std::string> spared_;
-  std::string key_;  // of the rule at hand
+  std::map<std::string, std::string> doubted_;  // exceptions that a planted link may have chosen, with that link
+  std::string key_;                             // of the rule at hand
 };
 
 bool overlaps_promised_files(std::string_view path, const PathRules& rules, const Confinement& confinement) {
@@ -128,8 +148,8 @@ bool overlaps_promised_files(std::string_view path, const PathRules& rules, cons
 
 void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& resolver, PathRules& rules,
                           Findings& findings) {
-  Search search(target, resolver, rules, findings);
-  for (const OverlayRule& overlay : policy.overlays) search.spare({overlay});
+  Search search(policy, target, resolver, rules, findings);
+  for (const OverlayRule& overlay : policy.overlays) search.spare(overlay.path);
   for (const auto& [key, rule] : policy.hide) {
     if (rule.spares) search.spare(rule);
   }

@@ -90,9 +90,9 @@ class Translation {
     }
   }
 
-  Slot clone(const std::string& source, uint64_t attributes) {
+  Slot clone(const std::string& source, uint64_t attributes, bool is_link = false) {
     const Slot slot = plan_.new_slot();
-    CloneTree step{slot, source, attributes};
+    CloneTree step{slot, source, attributes, {}, is_link};
     if (const auto tree = find_enclosing(layout_.mapped, source); tree != layout_.mapped.end() && layout_.owner) {
       step.mapping = plan_.mappings.size();
       plan_.mappings.emplace_back(tree->second, *layout_.owner);
@@ -175,7 +175,8 @@ class Translation {
 
   Slot make_mount(const std::string& path, const Mount& mount) {
     switch (mount.kind) {
-      case Kind::host: return clone(mount.source.empty() ? path : mount.source, read_only_if(mount.read_only));
+      case Kind::host:
+        return clone(mount.source.empty() ? path : mount.source, read_only_if(mount.read_only), S_ISLNK(mount.mode));
       case Kind::scratch: return make_own(path, mount);
       // Nobody can open a device on a nodev mount, and tools that walk trees pass over it.
       case Kind::blank:
@@ -193,7 +194,7 @@ class Translation {
 
   void prepare(const std::string& path, const Mount& mount) {
     if (!mount.pinned.empty()) pin(path, mount);
-    attachments_.emplace_back(Attach{make_mount(path, mount), path});
+    attachments_.emplace_back(Attach{make_mount(path, mount), path, mount.kind == Kind::host && S_ISLNK(mount.mode)});
   }
 
   const Layout& layout_;

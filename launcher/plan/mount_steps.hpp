@@ -22,6 +22,7 @@ struct CloneTree {
   std::string source;
   uint64_t attributes;            // MOUNT_ATTR_*, to add
   std::optional<size_t> mapping;  // an index into the plan's
+  bool is_link = false;           // the link itself is meant
 };
 
 enum class Filesystem : uint8_t { tmpfs, proc, devpts };
@@ -89,6 +90,7 @@ struct MakeHostReadOnly {};
 struct Attach {
   Slot slot;
   std::string target;
+  bool is_link = false;
 };
 
 // Attaches a mount over the root, and makes it this process's root.

@@ -2,6 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
+#include "confine/builtin_grants.hpp"
 #include "plan/hiding.hpp"
 #include "plan/planted_links.hpp"
 #include "plan/project.hpp"
@@ -77,7 +80,7 @@ bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolve
 }
 
 PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver, Purpose purpose) {
-  PathRules rules;
+  PathRules rules{file_promises};
   for (const PathEntry& project : policy.projects) add_project(project, resolver, rules);
   if (policy.paths) {
     for (const PathRule& rule : *policy.paths) add_written(rule, purpose, resolver, rules);
@@ -100,7 +103,7 @@ PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises
                             Findings& findings) {
   PathRules rules = resolve_path_rules(policy, file_promises, resolver, target.purpose);
   // Before hiding, which withdraws a rule that leads to a hidden path and would leave nothing to see.
-  check_planted_links(policy, rules, file_promises, resolver, findings);
+  check_planted_links(policy, rules, resolver, findings);
   resolve_hidden_paths(policy, target, resolver, rules, findings);
   add_project_guards(policy, resolver, rules);
   return rules;
@@ -112,6 +115,34 @@ const PathGrant* writable_ancestor(const GrantsByPath& granted, std::string_view
     if (found != granted.end() && found->second.modifies()) return &found->second;
   }
   return nullptr;
+}
+
+Permissions permissions_without_a_rule(const Policy& policy) {
+  if (policy.has_path_rules() || policy.private_root) return {};
+  return policy.readonly_root ? kReadExecute : kAllPermissions;
+}
+
+// A read-only rule around the link is no excuse, because that rule may itself have been redirected.
+const Symlink* replaceable_link(const ResolvedPath& path, const Policy& policy, const PathRules& rules) {
+  const auto found = std::find_if(path.links.begin(), path.links.end(), [&](const Symlink& link) {
+    const Permissions around = permissions_at(rules.granted, parent_of(link.path));
+    return (around | permissions_without_a_rule(policy)).has(Permission::create) ||
+           (!policy.private_tmp && promised_writable_above(link.path, rules));
+  });
+  return found != path.links.end() ? &*found : nullptr;
+}
+
+std::optional<std::string> promised_writable_above(std::string_view path, const PathRules& rules) {
+  std::optional<std::string> outermost;
+  const auto consider = [&](std::string_view directory, Permissions permissions) {
+    if (!permissions.has(Permission::create) || !is_beneath(path, directory)) return;
+    if (!outermost || directory.size() < outermost->size()) outermost = directory;
+  };
+  for (const PathGrant& grant : rules.promised) consider(grant.path, grant.permissions);
+  for (const BuiltinGrant& grant : builtin_grants()) {
+    if (rules.file_promises.has(grant.promise)) consider(grant.path, grant.permissions);
+  }
+  return outermost;
 }
 
 Permissions permissions_at(const GrantsByPath& granted, std::string_view path) {

@@ -24,6 +24,7 @@ struct PathGrant : ResolvedPath {
 using GrantsByPath = std::map<std::string, PathGrant, PathOrder>;
 
 struct PathRules {
+  Promises file_promises;
   GrantsByPath granted;                // `paths`, `system` and `writable`; one entry for each real path
   std::vector<PathGrant> promised;     // what the promises name besides their built-in files: $TMPDIR
   std::vector<PathGrant> views;        // what sbx grants so that its own directories and files can be used
@@ -32,7 +33,8 @@ struct PathRules {
   std::vector<std::string> to_create;  // --rw
   std::map<std::string, HiddenPath, PathOrder> hidden;
   std::vector<EntryPattern> entry_patterns;
-  std::vector<PathGrant> guarded;  // what projects keep read-only, unless another rule speaks of it
+  std::vector<PathGrant> guarded;      // what projects keep read-only, unless another rule speaks of it
+  std::vector<Symlink> guarded_links;  // on the way to what they guard
   std::vector<std::string> git_redirections;
   std::map<std::string, std::string> repositories;  // of projects that are linked worktrees
 };
@@ -53,6 +55,15 @@ const PathGrant* writable_ancestor(const GrantsByPath& granted, std::string_view
 
 // All that the rules at and above `path` allow there.
 Permissions permissions_at(const GrantsByPath& granted, std::string_view path);
+
+// What the program may do with a file that no rule names.
+Permissions permissions_without_a_rule(const Policy& policy);
+
+// The first link on the way that a sandbox under these rules could have made, if any.
+const Symlink* replaceable_link(const ResolvedPath& path, const Policy& policy, const PathRules& rules);
+
+// The outermost directory above `path` that a promise lets the program change, such as /tmp.
+std::optional<std::string> promised_writable_above(std::string_view path, const PathRules& rules);
 
 // Throws unless it names something, or is optional and names nothing. Returns whether it exists.
 bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolved);

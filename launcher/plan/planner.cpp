@@ -103,9 +103,8 @@ class Planner {
     rules_ = resolve_all_rules(policy_, target_, process_.confinement.file_promises, resolver_, findings_);
     for (std::string& advice : futile_write_grants(policy_, rules_.granted, true))
       findings_.warnings.push_back(std::move(advice));
-    sandbox_.may_narrow_later = std::any_of(rules_.skipped.begin(), rules_.skipped.end(), [&](const PathGrant& rule) {
-      return narrows(rule, rules_, process_.confinement);
-    });
+    sandbox_.may_narrow_later = std::any_of(rules_.skipped.begin(), rules_.skipped.end(),
+                                            [&](const PathGrant& rule) { return narrows(rule, rules_); });
     std::optional<PathEntry> cwd = policy_.cwd;
     if (target_.directory) cwd = PathEntry{*target_.directory, false, {"directory"}};
     if (!cwd) return;

@@ -18,12 +18,6 @@ struct Suspect {
   std::string target;
 };
 
-// What the program may do with a file that no rule names.
-Permissions permissions_without_a_rule(const Policy& policy) {
-  if (policy.has_path_rules() || policy.private_root) return {};
-  return policy.readonly_root ? kReadExecute : kAllPermissions;
-}
-
 // The lists are data, so that they are kept in one place with those of the agents' profiles.
 PathRules known_credentials(Resolver& resolver) {
   PathRules rules;
@@ -38,10 +32,8 @@ PathRules known_credentials(Resolver& resolver) {
 
 class LinkCheck {
  public:
-  LinkCheck(const Policy& policy, const PathRules& rules, Promises file_promises, Resolver& resolver)
-      : policy_(policy), rules_(rules), resolver_(resolver) {
-    confinement_.file_promises = file_promises;
-  }
+  LinkCheck(const Policy& policy, const PathRules& rules, Resolver& resolver)
+      : policy_(policy), rules_(rules), resolver_(resolver) {}
 
   // This much is paid by every launch, so it looks up no path afresh.
   bool has_suspects() const {
@@ -71,7 +63,8 @@ class LinkCheck {
       suspect({resolver_.machine().temporary_directory().value(), true, {"TMPDIR"}}, kReadWriteCreate);
 
     Findings ignored;
-    trusted_ = resolve_path_rules(trusted, {}, resolver_);
+    trusted_ = resolve_path_rules(trusted, rules_.file_promises, resolver_);
+    std::erase_if(trusted_.promised, [&](const PathGrant& grant) { return replaceable_link(grant) != nullptr; });
     resolve_hidden_paths(trusted, {}, resolver_, trusted_, ignored);
     add_project_guards(trusted, resolver_, trusted_);
     credentials_ = known_credentials(resolver_);
@@ -80,12 +73,7 @@ class LinkCheck {
 
  private:
   const Symlink* replaceable_link(const ResolvedPath& path) const {
-    const auto found = std::find_if(path.links.begin(), path.links.end(), [&](const Symlink& link) {
-      const Permissions around = permissions_at(rules_.granted, parent_of(link.path));
-      return (around | permissions_without_a_rule(policy_)).has(Permission::create) ||
-             (!policy_.private_tmp && promised_writable_above(link.path, rules_, confinement_));
-    });
-    return found != path.links.end() ? &*found : nullptr;
+    return sbx::replaceable_link(path, policy_, rules_);
   }
 
   bool suspect(const PathEntry& entry, Permissions permissions, bool is_created = false) {
@@ -105,13 +93,13 @@ class LinkCheck {
 
   bool is_kept_read_only(std::string_view path) const {
     const auto grant = find_enclosing(trusted_.granted, path);
-    return grant != trusted_.granted.end() && narrows(grant->second, trusted_, confinement_);
+    return grant != trusted_.granted.end() && narrows(grant->second, trusted_);
   }
 
   bool gains_anything(const Suspect& rule) const {
     if (hidden_around(rule.target) != nullptr) return true;
     Permissions given = permissions_at(trusted_.granted, rule.target) | permissions_without_a_rule(policy_);
-    if (promised_writable_above(rule.target, trusted_, confinement_)) given |= kReadWriteCreate;
+    if (promised_writable_above(rule.target, trusted_)) given |= kReadWriteCreate;
     if (is_kept_read_only(rule.target)) given -= kModifying;
     return !given.has(rule.permissions);
   }
@@ -137,21 +125,21 @@ class LinkCheck {
 
   void judge(const Suspect& rule, Findings& findings) const {
     if (!gains_anything(rule)) return;
+    const std::string link = rule.link == rule.entry.path ? "a link" : "the link " + rule.link;
     const std::string start = text_of("{}: {} leads to {}", rule.entry.origin.label, rule.entry.path, rule.target);
     if (const auto danger = danger_of(rule.target)) {
       fail(
-          "{}, {}, through the link {}, which an earlier run of this sandbox could have made; remove the link, or name "
-          "the real path if you mean to grant it",
-          start, *danger, rule.link);
+          "{}, {}, through {} that an earlier run of this sandbox could have made; remove the link, or name the real "
+          "path if you mean to grant it",
+          start, *danger, link);
     }
-    findings.warnings.push_back(text_of(
-        "{} through the link {}, which this sandbox can replace; name the real path instead", start, rule.link));
+    findings.warnings.push_back(
+        text_of("{} through {} that this sandbox can replace; name the real path instead", start, link));
   }
 
   const Policy& policy_;
   const PathRules& rules_;
   Resolver& resolver_;
-  Confinement confinement_;
   std::vector<Suspect> suspects_;
   PathRules trusted_;
   PathRules credentials_;
@@ -159,9 +147,8 @@ class LinkCheck {
 
 }  // namespace
 
-void check_planted_links(const Policy& policy, const PathRules& rules, Promises file_promises, Resolver& resolver,
-                         Findings& findings) {
-  LinkCheck links(policy, rules, file_promises, resolver);
+void check_planted_links(const Policy& policy, const PathRules& rules, Resolver& resolver, Findings& findings) {
+  LinkCheck links(policy, rules, resolver);
   if (links.has_suspects()) links.judge_suspects(findings);
 }
 

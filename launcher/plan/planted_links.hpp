@@ -7,7 +7,6 @@ namespace sbx {
 
 // Throws for a rule that runs through such a link to credentials, to what the policy protects, or to the home or above.
 // A link that leads anywhere else outside the other grants draws a warning. `rules` are the policy's.
-void check_planted_links(const Policy& policy, const PathRules& rules, Promises file_promises, Resolver& resolver,
-                         Findings& findings);
+void check_planted_links(const Policy& policy, const PathRules& rules, Resolver& resolver, Findings& findings);
 
 }  // namespace sbx

@@ -18,6 +18,7 @@ class Project {
   void add(const ResolvedPath& directory) {
     grant(directory, kAllPermissions);
     const ResolvedPath git = resolver_.resolve(directory.path + "/.git");
+    guard_links(git);
     if (!git.exists() || !is_beneath(git.path, directory.path)) return;
     if (git.is_directory()) return guard_repository(git.path, directory.path);
     guard(git.path, directory.path);
@@ -30,9 +31,14 @@ class Project {
                                     PathGrant{path, permissions, Grantor::rule, true, false, origin_, false, true});
   }
 
+  void guard_links(const ResolvedPath& path) {
+    rules_.guarded_links.insert(rules_.guarded_links.end(), path.links.begin(), path.links.end());
+  }
+
   // A link that leads out would turn the guard into a grant.
   void guard(const std::string& path, const std::string& bounds) {
     const ResolvedPath found = resolver_.resolve(path);
+    guard_links(found);
     if (found.exists() && is_beneath(found.path, bounds))
       rules_.guarded.push_back({found, kReadExecute, Grantor::rule, true, false, origin_});
   }

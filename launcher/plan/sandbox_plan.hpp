@@ -28,10 +28,10 @@ struct HiddenPath : ResolvedPath {
 // A mount that protects or replaces one of the host's paths. The kernel drops it if the host replaces what lies
 // beneath.
 struct Cover {
-  enum class Kind : uint8_t { hidden, read_only, text };
+  enum class Kind : uint8_t { hidden, read_only, text, parent_link };
 
   std::string path;
-  Kind kind = Kind::hidden;
+  Kind kind = Kind::hidden;                   // a parent_link is only kept in its place
   bool is_mounted = true;                     // false if the path is missing at the start
   std::optional<std::string> pinned_beneath;  // the directories between this one and the path must not be renamed
   std::string text;                           // what shows in the file's place

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fcntl.h>
+
 #include "confine/builtin_grants.hpp"
 #include "plan/hiding.hpp"
 #include "plan/overlays.hpp"
@@ -20,9 +22,8 @@ bool needs_writable_mount(const PathGrant& grant) {
 }
 
 // The outermost directory above `path` that a rule or a promise lets the program change.
-std::optional<std::string> outermost_writable(std::string_view path, const PathRules& rules,
-                                              const Confinement& confinement) {
-  std::optional<std::string> outermost = promised_writable_above(path, rules, confinement);
+std::optional<std::string> outermost_writable(std::string_view path, const PathRules& rules) {
+  std::optional<std::string> outermost = promised_writable_above(path, rules);
   for (const PathGrant* above = nullptr; (above = writable_ancestor(rules.granted, above ? above->path : path));) {
     if (!outermost || above->path.size() < outermost->size()) outermost = above->path;
   }
@@ -36,13 +37,14 @@ class Arranger {
       : rules_(rules), process_(process), resolver_(resolver), sandbox_(sandbox), findings_(findings) {}
 
   void run() {
-    for (const PathGrant* rule : narrowing_rules(rules_, process_.confinement)) narrowing_.insert(rule->path);
+    for (const PathGrant* rule : narrowing_rules(rules_)) narrowing_.insert(rule->path);
     if (!layout_.changes_anything() && narrowing_.empty() && rules_.hidden.empty()) return;
 
     carry_in_grants();
     for (const LoaderGrant& file : process_.program_grants) carry_in_for_loader(file.path);
     split_overlays_at_mounts(resolver_.machine(), rules_, sandbox_);
     for (const auto& [path, hidden] : rules_.hidden) cover(hidden);
+    if (layout_.changes_anything()) pin_links();
     for (Cover& cover : covers_) keep_covered(std::move(cover));
     watch_what_may_change();
     if (has_private_root() && !layout_.copies_owners) adopt_ssh_settings();
@@ -151,6 +153,34 @@ class Arranger {
     covers_.push_back({hidden.path, Cover::Kind::hidden, hidden.exists()});
   }
 
+  // A protected path that is a link, or runs through one, could be replaced by way of that link. A mount on it stops
+  // that.
+  void pin_links() {
+    for (const auto& [path, hidden] : rules_.hidden) {
+      if (!hidden.rule) continue;
+      for (const Symlink& link : hidden.links) pin_link(link, Cover::Kind::hidden, !hidden.is_match);
+    }
+    for (const std::string_view path : narrowing_) {
+      for (const Symlink& link : rules_.granted.find(path)->second.links) pin_link(link, Cover::Kind::read_only, false);
+    }
+    for (const Symlink& link : rules_.guarded_links) pin_link(link, Cover::Kind::read_only, false);
+  }
+
+  // The path's own link matters also where only the host can replace it: `sed -i` leaves the content in its place.
+  void pin_link(const Symlink& link, Cover::Kind kind, bool is_hidden_by_name) {
+    if (is_absent(link.path) || layout_.mounts.contains(link.path)) return;
+    const Mount& around = layout_.enclosing(link.path).second;
+    if (around.kind == Kind::overlay && link.is_last && is_hidden_by_name) layout_.whiteouts.insert(link.path);
+    if (around.kind != Kind::host) return;
+    const bool is_writable = !around.read_only &&
+                             resolver_.machine().permits(std::string(parent_of(link.path)), W_OK) &&
+                             (!process_.confinement.path_rules || outermost_writable(link.path, rules_));
+    const bool shows_secret = kind == Cover::Kind::hidden && link.is_last && is_exposed(link.path, rules_, process_);
+    if (!is_writable && !shows_secret) return;
+    layout_.put(link.path, {Kind::host, true, S_IFLNK});
+    covers_.push_back({link.path, link.is_last ? kind : Cover::Kind::parent_link});
+  }
+
   // A whiteout also holds if the host makes or replaces the file later. Where its parents are missing too, the first
   // of them gets it, so that no directory shows which the host does not have.
   void white_out(const HiddenPath& hidden) {
@@ -174,9 +204,8 @@ class Arranger {
     const auto& [root, around] = layout_.enclosing(parent_of(cover.path));
     if (around.kind != Kind::host) return;
     if (!around.read_only) {
-      std::string top = process_.confinement.path_rules
-                            ? outermost_writable(cover.path, rules_, process_.confinement).value_or(cover.path)
-                            : "/";
+      std::string top =
+          process_.confinement.path_rules ? outermost_writable(cover.path, rules_).value_or(cover.path) : "/";
       cover.pinned_beneath = is_within(root, top) ? root : top;
       if (cover.is_mounted) pin_the_way_to(cover.path, *cover.pinned_beneath);
     }
@@ -197,8 +226,7 @@ class Arranger {
   // What has no mount for now, or would show the original if it lost its mount.
   void watch_what_may_change() {
     for (const PathGrant& rule : rules_.skipped) {
-      if (narrows(rule, rules_, process_.confinement) && !is_absent(rule.path))
-        keep_covered({rule.path, Cover::Kind::read_only, false});
+      if (narrows(rule, rules_) && !is_absent(rule.path)) keep_covered({rule.path, Cover::Kind::read_only, false});
     }
     for (const auto& [path, mount] : layout_.mounts) {
       const Mount& around = layout_.enclosing(parent_of(path)).second;
@@ -239,28 +267,14 @@ class Arranger {
 
 }  // namespace
 
-std::optional<std::string> promised_writable_above(std::string_view path, const PathRules& rules,
-                                                   const Confinement& confinement) {
-  std::optional<std::string> outermost;
-  const auto consider = [&](std::string_view directory, Permissions permissions) {
-    if (!permissions.has(Permission::create) || !is_beneath(path, directory)) return;
-    if (!outermost || directory.size() < outermost->size()) outermost = directory;
-  };
-  for (const PathGrant& grant : rules.promised) consider(grant.path, grant.permissions);
-  for (const BuiltinGrant& grant : builtin_grants()) {
-    if (confinement.file_promises.has(grant.promise)) consider(grant.path, grant.permissions);
-  }
-  return outermost;
+bool narrows(const PathGrant& rule, const PathRules& rules) {
+  return rule.written && !rule.modifies() && !rule.per_process && outermost_writable(rule.path, rules);
 }
 
-bool narrows(const PathGrant& rule, const PathRules& rules, const Confinement& confinement) {
-  return rule.written && !rule.modifies() && !rule.per_process && outermost_writable(rule.path, rules, confinement);
-}
-
-std::vector<const PathGrant*> narrowing_rules(const PathRules& rules, const Confinement& confinement) {
+std::vector<const PathGrant*> narrowing_rules(const PathRules& rules) {
   std::vector<const PathGrant*> narrowing;
   for (const auto& [path, grant] : rules.granted) {
-    if (narrows(grant, rules, confinement)) narrowing.push_back(&grant);
+    if (narrows(grant, rules)) narrowing.push_back(&grant);
   }
   return narrowing;
 }

@@ -12,6 +12,9 @@
 namespace sbx {
 namespace {
 
+constexpr const char* kOriginalIsProtected =
+    "Its files cannot be written instead, but their modes and times can be changed";
+
 using Paths = std::set<std::string, PathOrder>;
 
 bool has_any_beneath(const Paths& paths, const std::string& directory) {
@@ -29,11 +32,11 @@ class Substitution {
     const std::vector<OverlayTarget> copies = overlay_targets(policy_, resolver_);
     report_views(copies);
     protect_originals(copies);
-    for (const PathGrant* rule : narrowing_rules(rules_, process_.confinement))
+    for (const PathGrant* rule : narrowing_rules(rules_))
       report(text_of("keep {} read-only beneath a writable directory", rule->path));
     if (policy_.private_dev)
       rules_.views.push_back({{"/dev/tty"}, kReadWrite, Grantor::view, false, true, {"private_dev"}});
-    deny_hidden_paths();
+    deny_hidden_paths(copies);
     report_exposed_paths();
   }
 
@@ -47,7 +50,7 @@ class Substitution {
     if (policy_.pid_namespace)
       findings_.unenforced.push_back(without_pid_namespace(policy_, rules_, *host_.no_namespaces, false));
     for (const OverlayTarget& copy : copies) {
-      if (!copy.is_home) report("enforce the overlay on " + copy.path, "It is read-only instead");
+      if (!copy.is_home) report("enforce the overlay on " + copy.path, kOriginalIsProtected);
     }
   }
 
@@ -109,6 +112,7 @@ class Substitution {
       PathGrant& grant = next->second;
       if (grant.always_real || (directory.is_home && grant.path != directory.path)) continue;
       grant.permissions -= kModifying;
+      if (std::erase(rules_.to_create, grant.path) != 0) grant.optional = true;
     }
     if (!directory.is_empty)
       add_up(rules_.granted, {directory, kReadExecute, Grantor::rule, false, false, directory.origin});
@@ -116,7 +120,7 @@ class Substitution {
 
   void require_protected(const OverlayTarget& directory, const std::vector<PathGrant>& above) {
     const auto is_above = [&](const PathGrant& grant) { return is_beneath(directory.path, grant.path); };
-    const auto promised = promised_writable_above(directory.path, rules_, process_.confinement);
+    const auto promised = promised_writable_above(directory.path, rules_);
     if (!host_.no_landlock && !promised) {
       if (std::none_of(above.begin(), above.end(), is_above)) return;
       return findings_.warnings.push_back(
@@ -132,10 +136,12 @@ class Substitution {
                                     false});
   }
 
-  void deny_hidden_paths() {
+  // An overlay would also have hidden what is missing for now.
+  void deny_hidden_paths(const std::vector<OverlayTarget>& copies) {
     Paths hidden;
     for (const auto& [path, found] : rules_.hidden) {
-      if (found.exists()) hidden.insert(path);
+      const auto holds_it = [&path = path](const OverlayTarget& copy) { return is_beneath(path, copy.path); };
+      if (found.exists() || std::any_of(copies.begin(), copies.end(), holds_it)) hidden.insert(path);
     }
     std::vector<PathGrant> above;
     for (const auto& [path, grant] : rules_.granted) {

@@ -16,8 +16,6 @@ namespace {
 // the user has none left, the timer goes on, and everything is looked at as often.
 constexpr timespec kWatchDelay{0, 50'000'000};
 
-constexpr size_t kMostCoverWarnings = 20;  // the sandbox can bring them about
-
 // `made` is a new mount, or a negated errno.
 Status mount_on(const Fd& target, long made) {
   const Fd mount(made);
@@ -117,10 +115,11 @@ void CoverWatch::read_events() {
 }
 
 void CoverWatch::notice(const std::string& directory, const std::string& name) {
+  const std::string path = join_path(directory, name);
+  looked_up_afresh_.erase(path);
   for (const EntryPattern& pattern : plan_->overlay_patterns) {
     if (pattern.directory == directory) refresh_entry(pattern, name);
   }
-  const std::string path = join_path(directory, name);
   const auto beneath = covers_.upper_bound(path);
   if (beneath != covers_.end() && is_beneath(beneath->first, path) && events_.valid() && !watch_directories())
     events_ = {};
@@ -137,8 +136,21 @@ void CoverWatch::refresh_all() {
 }
 
 void CoverWatch::refresh_entry(const EntryPattern& pattern, const std::string& name) {
-  if (matches_entry(pattern.pattern, name) && !pattern.settled.contains(name))
-    refresh({join_path(pattern.directory, name)}, false);
+  if (!matches_entry(pattern.pattern, name) || pattern.settled.contains(name)) return;
+  const std::string path = join_path(pattern.directory, name);
+  const auto& [root, overlay] = plan_->layout.enclosing(pattern.directory);
+  const std::string own = '.' + join_path(overlay.upper, relative_to(path, root));
+  if (overlay.is_kept && open_at(host_root_.get(), own.c_str(), O_PATH | O_NOFOLLOW).valid())
+    warn(text_of("{} has appeared on the host and is hidden, and with it the sandbox's own until the next launch",
+                 path));
+  // An overlay remembers that a name was missing, until memory gets short. Nothing can be mounted there before it
+  // forgets.
+  if (!link_status_of(path) && looked_up_afresh_.insert(path).second) {
+    const long result = child::forget_look_ups(root.c_str());
+    if (result < 0)
+      warn(text_of("{} has appeared, and cannot be hidden: {}", path, error_text(static_cast<int>(-result))));
+  }
+  refresh({path}, false);
 }
 
 void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
@@ -149,15 +161,17 @@ void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
       target.valid() ? kernel::call(SYS_statx, target.get(), "", AT_EMPTY_PATH, STATX_TYPE, &file) : target.get();
   if (result == 0 && (file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) return;
 
-  constexpr std::string_view kStates[] = {"hidden", "read-only", "replaced"};
+  constexpr std::string_view kStates[] = {"hidden", "read-only", "replaced", "kept in its place"};
   const std::string_view state = kStates[static_cast<size_t>(cover.kind)];
   const Status status = result == 0 ? mount_cover(cover, target, S_ISDIR(file.stx_mode)) : check(result, "open");
   if (status.error == ENOENT) return;  // replaced once more, of which there will be news
   if (!status.ok()) {
-    return warn(
-        text_of("{} has changed on the host, and is no longer {}: {}", cover.path, state, error_text(status.error)));
+    return warn(text_of("{} is no longer {}: {}", cover.path, state,
+                        status.error == ELOOP ? "a directory above it has become a link" : error_text(status.error)));
   }
   if (!cover.is_mounted) warn(text_of("{} has appeared, and is now {}", cover.path, state));
+  if (cover.kind == Cover::Kind::parent_link)
+    warn(text_of("{} has been replaced, and what is protected beneath it may have moved out of the cover", cover.path));
   if (cover.kind == Cover::Kind::read_only && S_ISLNK(file.stx_mode))
     warn(text_of("{} has become a link, and what it leads to is not kept read-only", cover.path));
 
@@ -175,12 +189,13 @@ void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
 
 Status CoverWatch::mount_cover(const Cover& cover, const Fd& target, bool is_directory) const {
   if (cover.kind == Cover::Kind::read_only) return bind_on_itself(target, MOUNT_ATTR_RDONLY);
+  if (cover.kind == Cover::Kind::parent_link) return bind_on_itself(target, 0);
   if (cover.kind == Cover::Kind::text) return mount_on(target, child::make_text_file(cover.text));
   return mount_on(target, is_directory ? child::make_blank_directory() : child::make_blank_file(null_.get()));
 }
 
 void CoverWatch::warn(const std::string& text) {
-  if (++warnings_ <= kMostCoverWarnings) warn_(text);
+  if (warnings_.insert(text).second) warn_(text);
 }
 
 }  // namespace sbx::run

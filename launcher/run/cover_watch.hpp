@@ -39,7 +39,8 @@ class CoverWatch : public Service {
   Fd timer_;
   Fd events_;
   Warn warn_;
-  size_t warnings_ = 0;
+  std::set<std::string> warnings_;
+  std::set<std::string> looked_up_afresh_;
   bool has_tried_inotify_ = false;
   std::map<std::string_view, const Cover*, PathOrder> covers_;
   std::map<int, std::set<std::string>> watched_;  // by watch descriptor

@@ -1,6 +1,7 @@
 #include "run/directories.hpp"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +15,25 @@ namespace {
 
 void give_away(const std::string& path, const std::optional<Account>& owner) {
   if (owner) require(lchown(path.c_str(), owner->uid, owner->gid), "give away", path.c_str());
+}
+
+[[noreturn]] void remove_after_end_of(int pidfd, const std::string& path) {
+  constexpr int kPauseInMilliseconds = 50;
+  prctl(PR_SET_NAME, "sbx-remover");
+  child::silence_streams();
+  static_cast<void>(child::close_all_but({&pidfd, 1}));
+  static_cast<void>(kernel::call(SYS_chdir, "/"));
+  for (pollfd ended{pidfd, POLLIN, 0}; poll(&ended, 1, -1) <= 0;) continue;
+  // The sandbox may take a moment longer to end, and write until then.
+  for (int tries = 40; tries > 0; --tries) {
+    try {
+      remove_tree(AT_FDCWD, path);
+      break;
+    } catch (const std::exception&) {
+      poll(nullptr, 0, kPauseInMilliseconds);
+    }
+  }
+  _exit(0);
 }
 
 }  // namespace
@@ -43,14 +63,9 @@ bool TemporaryDirectory::open(const Plan& plan) {
   if (!path) return false;
   require(mkdir(path->c_str(), S_IRWXU), "create the directory", path->c_str());
   path_ = *path;
+  start_remover();
   give_away(path_, plan.process().credentials.account);
   return true;
-}
-
-void TemporaryDirectory::end_inside(bool supervisor_is_gone) {
-  if (!supervisor_is_gone) return;
-  warn_ = [](std::string_view /*nobody hears it*/) {};
-  remove();
 }
 
 void TemporaryDirectory::remove() {
@@ -61,26 +76,21 @@ void TemporaryDirectory::remove() {
   }
 }
 
-void TemporaryDirectory::outlast_this_process() {
+void TemporaryDirectory::start_remover() const {
   const Fd self(kernel::call(SYS_pidfd_open, getpid(), 0));
   require(check(self.get(), "open a pidfd"));
   const child::SignalsBlocked blocked;
-  // Twice, so that the caller is left with no child that it did not make.
+  // Twice, so that a library's caller is left with no child that it did not make.
   const pid_t between = require(fork(), "start the process that removes", path_.c_str());
   if (between == 0) {
-    if (const pid_t pid = fork(); pid != 0) _exit(pid < 0 ? 1 : 0);
-    setsid();
     const int watched = fcntl(self.get(), F_DUPFD, STDERR_FILENO + 1);
-    child::silence_streams();
-    static_cast<void>(child::close_all_but({&watched, 1}));
-    for (pollfd ended{watched, POLLIN, 0}; watched >= 0 && poll(&ended, 1, -1) <= 0;) continue;
-    end_inside(watched >= 0);
-    _exit(0);
+    const pid_t pid = watched >= 0 && setsid() >= 0 ? fork() : -1;
+    if (pid == 0) remove_after_end_of(watched, path_);
+    _exit(pid < 0 ? 1 : 0);
   }
   int status = 0;
   waitpid(between, &status, 0);
   if (status != 0) throw Error("cannot start the process that removes " + path_, Error::Cause::system);
-  path_.clear();
 }
 
 }  // namespace sbx::run

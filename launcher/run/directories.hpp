@@ -12,20 +12,20 @@ void create_directories(const Plan& plan);
 // Throws what create_directories would, without creating anything.
 void require_creatable(const std::vector<std::string>& paths);
 
-// Makes the plan's temporary directory, and removes it at the end: in the init, if the supervisor was killed.
+// Makes the plan's temporary directory, and removes it at the end. In case this process cannot, because it is killed or
+// confined, a process of its own does that once this one has ended.
 class TemporaryDirectory : public Service {
  public:
   explicit TemporaryDirectory(Warn warn) : warn_(std::move(warn)) {}
   ~TemporaryDirectory() override { remove(); }
 
   bool open(const Plan& plan) override;
-  void end_inside(bool supervisor_is_gone) override;
   bool may_warn() const override { return true; }
 
-  // For a process that confines itself, and so cannot remove it: a process of its own does, once this one has ended.
-  void outlast_this_process();
+  void leave_to_remover() { path_.clear(); }
 
  private:
+  void start_remover() const;
   void remove();
 
   Warn warn_;

@@ -137,10 +137,16 @@ class Init : InitSetup {
     note_signals();
     reap();
     if (has_ended_) return;
+    // A message would wake a supervisor that has stopped along with the program. So would the ping below.
+    if (!stopped_) send_warnings();
     if (watched[1].revents != 0) obey(channel.receive());
     if (milliseconds_left() == 0) time_out();
-    // A message would wake a supervisor that has stopped along with the program.
     if (!stopped_ && !has_ended_ && group_signals_.begin_ping()) channel.send({Kind::ping});
+  }
+
+  void send_warnings() {
+    for (std::string& text : std::exchange(warnings_, {}))
+      channel.send({Kind::warning, kFirstProgram, 0, std::move(text)});
   }
 
   void note_signals() {
@@ -152,7 +158,7 @@ class Init : InitSetup {
   void obey(const std::optional<Message>& message) {
     if (!message) {
       end_sandbox();
-      leave(0, true);
+      leave(0);
     }
     if (message->kind == Kind::pong) group_signals_.end_ping();
     if (message->kind == Kind::start) start_further_program(*message);
@@ -215,6 +221,7 @@ class Init : InitSetup {
     }
     const bool stays = std::any_of(services.begin(), services.end(), std::mem_fn(&Service::outlasts_program)) &&
                        waitpid(-1, nullptr, WNOHANG | __WALL) >= 0;
+    send_warnings();
     const Kind kind = stays ? Kind::ended_leaving_daemons : Kind::ended;
     channel.send({timed_out_ ? Kind::timed_out : kind, kFirstProgram, status});
     if (!stays) leave(0);
@@ -222,14 +229,13 @@ class Init : InitSetup {
     deadline_.reset();
   }
 
-  [[noreturn]] void leave(int status, bool supervisor_is_gone = false) const {
-    for (Service* service : services) service->end_inside(supervisor_is_gone);
+  [[noreturn]] void leave(int status) const {
+    for (Service* service : services) service->end_inside();
     kernel::exit_process(status);
   }
 
-  const Inside inside_{proc, [this](std::string_view text) {
-                         channel.send({Kind::warning, kFirstProgram, 0, std::string(text)});
-                       }};
+  std::vector<std::string> warnings_;  // still to be sent
+  const Inside inside_{proc, [this](std::string_view text) { warnings_.emplace_back(text); }};
   std::map<ProgramId, pid_t> programs_;  // those that run
   GroupSignals group_signals_;
   std::optional<Clock::time_point> deadline_;

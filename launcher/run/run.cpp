@@ -120,7 +120,8 @@ std::optional<StartFailure> Run::attempt() {
   if (!plan_->sandbox().is_supervised) return start_in_place(*plan_, to_caller_ != nullptr ? to_caller_->fd() : -1);
 
   occupy_standard_streams();
-  supervisor_ = std::make_unique<Supervisor>(*plan_, Supervision{open_services(), options_.title, warn_});
+  supervisor_ =
+      std::make_unique<Supervisor>(*plan_, Supervision{open_services(), options_.title, warn_, to_caller_ == nullptr});
   auto failure = supervisor_->start();
   if (failure) supervisor_.reset();
   return failure;
@@ -128,7 +129,7 @@ std::optional<StartFailure> Run::attempt() {
 
 std::optional<StartFailure> Run::enter() {
   if (TemporaryDirectory directory(warn_); directory.open(*plan_)) {
-    directory.outlast_this_process();
+    directory.leave_to_remover();
     export_variable("TMPDIR", *plan_->sandbox().temporary_directory);
   }
   return start_in_place(*plan_);

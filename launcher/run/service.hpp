@@ -49,7 +49,7 @@ class Service {
   virtual void serve_inside() {}
   // Whether the init has to stay for as long as any process that the program left behind.
   virtual bool outlasts_program() const { return false; }
-  virtual void end_inside(bool /*supervisor_is_gone*/) {}
+  virtual void end_inside() {}
 
   // In the supervisor: once the init exists, whenever the descriptor is readable, and after the program has ended.
   virtual void begin() {}

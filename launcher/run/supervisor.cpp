@@ -83,7 +83,8 @@ void Supervisor::let_go_of_descriptors() const {
   const auto& services = supervision_.services;
   for (const int fd : plan_.process().invocation.kept_fds) close(fd);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) close(stream);
-  if (std::none_of(services.begin(), services.end(), std::mem_fn(&Service::may_warn))) close(STDERR_FILENO);
+  const bool may_warn = std::any_of(services.begin(), services.end(), std::mem_fn(&Service::may_warn));
+  if (!may_warn || !supervision_.warns_on_standard_error) close(STDERR_FILENO);
   occupy_standard_streams();
 }
 

@@ -16,6 +16,7 @@ struct Supervision {
   std::vector<Service*> services;
   std::span<char> title;  // the memory of this process's arguments, if it may be overwritten in a child
   Warn warn;
+  bool warns_on_standard_error = true;
 };
 
 // It takes over the process: the signals, and once the program runs, standard input and output, which it closes.

@@ -69,6 +69,48 @@ TEST_F(Covers, AProjectThatAppearsInTheHomeIsHidden) {
                 "[ $(stat -c %a ~/new) = 0 ]", "test -e ~/new/key || cat ~/bin/note", "a note");
 }
 
+TEST_F(Covers, AProjectIsHiddenEvenIfItsNameWasLookedUpBefore) {
+  write("inside.sh",
+        "test -e ~/new; touch up; n=0\n"
+        "until grep -q /home/new' ' /proc/self/mountinfo; do sleep 0.05; [ $((n += 1)) = 400 ] && exit 1; done; true");
+  EXPECT_WORKS("$SBX sh inside.sh & until [ -e up ]; do sleep 0.01; done; sleep 0.2; mkdir ~/new; wait $!");
+}
+
+TEST_F(Covers, WorkThatANewCoverHidesIsNamed) {
+  write("inside.sh", "mkdir ~/new; touch up; until [ $(stat -c %a ~/new) = 0 ]; do sleep 0.02; done");
+  const Outcome outcome =
+      sh("$SBX --timeout 60 sh inside.sh & until [ -e up ]; do sleep 0.01; done; mkdir ~/new; wait $!");
+  EXPECT_TRUE(ends(outcome, 0, ""));
+  EXPECT_NE(outcome.err.find("the sandbox's own"), std::string::npos) << outcome;
+}
+
+TEST_F(Covers, AHiddenLinkThatBecomesAFileIsHidden) {
+  expect_inside("--hide .env", "mkdir -p keys; cp $KEY keys/dev; ln -sfn keys/dev .env", "sed -i s/a/b/ .env",
+                "[ ! -L .env ] && [ -c .env ]", "probe read .env", "EACCES");
+  expect_inside("", "cp $KEY ~/.kept; ln -sfn .kept ~/.npmrc", "sed -i s/a/b/ ~/.npmrc", "true", "probe read ~/.npmrc",
+                "ENOENT");
+}
+
+TEST_F(Covers, ALinkOnTheWayToAProtectedPathCannotBeReplaced) {
+  ASSERT_WORKS(
+      "mkdir .git hooks keys; cp $KEY keys/dev; cp note hooks; ln -s ../hooks .git/hooks; ln -s keys/dev .env; "
+      "ln -s keys conf; ln -s note free");
+  EXPECT_PRINTS(
+      "$SBX --hide .env --hide conf/dev sh -c 'probe each unlink .git/hooks unlink .env unlink conf unlink free "
+      "create .git/hooks/new; probe rename .git other; cat .git/hooks/note'",
+      "EBUSY\nEBUSY\nEBUSY\nok\nEROFS\nEBUSY\na note");
+}
+
+TEST_F(Covers, AWarningDoesNotWakeALauncherThatIsStopped) {
+  EXPECT_PRINTS(
+      "$SBX --hide '.env?' sh -c 'kill -STOP $$' 2>said & "
+      "until grep -q '^State:.T' /proc/$!/status; do sleep 0.02; done; touch .env; "
+      "init=$(grep -ls \"^PPid:.$!\\$\" /proc/[0-9]*/status); "
+      "until grep -q '/\\.env ' ${init%status}mountinfo; do sleep 0.02; done; sleep 0.2; "
+      "grep -c '^State:.T' /proc/$!/status; kill -CONT $!; wait $!; grep -c appeared said",
+      "1\n1");
+}
+
 TEST_F(Covers, TheyComeBackWhileTheProgramIsStopped) {
   write(".env", kSecret);
   EXPECT_DENIED(

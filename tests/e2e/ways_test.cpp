@@ -100,7 +100,7 @@ TEST_F(Spawns, TheStandInForTmpGoesEvenIfTheLauncherIsKilled) {
       "100'");
   ASSERT_TRUE(eventually([&] { return exists("up"); }));
   ASSERT_NE(output_of("ls ../tmp"), "");
-  launcher->signal(SIGKILL);
+  kill(-launcher->pid(), SIGKILL);
   EXPECT_TRUE(eventually([&] { return output_of("ls ../tmp").empty(); }));
 }
 

@@ -21,7 +21,7 @@ class PlantedLinks : public Planning {
 TEST_F(PlantedLinks, NoneLeadsToCredentialsOrTheHome) {
   for (const char* target : {"/home/ann/.ssh", "../.ssh/id", "/home/ann/.config", "/home/ann", "/home", "/"}) {
     plant(target);
-    EXPECT_THAT(refusal_of(kPlain), AllOf(HasSubstr("link /home/ann/app/out"), HasSubstr("name the real path")))
+    EXPECT_THAT(refusal_of(kPlain), AllOf(HasSubstr("/home/ann/app/out leads to"), HasSubstr("name the real path")))
         << target;
   }
 }
@@ -49,6 +49,13 @@ TEST_F(PlantedLinks, NoneUndoesAProtection) {
   EXPECT_THAT(refusal_of(R"({"paths": {".": "rwc", "./out": "r"}, "hide": "./**/.env"})"), HasSubstr("hides"));
   plant("/data/a");
   EXPECT_THAT(refusal_of(R"({"writable": "./out", "hide": "/data"})"), HasSubstr("hides"));
+}
+
+TEST_F(PlantedLinks, NoneChoosesWhatAnExceptionSpares) {
+  plant("../notes");
+  const Plan made = plan(R"({"extends": "claude", "hide": "!./o*"})");
+  EXPECT_TRUE(made.sandbox().layout.whiteouts.contains("/home/ann/notes"));
+  EXPECT_THAT(made.findings().warnings, ElementsAre(HasSubstr("/home/ann/notes stays hidden")));
 }
 
 TEST_F(PlantedLinks, OneLinkDoesNotVouchForAnother) {

@@ -56,6 +56,19 @@ TEST_F(WithoutMounts, TheOriginalOfACopyIsNeverWritable) {
   }
 }
 
+TEST_F(WithoutMounts, NothingIsCreatedInTheOriginalOfACopy) {
+  Policy creating = policy(R"({"overlays": {".": "discard"}})");
+  for (const char* path : {"/home/ann/app/new", "/home/ann/new"}) creating.add_rule({{path}, kAllPermissions, true});
+  EXPECT_THAT(make_plan(creating, host_).sandbox().directories_to_create, ElementsAre("/home/ann/new"));
+}
+
+TEST_F(WithoutMounts, ACredentialThatIsStillMissingIsLeftOutOfAHomesGrant) {
+  machine_.add_file("/home/ann/.cache/other");
+  const Plan made = plan(R"({"extends": "claude"})");
+  EXPECT_EQ(granted(made, "/home/ann/.cache/other"), "rx");
+  EXPECT_EQ(granted(made, "/home/ann/.cache/huggingface/token"), "");
+}
+
 TEST_F(WithoutMounts, WhatLiesBesideACopyStaysWritable) {
   const Plan made = plan(R"({"overlays": {".": "keep"}, "writable": "./out"})");
   for (const char* path : {"/home/ann/other/a", "/home/ann/app/out/a", "/tmp/a"})
