@@ -15,9 +15,9 @@ namespace {
 constexpr const char* kOriginalIsProtected =
     "Its files cannot be written instead, but their modes and times can be changed";
 
-using Paths = std::set<std::string, PathOrder>;
+using PathSet = std::set<std::string, PathOrder>;
 
-bool has_any_beneath(const Paths& paths, const std::string& directory) {
+bool has_any_beneath(const PathSet& paths, const std::string& directory) {
   const auto next = paths.upper_bound(directory);
   return next != paths.end() && is_beneath(*next, directory);
 }
@@ -55,7 +55,7 @@ class Substitution {
   }
 
   // Landlock's rules only add. To leave paths out of a grant, all that lies beside the way to them is granted instead.
-  void grant_around(const Paths& left_out, const PathGrant& whole, const std::string& directory) {
+  void grant_around(const PathSet& left_out, const PathGrant& whole, const std::string& directory) {
     for (const auto& [name, type] :
          resolver_.machine().list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
       const std::string path = join_path(directory, name);
@@ -75,7 +75,7 @@ class Substitution {
       replaced.push_back({home_to_replace(resolver_), Retention::discard, true, {"home"}, true});
     if (replaced.empty() || !can_change_files()) return;
     if (!host_.no_landlock && !process_.confinement.path_rules) switch_on_path_rules();
-    Paths originals;
+    PathSet originals;
     for (const OverlayTarget& directory : replaced) {
       withdraw_writing(directory);
       originals.insert(directory.path);
@@ -138,7 +138,7 @@ class Substitution {
 
   // An overlay would also have hidden what is missing for now.
   void deny_hidden_paths(const std::vector<OverlayTarget>& copies) {
-    Paths hidden;
+    PathSet hidden;
     for (const auto& [path, found] : rules_.hidden) {
       const auto holds_it = [&path = path](const OverlayTarget& copy) { return is_beneath(path, copy.path); };
       if (found.exists() || std::any_of(copies.begin(), copies.end(), holds_it)) hidden.insert(path);
