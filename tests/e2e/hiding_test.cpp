@@ -79,7 +79,9 @@ TEST_F(Hiding, ALinkToTheNullDeviceHidesNothing) {
 TEST_F(Hiding, ASocketCannotBeReached) {
   const Fd server = listen_at(at("../vault/socket"), SOCK_STREAM);
   EXPECT_DIFFER("--private-tmp", "--hide ../vault", "unix ../vault/socket", "EACCES");
-  EXPECT_DIFFER("-v rw:../vault", "-v . --hide ../vault/socket", "unix ../vault/socket", "EACCES");
+  // Where Landlock does not see sockets, a device covers it.
+  EXPECT_DIFFER("-v rw:../vault", "-v . --hide ../vault/socket", "unix ../vault/socket",
+                landlock(9).empty() ? "EACCES" : "ECONNREFUSED");
 }
 
 TEST_F(Hiding, AReadOnlyRuleNarrowsItsSubtree) {
