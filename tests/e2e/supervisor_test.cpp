@@ -116,13 +116,15 @@ TEST_P(Supervisor, TerminalKeysAndResizingWork) {
   Terminal terminal = shell();
   terminal.type("$SBX sh s\n");
   ASSERT_TRUE(terminal.shows("up"));
+  // A signal that comes just before the shell's read() runs its trap only after the next line, so each gets one.
   terminal.resize(30, 100);
+  terminal.type("\n");
   ASSERT_TRUE(terminal.shows("size 30 100"));
   terminal.type("\x1a");
   ASSERT_TRUE(terminal.shows("Stopped"));
   terminal.type("fg\nmore\n");
   ASSERT_TRUE(terminal.shows("got more"));
-  terminal.type("\x03");
+  terminal.type("\x03\n");
   ASSERT_TRUE(terminal.shows("ready> "));
   terminal.type("echo status $?\n");
   EXPECT_TRUE(terminal.shows("status 5"));
