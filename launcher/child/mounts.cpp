@@ -126,6 +126,12 @@ class Replay {
     return check(result, kAction, step.path.c_str());
   }
 
+  Status operator()(const LinkNode& step) const {
+    const int root = slots_[step.slot];
+    return check(call(SYS_linkat, root, step.existing.c_str(), root, step.path.c_str(), 0),
+                 "create, in a private view,", step.path.c_str());
+  }
+
   Status operator()(const CloneFiles& step) {
     if (clone_files(step).ok()) return {};
     SBX_TRY(attach(step.from, kLentPlace));

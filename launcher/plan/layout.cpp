@@ -84,9 +84,15 @@ class Translation {
 
   void make_nodes(Slot slot, const std::string& prefix, std::string_view root, Layout::Nodes& nodes) {
     for (auto& [path, node] : nodes) {
-      if (!node.owner) node.owner = layout_.owner;
-      add(MakeNode{slot, prefix + std::string(relative_to(path, root)), std::move(node),
-                   layout_.enclosing(root).second.kind == Kind::persistent});
+      std::string name = prefix + std::string(relative_to(path, root));
+      // A home has dozens of whiteouts, and a name is cheaper than a file. They all lie in the staging file system.
+      if (S_ISCHR(node.mode) && first_whiteout_) {
+        add(LinkNode{slot, *first_whiteout_, std::move(name)});
+        continue;
+      }
+      if (S_ISCHR(node.mode)) first_whiteout_ = name;
+      if (!node.owner && !S_ISCHR(node.mode)) node.owner = layout_.owner;
+      add(MakeNode{slot, std::move(name), std::move(node), layout_.enclosing(root).second.kind == Kind::persistent});
     }
   }
 
@@ -202,6 +208,7 @@ class Translation {
   std::map<std::string_view, Layout::Nodes> contents_;  // by mount
   std::map<std::string_view, Layout::Nodes> masks_;
   std::optional<Slot> staging_;
+  std::optional<std::string> first_whiteout_;
   std::optional<CloneFiles> texts_;
   unsigned staged_ = 0;
   std::vector<NewOverlay> overlays_;

@@ -55,6 +55,13 @@ struct MakeNode {
   bool may_exist = false;  // and any name on the way may be a trap
 };
 
+// A further name for a file that a MakeNode has made.
+struct LinkNode {
+  Slot slot;
+  std::string existing;  // both are relative
+  std::string path;
+};
+
 // Makes a mount of each of these files of a new file system. They are named by their slots.
 struct CloneFiles {
   Slot from;
@@ -98,8 +105,8 @@ struct EnterRoot {
   Slot slot;
 };
 
-using Any = std::variant<CloneTree, NewFilesystem, MakeNode, CloneFiles, OpenDirectory, NewOverlay, MakeReadOnly,
-                         MakeHostReadOnly, Attach, EnterRoot>;
+using Any = std::variant<CloneTree, NewFilesystem, MakeNode, LinkNode, CloneFiles, OpenDirectory, NewOverlay,
+                         MakeReadOnly, MakeHostReadOnly, Attach, EnterRoot>;
 
 }  // namespace sbx::mount_step
 
