@@ -92,7 +92,7 @@ TEST_P(Examples, Run) {
     } else if (example.language == "conf") {
       write("../home/.config/sbx/agents.conf", example.text);
       EXPECT_WORKS("sbx box create other --agent aider");
-    } else {
+    } else if (example.language != "text") {  // a diagram
       EXPECT_DENIED(text_of("LD_PRELOAD=$(find $PREFIX -name libsbinject.so) SBX_POLICY={} probe read note",
                             replace_all(trim(example.text), "/srv/my+20data", at("src"))),
                     "EACCES");
