@@ -113,12 +113,12 @@ make_initramfs() {
   rm -rf "$root"
 }
 
-# boot NAME CONSOLE QEMU...
+# boot NAME LOG KERNEL_ARGUMENTS QEMU...: the kernel hands the arguments that it does not know to init, as variables.
 boot() {
-  local name=$1 console=$2
-  shift 2
+  local name=$1 log=$2 arguments=$3
+  shift 3
   timeout 1200 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$name"/boot/vmlinuz-* \
-    -initrd "$work/$name.cpio" -append "console=$console quiet loglevel=1 panic=-1" </dev/null | tr -d '\r' >"$work/$name.log"
+    -initrd "$work/$name.cpio" -append "$arguments quiet loglevel=1 panic=-1" </dev/null | tr -d '\r' >"$work/$log.log"
 }
 
 mkdir -p "$work"
@@ -134,15 +134,19 @@ unpack_kernel arm64 6.1-aarch64 linux-image-cloud-arm64
 ninja -C "$native_build" confinement >&2
 for name in 6.1-x86_64 6.12-x86_64; do
   make_initramfs "$name" amd64 "$native_build"
-  boot "$name" ttyS0 qemu-system-x86_64 -cpu qemu64 &
+  boot "$name" "$name" console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
 done
 cross_build
 make_initramfs 6.1-aarch64 arm64 "$work/arm64/build"
-boot 6.1-aarch64 ttyAMA0 qemu-system-aarch64 -M virt -cpu cortex-a72 &
+# This guest starts last and is the slowest, so two of them share its tests.
+for shard in 0 1; do
+  boot 6.1-aarch64 "6.1-part$shard-aarch64" "console=ttyAMA0 GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=$shard" \
+    qemu-system-aarch64 -M virt -cpu cortex-a72 &
+done
 wait
 
 status=0
-for name in 6.1-x86_64 6.12-x86_64 6.1-aarch64; do
+for name in 6.1-x86_64 6.12-x86_64 6.1-part{0,1}-aarch64; do
   echo "== Linux $name"
   cat "$work/$name.log"
   grep -qx 'guest finished with 0' "$work/$name.log" || status=1
