@@ -125,7 +125,9 @@ core_sources = files(
   'changes/apply.cpp',
   'changes/changes.cpp',
   'changes/diff.cpp',
+  'changes/inventory.cpp',
   'changes/leases.cpp',
+  'changes/project.cpp',
   'changes/store.cpp',
   'net/broker.cpp',
   'net/connect_request.cpp',
@@ -172,6 +174,7 @@ cli_sources = files(
   'cli/output.cpp',
   'cli/profiles.cpp',
   'cli/run.cpp',
+  'cli/store.cpp',
   'cli/test.cpp',
 )
 

@@ -109,6 +109,7 @@ e2e_sources = files(
   'e2e/manual_test.cpp',
   'e2e/process_test.cpp',
   'e2e/services_test.cpp',
+  'e2e/store_test.cpp',
   'e2e/ways_test.cpp',
   'e2e/workloads_test.cpp',
 )

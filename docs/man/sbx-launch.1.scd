@@ -37,7 +37,7 @@ only if it is the first argument. Options end at -- or at the program.
 	Try each layer of the sandbox on this host.
 
 *sbx-launch* changes list [--json] [--slot N] [PATH...]
-	Show what this directory's kept overlays hold.
+	Show what this project's kept overlays hold.
 
 *sbx-launch* changes diff [--slot N] [PATH...]
 	Show it as a patch.
@@ -47,6 +47,12 @@ only if it is the first argument. Options end at -- or at the program.
 
 *sbx-launch* changes discard [--slot N] [PATH...]
 	Throw it away.
+
+*sbx-launch* store list [--json]
+	Show the kept overlays of all projects.
+
+*sbx-launch* store prune [--force]
+	Remove the empty ones, and with --force those whose project is not found.
 
 *sbx-launch* box create NAME [--agent AGENT] [--user ACCOUNT] [OPTIONS]
 	Make a lasting sandbox with a home of its own; the newest is the default.

@@ -228,7 +228,7 @@ void discard_changes(const Slot& slot, const std::string& path) {
   remove_tree(top.get(), "discarded");
   if (renameat(directory.get(), name.c_str(), top.get(), "discarded") != 0 && errno != ENOENT)
     remove_tree(directory.get(), name);
-  if (path.empty()) make_upper(slot);
+  if (path.empty() && slot.has_original()) make_upper(slot);
   remove_tree(top.get(), "discarded");
 }
 

@@ -38,7 +38,8 @@ bool is_opaque(int directory) {
 
 class Scan {
  public:
-  explicit Scan(const Slot& slot) : slot_(slot), store_(resolve_path(state_directory().value()).path) {}
+  Scan(const Slot& slot, size_t enough)
+      : slot_(slot), enough_(enough), store_(resolve_path(state_directory().value()).path) {}
 
   std::vector<Change> run() && {
     const Fd upper = open_beneath(slot_.upper(), "", O_RDONLY | O_DIRECTORY);
@@ -71,6 +72,7 @@ class Scan {
       names.erase(std::unique(names.begin(), names.end()), names.end());
     }
     for (const std::string& name : names) {
+      if (changes_.size() >= enough_) return;
       if (name != kDraftName && join_path(slot_.target, prefix + name) != store_)
         compare(prefix + name, name, upper, lower, replaced);
     }
@@ -114,13 +116,23 @@ class Scan {
   }
 
   const Slot& slot_;
+  const size_t enough_;
   const std::string store_;
   std::vector<Change> changes_;
 };
 
 }  // namespace
 
-std::vector<Change> changes_in(const Slot& slot) { return Scan(slot).run(); }
+std::vector<Change> changes_in(const Slot& slot) { return Scan(slot, SIZE_MAX).run(); }
+
+bool has_changes(const Slot& slot) { return !Scan(slot, 1).run().empty(); }
+
+bool is_evident(const std::vector<Change>& changes, size_t index) {
+  const Change& change = changes[index];
+  const size_t neighbour = change.kind == Change::Kind::added ? index + 1 : index - 1;
+  return change.is_directory() && change.kind != Change::Kind::changed && neighbour < changes.size() &&
+         changes[neighbour].path.starts_with(change.path + '/');
+}
 
 // Name by name, which needs no openat2.
 Fd open_beneath(const std::string& root, const std::string& path, int flags) {

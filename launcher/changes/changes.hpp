@@ -29,6 +29,12 @@ struct Change {
 // A directory comes before what is added in it, and after what is deleted from it.
 std::vector<Change> changes_in(const Slot& slot);
 
+// Stops at the first.
+bool has_changes(const Slot& slot);
+
+// A directory that comes or goes with files in it is evident from them, so it is neither listed nor counted.
+bool is_evident(const std::vector<Change>& changes, size_t index);
+
 // Without setuid and setgid.
 inline mode_t mode_to_apply(const struct stat& file) {
   return file.st_mode & (S_ISDIR(file.st_mode) ? ACCESSPERMS | S_ISVTX : ACCESSPERMS);

@@ -21,12 +21,15 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
   is_rehearsal_ = target.purpose == Purpose::rehearsal;
   std::set<std::string> hide_rules;
   for (const auto& [key, rule] : policy.hide) hide_rules.insert(rule.spares ? '!' + key : key);
+  const Project project = is_rehearsal_ ? project_known_by_path(kRehearsalDirectory) : project_at(working_directory());
+  if (!is_rehearsal_ && !link_status_of(project.directory) && !slots_of_predecessors(project).empty())
+    warn(warning_of_predecessors(project));
   Resolver resolver(this_machine());
   for (const OverlayTarget& directory : overlay_targets(policy, resolver)) {
     if (directory.retention != Retention::keep) continue;
-    const Lease& lease = leases_.emplace_back(
-        lease_slot(is_rehearsal_ ? kRehearsalDirectory : working_directory(), directory.path, hide_rules));
+    const Lease& lease = leases_.emplace_back(lease_slot(project, directory.path, hide_rules));
     target.kept_overlays[directory.path] = {lease.slot.upper(), lease.slot.work(), lease.common_hide_rules};
+    if (lease.replaces_another) warn(warning_of_predecessors({directory.path}));
     if (lease.slot.number == 1) continue;
     warn(text_of("the overlay of {} is in use, so this launch takes slot {}, which has changes of its own",
                  directory.path, lease.slot.number));

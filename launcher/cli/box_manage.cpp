@@ -84,14 +84,6 @@ void make_home(const Box& box) {
   require(lchown(home.c_str(), account.uid, account.gid), "give away", home.c_str());
 }
 
-bool confirmed(const std::string& question) {
-  if (isatty(STDIN_FILENO) == 0) return true;
-  write_all(STDERR_FILENO, text_of("sbx-launch: {} [y/N] ", printable(question)));
-  char answer[64] = {};
-  return read(STDIN_FILENO, answer, sizeof answer - 1) > 0 &&
-         (lower_case(trim(answer)) == "y" || lower_case(trim(answer)) == "yes");
-}
-
 Value as_json(const Box& box, bool is_default) {
   Value projects = Value::array();
   for (const auto& [path, writable] : box.projects) {

@@ -46,14 +46,6 @@ class Progress {
   std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(400);
 };
 
-// A directory that comes or goes with files in it is evident from them.
-bool is_evident(const std::vector<Change>& changes, size_t index) {
-  const Change& change = changes[index];
-  const size_t neighbour = change.kind == Change::Kind::added ? index + 1 : index - 1;
-  return change.is_directory() && change.kind != Change::Kind::changed && neighbour < changes.size() &&
-         changes[neighbour].path.starts_with(change.path + '/');
-}
-
 changes::FileVersion version_of(const std::string& root, const std::string& path, const struct stat& file) {
   return {file.st_mode, file.st_mode != 0 ? changes::content_of(root, path, file, kLargestDiffed) : std::nullopt};
 }
@@ -72,7 +64,8 @@ void print_patch(std::string_view patch) {
 
 int changes_list(const Arguments& arguments) {
   using json::Value;
-  const ChangeSelection selection(arguments, false);
+  ChangeSelection selection(arguments, false);
+  selection.pass_over_stranded();
   Value list = Value::array();
   std::string text;
   for (const Slot& slot : selection.slots()) {
@@ -96,11 +89,13 @@ int changes_list(const Arguments& arguments) {
 }
 
 int changes_diff(const Arguments& arguments) {
-  const ChangeSelection selection(arguments, false);
+  ChangeSelection selection(arguments, false);
+  selection.pass_over_stranded();
+  if (selection.is_in_subdirectory()) print_warning(text_of("this patch is to be applied in {}", selection.project()));
   for (const Slot& slot : selection.slots()) {
     for (const Change& change : selection.changes_in(slot)) {
       if (change.is_directory()) continue;
-      std::string name = selection.name_of(join_path(slot.target, change.path));
+      std::string name = selection.name_from(selection.project(), join_path(slot.target, change.path));
       if (name.starts_with('/')) name.erase(0, 1);
       print_patch(changes::patch_for(name, version_of(slot.target, change.path, change.old),
                                      version_of(slot.upper(), change.path, change.now)));
@@ -110,7 +105,8 @@ int changes_diff(const Arguments& arguments) {
 }
 
 int changes_apply(const Arguments& arguments) {
-  const ChangeSelection selection(arguments, true);
+  ChangeSelection selection(arguments, true);
+  selection.pass_over_stranded();
   std::vector<std::vector<Change>> work;
   std::set<std::string, PathOrder> files;
   std::set<std::string, PathOrder> taken;  // also the directories that go
@@ -157,6 +153,8 @@ int changes_apply(const Arguments& arguments) {
 
 int changes_discard(const Arguments& arguments) {
   const ChangeSelection selection(arguments, true);
+  if (selection.is_in_subdirectory() && arguments.operands().empty() && !confirmed("discard all its changes?"))
+    return 1;
   for (const Slot& slot : selection.slots()) {
     for (const std::string& path : selection.paths_in(slot)) changes::discard_changes(slot, path);
   }

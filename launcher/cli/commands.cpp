@@ -17,6 +17,7 @@ constexpr CommandFlag kBoxDelete[] = {{"-s", true}, {"--purge"}, {"-y"}};
 constexpr CommandFlag kSlot[] = {{"--slot", true}};
 constexpr CommandFlag kChangesList[] = {{"--slot", true}, {"--json"}};
 constexpr CommandFlag kChangesApply[] = {{"--slot", true}, {"--force"}};
+constexpr CommandFlag kForce[] = {{"--force"}};
 constexpr CommandFlag kExplain[] = {{"--explain", true, true}};
 constexpr CommandFlag kOutput[] = {{"-o", true}};
 constexpr CommandFlag kFormat[] = {{"--json"}, {"--format", true}};
@@ -47,7 +48,7 @@ constexpr Command kCommands[] = {
     {"test", "test [--json]", "try each layer of the sandbox on this host", {false, false, kJson}, test_command},
     {"changes list",
      "changes list [--json] [--slot N] [PATH...]",
-     "show what this directory's kept overlays hold",
+     "show what this project's kept overlays hold",
      {false, false, kChangesList},
      changes_list},
     {"changes diff", "changes diff [--slot N] [PATH...]", "show it as a patch", {false, false, kSlot}, changes_diff},
@@ -61,6 +62,12 @@ constexpr Command kCommands[] = {
      "throw it away",
      {false, false, kSlot},
      changes_discard},
+    {"store list", "store list [--json]", "show the kept overlays of all projects", {false, false, kJson}, store_list},
+    {"store prune",
+     "store prune [--force]",
+     "remove the empty ones, and with --force those whose project is not found",
+     {false, false, kForce},
+     store_prune},
     {"box create",
      "box create NAME [--agent AGENT] [--user ACCOUNT] [OPTIONS]",
      "make a lasting sandbox with a home of its own; the newest is the default",

@@ -30,4 +30,12 @@ void print_warning(std::string_view message) {
             text_of("sbx-launch: {} {}\n", coloured("warning:", Colour::yellow, STDERR_FILENO), printable(message)));
 }
 
+bool confirmed(const std::string& question) {
+  if (isatty(STDIN_FILENO) == 0) return true;
+  write_all(STDERR_FILENO, text_of("sbx-launch: {} [y/N] ", printable(question)));
+  char answer[64] = {};
+  return read(STDIN_FILENO, answer, sizeof answer - 1) > 0 &&
+         (lower_case(trim(answer)) == "y" || lower_case(trim(answer)) == "yes");
+}
+
 }  // namespace sbx::cli

@@ -21,4 +21,7 @@ void print_error(std::string_view message);
 void print_warning(std::string_view message);
 void print_note(std::string_view message);
 
+// Asks only on a terminal. Elsewhere the command line has been the answer.
+bool confirmed(const std::string& question);
+
 }  // namespace sbx::cli

@@ -37,7 +37,10 @@ Pump::State Pump::move_some(int from, int to) {
     if (char byte = 0; (count == 0 || (count < 0 && errno == EAGAIN)) && (count = recv(from, &byte, 1, 0)) == 1)
       count = write(pipe_.writing.get(), &byte, 1);
     if (count < 0) return errno == EAGAIN ? State::waiting : State::source_failed;
-    if (count == 0) return end_properly(to), State::ended;
+    if (count == 0) {
+      end_properly(to);
+      return State::ended;
+    }
     buffered_ = static_cast<size_t>(count);
   }
   const ssize_t count = move_bytes(pipe_.reading.get(), to, buffered_);

@@ -197,6 +197,29 @@ TEST_F(Compatibility, ChangesInOverlaysAreListedAndApplied) {
   EXPECT_PRINTS(in_tree("sbx changes discard && sbx changes list && sbx --cow . cat keys/a.pem"), "old");
 }
 
+TEST_F(Compatibility, OverlaysAreInTheStoreAndFollowTheirProjectOnceItIsUsed) {
+  unpack_overlays();
+  EXPECT_PRINTS(in_tree("sbx store prune && sbx store list | grep -c ' /media/tree: '"), "Removed 0 overlays\n2");
+  const std::string changes = output_of(in_tree("sbx changes list"));
+  EXPECT_PRINTS(in_tree("cd ..; mv tree renamed; cd renamed; sbx changes list; cd ..; mv renamed tree"), changes);
+  EXPECT_REFUSES(in_tree("cd ..; mv tree renamed; cd renamed; sbx changes apply keys"), "keys/a.pem", "hidden");
+}
+
+TEST_F(Compatibility, ANewDirectoryAtTheOldPathDoesNotTakeItsOverlays) {
+  unpack_overlays();
+  EXPECT_PRINTS(in_tree("cd ..; sleep 0.05; mv tree aside; mkdir tree; cd tree; sbx changes list 2>&1 | cut -c1-52"),
+                "sbx-launch: warning: /media/tree is a new directory,");
+  EXPECT_PRINTS(in_tree("cd ..; rmdir tree; mv aside tree; cd tree; sbx changes list added"), "added    added");
+}
+
+TEST_F(Compatibility, OverlaysThatTheOldReleaseMakesLaterAreAdoptedToo) {
+  unpack_overlays();
+  ASSERT_WORKS(in_tree("sbx --cow . touch later"));
+  ASSERT_WORKS("tar -C ~ --xattrs --no-same-owner -mpxf ../fixtures/overlays.tar");
+  EXPECT_PRINTS(in_tree("sbx changes list | grep -e later -e ' added' | xargs"),
+                "added added added later added added (slot 2)");
+}
+
 TEST_F(Compatibility, OverlaysRememberWhatWasHiddenAndWhenTheyBegan) {
   unpack_overlays();
   EXPECT_REFUSES(in_tree("sbx changes apply keys"), "keys/a.pem", "hidden");

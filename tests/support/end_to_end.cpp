@@ -31,10 +31,11 @@ bool matches_any(std::string_view line, std::initializer_list<const char*> patte
 bool has_error_line(const Outcome& outcome) {
   return std::ranges::any_of(split(outcome.err, "\n"), [](std::string_view line) {
     return matches_any(line, {"*sbx-launch: *", "*libsbinject: *"}) &&
-           !matches_any(line, {"*: warning: *", "*sbx-launch: applied the changes to *", "*sbx-launch: learning: *",
-                               "*sbx-launch: wrote *", "*sbx-launch: it takes over the home *",
-                               // Those of --explain.
-                               "*sbx-launch: *\\[[0-9]*]: *", "*sbx-launch: *add: -*", "*sbx-launch: *denied too"});
+           !matches_any(
+               line, {"*: warning: *", "*sbx-launch: applied the changes to *", "*sbx-launch: learning: *",
+                      "*sbx-launch: wrote *", "*sbx-launch: the project is *", "*sbx-launch: it takes over the home *",
+                      // Those of --explain.
+                      "*sbx-launch: *\\[[0-9]*]: *", "*sbx-launch: *add: -*", "*sbx-launch: *denied too"});
   });
 }
 

@@ -1,0 +1,31 @@
+// All that the store holds, whichever project it belongs to.
+#pragma once
+
+#include <functional>
+
+#include "changes/store.hpp"
+#include "util/error.hpp"
+
+namespace sbx::changes {
+
+struct StoredOverlay {
+  Slot slot;
+  bool is_project_found = false;
+  uint64_t size = 0;  // on disk, in bytes
+  time_t last_used = 0;
+  size_t changes = 0;  // if they cannot be compared with the originals, all that it holds
+};
+
+// By project. What cannot be read goes to `complain`, and the rest is still listed.
+std::vector<StoredOverlay> stored_overlays(const std::function<void(const Error&)>& complain);
+
+// Unless it is in use, or since it was listed has gained changes or found its project. Returns whether it is gone.
+bool remove_overlay(const StoredOverlay& overlay);
+
+// Removes the directories of projects that have nothing left.
+void remove_empty_projects();
+
+// The overlays, but for the home's, that hold changes which a launch here with only these overlays will not see.
+std::vector<Slot> ignored_by_launch(const std::set<std::string>& overlaid);
+
+}  // namespace sbx::changes

@@ -1,0 +1,42 @@
+// The directory that launches start in, and where the store keeps what belongs to it.
+#pragma once
+
+#include <ctime>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sbx::changes {
+
+struct Project {
+  std::string path;       // as of now
+  std::string directory;  // in the store; it need not exist yet
+  timespec born{};        // zero if it is known by its path
+};
+
+// The parent of all projects' directories, without symlinks.
+std::string overlays_directory();
+
+// A file name that stands for a path.
+std::string name_for(std::string_view path);
+
+// It is known by its inode and birth time, so what is stored follows a rename, and a new directory at an old path
+// starts afresh. Where those may change under the same directory, as on FAT, FUSE and network file systems, it is known
+// by its path.
+Project project_at(const std::string& path);
+
+// What tells a directory from any other, before or after it. Nothing where only its path can.
+std::optional<std::string> identity_name_of(const std::string& path);
+
+// As release 0.1.0 knew every project.
+Project project_known_by_path(const std::string& path);
+
+// Nothing can be looked up by inode, so the store notes where it last saw each project.
+void note_path(const Project& project);
+std::optional<std::string> noted_path(const std::string& directory);
+void forget_path(const std::string& directory);
+
+// A path that lay in the project when that was at `from`, as it is named with the project at `to`.
+std::string rebase(const std::string& path, const std::string& from, const std::string& to);
+
+}  // namespace sbx::changes
