@@ -120,9 +120,10 @@ void remove_empty_projects() {
 }
 
 std::vector<Slot> ignored_by_launch(const std::set<std::string>& overlaid) {
-  if (!state_directory() || !link_status_of(overlays_directory())) return {};
+  const std::string here = working_directory();
+  if (!may_have_other_slots(here, home_directory().value_or("/"))) return {};
   const std::string home = resolve_path(home_directory().value_or("/")).path;
-  std::vector<Slot> slots = slots_of(project_at(working_directory()));
+  std::vector<Slot> slots = slots_of(project_at(here));
   std::erase_if(slots, [&](const Slot& slot) {
     return slot.target == home || overlaid.contains(slot.target) || !slot.has_original() || !has_changes(slot);
   });

@@ -22,7 +22,8 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
   std::set<std::string> hide_rules;
   for (const auto& [key, rule] : policy.hide) hide_rules.insert(rule.spares ? '!' + key : key);
   const Project project = is_rehearsal_ ? project_known_by_path(kRehearsalDirectory) : project_at(working_directory());
-  if (!is_rehearsal_ && !link_status_of(project.directory) && !slots_of_predecessors(project).empty())
+  if (!is_rehearsal_ && !project.is_noted && !link_status_of(project.directory) &&
+      !slots_of_predecessors(project).empty())
     warn(warning_of_predecessors(project));
   Resolver resolver(this_machine());
   for (const OverlayTarget& directory : overlay_targets(policy, resolver)) {

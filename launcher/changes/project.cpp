@@ -68,6 +68,24 @@ std::optional<std::string> identity_name_of(const std::string& path) {
   return identity ? std::optional(identity->name) : std::nullopt;
 }
 
+std::string Project::directory_by_path() const { return join_path(parent_of(directory), name_for(path)); }
+
+bool may_have_other_slots(const std::string& path, const std::string& target) {
+  const auto state = state_directory();
+  const Fd top = state ? open_path((*state + "/overlays").c_str(), O_PATH | O_DIRECTORY) : Fd();
+  if (!top.valid()) return false;
+  const std::string stem = name_for(target) + '.';
+  const auto holds_others = [&](const std::string& name) {
+    const auto entries = list_entries_at(top.get(), name.c_str()).value_or(std::vector<DirectoryEntry>());
+    return std::any_of(entries.begin(), entries.end(), [&](const DirectoryEntry& entry) {
+      return S_ISDIR(entry.type) && !entry.name.starts_with(stem);
+    });
+  };
+  const std::string by_path = name_for(path);
+  const auto identity = identity_name_of(path);
+  return holds_others(by_path) || (identity && (holds_others(*identity) || holds_others(*identity + '-' + by_path)));
+}
+
 Project project_known_by_path(const std::string& path) {
   return {path, join_path(overlays_directory(), name_for(path))};
 }
@@ -79,15 +97,16 @@ Project project_at(const std::string& path) {
   // A snapshot or a copy of a file system has the same inodes and times, and is another project all the same.
   const std::string apart = text_of("{}-{}", directory, name_for(path));
   const auto last_seen = noted_path(directory);
-  if (last_seen == path) return {path, directory, identity->born};
+  if (last_seen == path) return {path, directory, identity->born, true};
   const auto twin = last_seen ? identity_of(*last_seen) : std::nullopt;
   const bool is_copy = twin && twin->name == identity->name && twin->device != identity->device;
   return {path, is_copy || link_status_of(apart) ? apart : directory, identity->born};
 }
 
 void note_path(const Project& project) {
-  if (project.directory == project_known_by_path(project.path).directory) return;  // its labels say it
-  if (noted_path(project.directory) != project.path)
+  // Of one that is known by its path, the labels say it.
+  if (!project.is_noted && project.directory != project.directory_by_path() &&
+      noted_path(project.directory) != project.path)
     replace_file(note_in(project.directory), std::string(kProjectHeading) + project.path);
 }
 

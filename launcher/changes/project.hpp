@@ -12,6 +12,10 @@ struct Project {
   std::string path;       // as of now
   std::string directory;  // in the store; it need not exist yet
   timespec born{};        // zero if it is known by its path
+  bool is_noted = false;  // the store has it at this path already
+
+  // Where release 0.1.0 kept its overlays.
+  std::string directory_by_path() const;
 };
 
 // The parent of all projects' directories, without symlinks.
@@ -24,6 +28,9 @@ std::string name_for(std::string_view path);
 // starts afresh. Where those may change under the same directory, as on FAT, FUSE and network file systems, it is known
 // by its path.
 Project project_at(const std::string& path);
+
+// A quick look, for every launch in a project: false only if it has no slot, or only those of `target`.
+bool may_have_other_slots(const std::string& path, const std::string& target);
 
 // What tells a directory from any other, before or after it. Nothing where only its path can.
 std::optional<std::string> identity_name_of(const std::string& path);

@@ -78,8 +78,9 @@ std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& ru
 
 bool is_known_label(const std::vector<std::string_view>& fields) { return fields.size() == 3 && fields[0] == kFormat; }
 
-// A target outside the project does not move with it, so it has an identity of its own.
+// A target outside the project does not move with it, so it has an identity of its own. The home is its path.
 void note_outside_target(const Slot& slot) {
+  if (slot.target == home_directory()) return;
   const auto identity = is_within(slot.target, slot.project) ? std::nullopt : identity_name_of(slot.target);
   if (identity && !link_status_of(slot.path + kOriginalNote)) replace_file(slot.path + kOriginalNote, *identity);
 }
@@ -200,7 +201,7 @@ bool Slot::has_original() const {
 }
 
 std::vector<Slot> slots_of(const Project& project) {
-  const std::string by_path = project_known_by_path(project.path).directory;
+  const std::string by_path = project.directory_by_path();
   std::vector<Slot> slots = read_slots(by_path, std::nullopt);
   std::erase_if(slots, [&](const Slot& slot) { return slot.project != project.path; });
   if (project.directory == by_path) return slots;
@@ -220,7 +221,7 @@ std::vector<Slot> slots_of_predecessors(const Project& project) {
   for (const std::string& name : list_directory(top).value_or(std::vector<std::string>())) {
     const std::string directory = join_path(top, name);
     try {
-      const bool is_by_path = directory == project_known_by_path(project.path).directory;
+      const bool is_by_path = directory == project.directory_by_path();
       if (directory == project.directory || (!is_by_path && noted_path(directory) != project.path)) continue;
       for (Slot& slot : slots_in(directory)) {
         if (!is_fresh(slot) && (!is_by_path || predates(slot, project))) slots.push_back(std::move(slot));
@@ -253,8 +254,7 @@ bool is_project_in_place(const Slot& slot) {
   if (!found.is_directory()) return !found.exists() && !found.is_missing();
   const Project there = project_at(slot.project);
   const std::string_view directory = parent_of(slot.path);
-  return directory == there.directory ||
-         (directory == project_known_by_path(slot.project).directory && !predates(slot, there));
+  return directory == there.directory || (directory == there.directory_by_path() && !predates(slot, there));
 }
 
 bool is_labelled_by_this_release(const Slot& slot) {

@@ -22,6 +22,9 @@ class Translation {
 
   // Everything is prepared before anything is covered or made read-only, as a copy inherits both.
   MountPlan run() && {
+    // Roughly enough. A step is large, and each page that growing touches costs a fault.
+    plan_.steps.reserve(4 * layout_.mounts.size() + layout_.nodes.size() + 2 * layout_.whiteouts.size());
+    attachments_.reserve(2 * layout_.mounts.size());
     distribute_nodes();
     for (const auto& [path, mount] : layout_.mounts) {
       if (path != "/") {

@@ -46,7 +46,7 @@ void take_over_descriptors(std::vector<Redirection>& descriptors, Channel& chann
       if (target.environment.get(name) == std::to_string(caller))
         target.environment.set(name, std::to_string(getpid()));
     }
-    exit_like(supervise(channel, callers_arguments()));
+    supervise(channel, callers_arguments());
   } catch (const Error& error) {
     channel.send(Message::of(error));
   } catch (const std::exception& error) {

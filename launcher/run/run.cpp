@@ -177,9 +177,7 @@ void Run::start_detached() {
     try {
       start();
       to_caller.send({Message::Kind::started});
-      const Outcome outcome = wait();
-      clean_up();
-      return outcome;
+      wait_and_exit();
     } catch (...) {
       clean_up();
       throw;
@@ -195,16 +193,20 @@ Outcome Run::wait() {
   return *outcome_;
 }
 
+void Run::wait_and_exit() {
+  const Outcome outcome = wait();
+  clean_up();
+  exit_like(outcome);
+}
+
 void Run::warn_once(std::string_view text) {
   if (warned_.emplace(text).second) options_.warn(text);
 }
 
 void run_and_exit(const Policy& policy, Options options) {
-  std::optional<Run> run(std::in_place, policy, std::move(options));
-  run->start();
-  const Outcome outcome = run->wait();
-  run.reset();
-  exit_like(outcome);
+  Run run(policy, std::move(options));
+  run.start();
+  run.wait_and_exit();
 }
 
 }  // namespace sbx::run

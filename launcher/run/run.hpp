@@ -51,6 +51,10 @@ class Run {
 
   Outcome wait();
 
+  // Cleans up as the destructor would, and ends this process as the program ended. Freeing the plan would only cost
+  // time.
+  [[noreturn]] void wait_and_exit();
+
   // Under Way::spawn, hands the child over to the caller.
   Child release() { return std::move(child_); }
 
