@@ -114,11 +114,12 @@ make_initramfs() {
 }
 
 # boot NAME LOG KERNEL_ARGUMENTS QEMU...: the kernel hands the arguments that it does not know to init, as variables.
+# With random addresses, QEMU would translate each program anew at every start, which takes several times as long.
 boot() {
   local name=$1 log=$2 arguments=$3
   shift 3
   timeout 1200 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$name"/boot/vmlinuz-* \
-    -initrd "$work/$name.cpio" -append "$arguments quiet loglevel=1 panic=-1" </dev/null | tr -d '\r' >"$work/$log.log"
+    -initrd "$work/$name.cpio" -append "$arguments norandmaps quiet loglevel=1 panic=-1" </dev/null | tr -d '\r' >"$work/$log.log"
 }
 
 mkdir -p "$work"
