@@ -106,10 +106,13 @@ e2e_sources = files(
   'e2e/harness_test.cpp',
   'e2e/learn_test.cpp',
   'e2e/libraries_test.cpp',
+  'e2e/losses_test.cpp',
   'e2e/manual_test.cpp',
   'e2e/process_test.cpp',
+  'e2e/repositories_test.cpp',
   'e2e/services_test.cpp',
   'e2e/store_test.cpp',
+  'e2e/undo_test.cpp',
   'e2e/ways_test.cpp',
   'e2e/workloads_test.cpp',
 )

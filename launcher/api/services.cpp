@@ -1,6 +1,7 @@
 #include "api/services.hpp"
 
 #include "changes/leases.hpp"
+#include "changes/snapshots.hpp"
 #include "net/relay_service.hpp"
 #include "policy/ways.hpp"
 
@@ -12,6 +13,7 @@ run::Services services_reporting_to(net::Report report, const Policy& policy) {
   const Needs needs = needs_of(policy);
   run::Services services;
   if (needs.has(Need::store)) services.push_back(std::make_unique<changes::Leases>());
+  if (needs.has(Need::snapshot)) services.push_back(std::make_unique<changes::Snapshots>());
   if (needs.has(Need::relay)) services.push_back(std::make_unique<net::RelayService>(std::move(report)));
   return services;
 }

@@ -6,6 +6,7 @@
 #include "plan/project.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
+#include "policy/path_text.hpp"
 #include "policy/words.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
@@ -32,6 +33,46 @@ void refuse_if_forbidden(const std::string& path, const std::vector<std::string>
   }
 }
 
+// Each is stored twice: for the directory where the box is made, and as it was written, for its projects.
+void keep_relative_hide_rules(Policy& options) {
+  for (auto [key, rule] : std::exchange(options.hide, {})) {
+    const bool is_relative = !rule.relative.empty();
+    rule.optional = rule.optional || is_relative;  // the box outlasts the directory that it was made in
+    options.add_hide(rule);
+    if (!is_relative) continue;
+    rule.path = '.' + join_path("/", rule.relative);
+    rule.optional = true;
+    options.add_hide(std::move(rule));
+  }
+}
+
+void hide_in_every_project(const Box& box, Policy& policy) {
+  std::vector<HideRule> relative;
+  std::erase_if(policy.hide, [&](const auto& entry) {
+    if (!entry.second.relative.empty()) relative.push_back(entry.second);
+    return !entry.second.relative.empty();
+  });
+  if (relative.empty()) return;
+  // A rule that names a path in full wins.
+  const auto named = policy.hide;
+  for (const auto& [project, access] : grants_of(box)) {
+    if (problem_with_grant(project)) continue;
+    for (HideRule rule : relative) {
+      rule.path = join_path(project, rule.relative);
+      rule.optional = true;
+      policy.add_hide(std::move(rule));
+    }
+  }
+  for (const auto& [key, rule] : named) policy.add_hide(rule);
+}
+
+Policy stored_policy(const Box& box) {
+  Policy policy;
+  PolicyLoader(policy).merge_profile("workspace");
+  PolicyLoader(policy).merge_box_definition(box.policy, definition_of(box.name));
+  return policy;
+}
+
 // Programs go where the box can keep them, and nothing points at the user's own directories.
 void set_up_variables(const Box& box, const std::string& home, VariableRules& env) {
   const auto set_unless_chosen = [&](const std::string& name, const std::string& value) {
@@ -54,6 +95,7 @@ Value document_for(const std::vector<std::string>& profiles, Policy options) {
     if (rule.create_if_missing) make_directories(rule.path, ACCESSPERMS);
   }
   options.projects.clear();
+  keep_relative_hide_rules(options);
   Value document = Value::object();
   document.add("extends", Value::strings(profiles));
   Value own = to_json(options);
@@ -80,12 +122,49 @@ std::optional<std::string> problem_with_grant(const std::string& path) {
   return std::nullopt;
 }
 
+// In the order in which the planner lets one rule win over another.
+std::map<std::string, Access> grants_of(const Box& box) {
+  const Policy policy = stored_policy(box);
+  std::map<std::string, Access> grants;
+  const auto add = [&](const PathEntry& entry, Access access) {
+    if (entry.origin.source == Origin::Source::box_definition) grants[entry.path] = access;
+  };
+  for (const auto& [path, writable] : box.projects) grants[path] = Access::write;
+  for (const PathRule& rule : policy.paths.value_or(std::vector<PathRule>()))
+    add(rule, rule.permissions.has_any(kModifying) ? Access::write : Access::read);
+  for (const auto& [path, writable] : box.projects) {
+    if (!writable) grants[path] = Access::read;
+  }
+  for (const OverlayRule& rule : policy.overlays) {
+    const Access access = rule.retention == Retention::keep ? Access::copy_on_write : Access::scratch;
+    add(rule, access);
+    for (auto& [path, granted] : grants) {
+      if (granted == Access::write && is_beneath(path, rule.path)) granted = access;
+    }
+  }
+  for (const PathEntry& entry : policy.writable) add(entry, Access::write);
+  return grants;
+}
+
+bool remove_stored_rules(Box& box, const std::string& path, bool with_overlays) {
+  const std::string written = escape_path(path);
+  const auto is_it = [&](const std::string& text) {
+    return text == written || text == written + '?' || text == written + '/';
+  };
+  size_t removed = 0;
+  for (Value& member : box.policy.children) {
+    if (member.key == "writable")
+      removed += std::erase_if(member.children, [&](const Value& it) { return is_it(it.text); });
+    if (member.key == "paths" || (member.key == "overlays" && with_overlays))
+      removed += std::erase_if(member.children, [&](const Value& it) { return is_it(it.key); });
+  }
+  return removed > 0;
+}
+
 Policy policy_of(const Box& box) {
   const std::vector<std::string> sbxs_own = own_directories();
   Resolver resolver(this_machine());
-  Policy policy;
-  PolicyLoader(policy).merge_profile("workspace");
-  PolicyLoader(policy).merge_box_definition(box.policy, definition_of(box.name));
+  Policy policy = stored_policy(box);
   const std::string home = home_directory().value_or("/");
 
   // Whatever the profiles say, the user's home and the working directory are not the box's.
@@ -103,9 +182,11 @@ Policy policy_of(const Box& box) {
     entry.is_literal = true;
     refuse_if_forbidden(entry.path, sbxs_own, resolver);
   });
+  hide_in_every_project(box, policy);
   for (const std::string& own : sbxs_own) policy.add_hide({{own, true, {"box " + box.name}}});
   policy.private_root = policy.pid_namespace = true;
   policy.home = HomeMode::empty;
+  policy.box = box.name;
   policy.persistent_home = home_of(box.name);
   if (!box.user.empty()) policy.uid = box.user;
   policy.maps_projects = !box.user.empty();

@@ -16,6 +16,14 @@ std::string grantable(const std::string& directory);
 // Why a grant cannot be honoured now, if it cannot.
 std::optional<std::string> problem_with_grant(const std::string& path);
 
+enum class Access : uint8_t { read, write, copy_on_write, scratch };
+
+// What the box can do with each path that it was granted, by `box add` or when it was made.
+std::map<std::string, Access> grants_of(const Box& box);
+
+// Takes away what it was given for this very path when it was made. Returns whether there was anything.
+bool remove_stored_rules(Box& box, const std::string& path, bool with_overlays);
+
 // Grants with a problem are left out.
 Policy policy_of(const Box& box);
 

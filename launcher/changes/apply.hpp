@@ -1,24 +1,26 @@
-// Makes a kept overlay's changes real, or throws them away. The caller holds the slot's lock.
+// Makes kept overlays' changes real. The caller holds the slots' locks.
 #pragma once
 
-#include <functional>
-
-#include "changes/changes.hpp"
+#include "changes/history.hpp"
+#include "changes/repositories.hpp"
 
 namespace sbx::changes {
 
-struct Conflict {
-  std::string path;  // absolute
-  std::string_view reason;
+// Some or all of one overlay's changes.
+struct SlotChoice {
+  Slot slot;
+  Differences chosen;
+  std::set<std::string, PathOrder> others;  // for discard_all_but()
 };
 
-std::vector<Conflict> conflicts_of(const Slot& slot, const std::vector<Change>& changes);
+struct Applied {
+  std::vector<Conflict> kept;  // originals that the host changed meanwhile. Their changes stay pending
+  std::vector<RepositoryReport> repositories;
+  std::optional<std::string> rest;  // where the sandbox's git directories went, if anything was left out of them
+};
 
-// The overlay is not touched until the originals are on disk, and each file is replaced whole. So after an
-// interruption, what is done no longer counts as a change, and the rest still does.
-void apply_changes(const Slot& slot, const std::vector<Change>& changes, const std::function<void()>& after_each);
-
-// `path` is relative to the slot's target; empty for all.
-void discard_changes(const Slot& slot, const std::string& path);
+// In one step of the history. An overlay is not touched until its changes are on disk. The results are in the same
+// order.
+std::vector<Applied> apply_changes(History& history, const std::vector<SlotChoice>& choices);
 
 }  // namespace sbx::changes

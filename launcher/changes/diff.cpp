@@ -96,6 +96,8 @@ std::string_view git_mode(mode_t mode) {
   return S_ISLNK(mode) ? "120000" : (mode & S_IXUSR) != 0 ? "100755" : "100644";
 }
 
+std::string_view text_in(const FileVersion& version) { return version.content ? *version.content : std::string_view(); }
+
 bool is_binary(const FileVersion& version) {
   return version.mode != 0 && (!version.content || version.content->find('\0') != std::string::npos);
 }
@@ -149,22 +151,36 @@ std::string hunks_between(std::string_view old_text, std::string_view new_text) 
   return text;
 }
 
-std::string patch_for(std::string_view path, const FileVersion& old, const FileVersion& now) {
-  if (old.mode != 0 && now.mode != 0 && S_ISLNK(old.mode) != S_ISLNK(now.mode))
-    return patch_for(path, old, {}) + patch_for(path, {}, now);
+std::optional<std::pair<size_t, size_t>> count_lines(const FileVersion& old, const FileVersion& now) {
+  if (is_binary(old) || is_binary(now)) return std::nullopt;
+  const auto old_lines = lines_of(text_in(old));
+  const auto new_lines = lines_of(text_in(now));
+  const std::string script = Search(old_lines, new_lines).script();
+  return std::pair(std::count(script.begin(), script.end(), '+'), std::count(script.begin(), script.end(), '-'));
+}
+
+Patch patch_for(std::string_view path, const FileVersion& old, const FileVersion& now, const Encoder& encode) {
+  if (old.mode != 0 && now.mode != 0 && S_ISLNK(old.mode) != S_ISLNK(now.mode)) {
+    const Patch halves[] = {patch_for(path, old, {}, encode), patch_for(path, {}, now, encode)};
+    return {halves[0].text + halves[1].text, halves[0].is_complete && halves[1].is_complete};
+  }
   const std::string from = old.mode != 0 ? git_name("a/", path) : "/dev/null";
   const std::string to = now.mode != 0 ? git_name("b/", path) : "/dev/null";
-  if (is_binary(old) || is_binary(now)) return text_of("# Binary files {} and {} differ\n", from, to);
-  const std::string hunks = hunks_between(old.content.value_or(""), now.content.value_or(""));
-  if (hunks.empty() && old.mode != 0 && now.mode != 0 && git_mode(old.mode) == git_mode(now.mode)) {
-    return text_of("# The mode of {} changes from {:o} to {:o}\n", to, old.mode & ALLPERMS, now.mode & ALLPERMS);
+  const bool is_same = old.mode != 0 && old.content && old.content == now.content;
+  if (is_same && git_mode(old.mode) == git_mode(now.mode))
+    return {text_of("# The mode of {} changes from {:o} to {:o}\n", to, old.mode & ALLPERMS, now.mode & ALLPERMS)};
+  if (is_same) return {header_for(path, old, now)};
+  std::string shown = text_of("# Binary files {} and {} differ\n", from, to);
+  if (!is_binary(old) && !is_binary(now)) {
+    const std::string hunks = hunks_between(text_in(old), text_in(now));
+    if (!has_controls(hunks))
+      return {header_for(path, old, now) + (hunks.empty() ? "" : text_of("--- {}\n+++ {}\n{}", from, to, hunks))};
+    shown = text_of("# {} and {} differ, and hold control characters\n", from, to);
+    for (const std::string_view line : split(hunks, "\n")) shown += text_of("# {}\n", printable(line));
   }
-  if (!has_controls(hunks))
-    return header_for(path, old, now) + (hunks.empty() ? "" : text_of("--- {}\n+++ {}\n{}", from, to, hunks));
-  std::string shown =
-      text_of("# {} and {} differ; they hold control characters, so this is not part of the patch\n", from, to);
-  for (const std::string_view line : split(hunks, "\n")) shown += text_of("# {}\n", printable(line));
-  return shown;
+  const bool is_at_hand = (old.mode == 0 || old.content) && (now.mode == 0 || now.content);
+  const auto encoded = encode && is_at_hand ? encode(old, now) : std::nullopt;
+  return encoded ? Patch{shown + header_for(path, old, now) + *encoded} : Patch{shown, false};
 }
 
 }  // namespace sbx::changes

@@ -5,13 +5,19 @@
 
 #include <algorithm>
 
-#include "changes/changes.hpp"
+#include "base/text.hpp"
+#include "changes/history.hpp"
+#include "changes/repositories.hpp"
+#include "changes/slot_notes.hpp"
+#include "changes/workspace.hpp"
 #include "host/local.hpp"
 #include "util/files.hpp"
 #include "util/tree.hpp"
 
 namespace sbx::changes {
 namespace {
+
+constexpr uint64_t kBlock = 512;
 
 struct Contents {
   uint64_t size = 0;
@@ -21,7 +27,6 @@ struct Contents {
 
 Contents contents_of(const std::string& directory) {
   constexpr int kMostDescriptors = 16;
-  constexpr uint64_t kBlock = 512;
   static thread_local Contents found;  // nftw passes nothing on
   found = {};
   const auto count = [](const char* /*path*/, const struct stat* file, int kind, FTW* place) {
@@ -44,24 +49,42 @@ StoredOverlay examine(const Slot& slot) {
   // What has taken a lost project's path is no original of its changes.
   if (!slot.has_original() || (!is_project_found && is_within(slot.target, slot.project))) return overlay;
   try {
-    const std::vector<Change> changes = changes_in(slot);
+    const auto [changes, repositories] = differences_in(slot);
     overlay.changes = 0;
     for (size_t index = 0; index < changes.size(); ++index) overlay.changes += is_evident(changes, index) ? 0U : 1U;
+    for (const GitPath& git : repositories) {
+      const RepositoryReport report = review_repository(slot, git);
+      overlay.changes += report.failure ? 1 : report.items.size();
+    }
   } catch (const Error&) {  // a file that cannot be read; it counts, so that it is not pruned
     overlay.changes = std::max<size_t>(overlay.changes, 1);
   }
   return overlay;
 }
 
-std::vector<std::string> project_directories() {
-  const std::string top = overlays_directory();
-  const auto entries = list_entries(top);
-  if (!entries && errno != ENOENT) require(-1, "list", top.c_str());
-  std::vector<std::string> directories;
-  for (const auto& [name, type] : entries.value_or(std::vector<DirectoryEntry>())) {
-    if (S_ISDIR(type)) directories.push_back(join_path(top, name));
+bool is_in_place(const Project& project) { return is_at(project.directory, project.path, Area::history); }
+
+std::optional<Project> project_of_history(const std::string& directory) {
+  const auto path = noted_path(directory);
+  if (!path) return std::nullopt;
+  return Project{.path = *path, .directory = directory, .is_noted = true, .area = Area::history};
+}
+
+void add_steps(const Project& project, std::vector<StoredStep>& steps) {
+  const History history(project);
+  Beneath copies(history.copies());
+  // A copy whose step has gone counts for the oldest that is left.
+  std::map<uint64_t, uint64_t> sizes;
+  for (const std::string& name : list_directory(history.copies()).value_or(std::vector<std::string>())) {
+    const auto copy = copies.status_of(name);
+    const uint64_t id = parse_number(name.substr(0, name.find('.')), UINT32_MAX).value_or(0);
+    if (copy && !history.ids().empty())
+      sizes[std::max<uint64_t>(id, history.ids().front())] += static_cast<uint64_t>(copy->st_blocks) * kBlock;
   }
-  return directories;
+  const bool is_found = is_in_place(project);
+  for (const unsigned id : history.ids())
+    steps.push_back(
+        {project, is_found, history.read_heading(id), sizes[id] + contents_of(history.directory_of(id)).size});
 }
 
 }  // namespace
@@ -73,7 +96,7 @@ std::vector<StoredOverlay> stored_overlays(const std::function<void(const Error&
   } catch (const Error&) {  // there is no working directory, or its trouble is met again below
   }
   std::vector<StoredOverlay> overlays;
-  for (const std::string& directory : project_directories()) {
+  for (const std::string& directory : project_directories(Area::overlays)) {
     try {
       for (const Slot& slot : slots_in(directory)) overlays.push_back(examine(slot));
     } catch (const Error& error) {
@@ -83,6 +106,32 @@ std::vector<StoredOverlay> stored_overlays(const std::function<void(const Error&
   std::stable_sort(overlays.begin(), overlays.end(),
                    [](const StoredOverlay& a, const StoredOverlay& b) { return a.slot.project < b.slot.project; });
   return overlays;
+}
+
+std::vector<StoredStep> stored_steps(const std::function<void(const Error&)>& complain) {
+  try {
+    if (const auto here = History::find_around(working_directory())) note_path(*here);
+  } catch (const Error&) {  // as for overlays
+  }
+  std::vector<StoredStep> steps;
+  for (const std::string& directory : project_directories(Area::history)) {
+    try {
+      if (const auto project = project_of_history(directory)) add_steps(*project, steps);
+    } catch (const Error& error) {
+      complain(error);
+    }
+  }
+  std::stable_sort(steps.begin(), steps.end(),
+                   [](const StoredStep& a, const StoredStep& b) { return a.project.path < b.project.path; });
+  return steps;
+}
+
+bool remove_history(const Project& project) {
+  History history(project);
+  const auto now = project_of_history(project.directory);
+  if (now && is_in_place(*now)) return false;
+  history.remove();
+  return true;
 }
 
 bool remove_overlay(const StoredOverlay& overlay) {
@@ -100,8 +149,15 @@ bool remove_overlay(const StoredOverlay& overlay) {
   return true;
 }
 
-void remove_empty_projects() {
-  for (const std::string& directory : project_directories()) {
+void remove_remnants() {
+  sweep_workspaces();
+  for (const std::string& directory : project_directories(Area::history)) {
+    try {
+      if (const auto project = project_of_history(directory)) History(*project).tidy();
+    } catch (const Error&) {  // `store list` reports it
+    }
+  }
+  for (const std::string& directory : project_directories(Area::overlays)) {
     bool has_slots = false;
     for (const auto& [name, type] : list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
       if (!S_ISDIR(type)) continue;
@@ -125,7 +181,8 @@ std::vector<Slot> ignored_by_launch(const std::set<std::string>& overlaid) {
   const std::string home = resolve_path(home_directory().value_or("/")).path;
   std::vector<Slot> slots = slots_of(project_at(here));
   std::erase_if(slots, [&](const Slot& slot) {
-    return slot.target == home || overlaid.contains(slot.target) || !slot.has_original() || !has_changes(slot);
+    return slot.target == home || !slot.box.empty() || overlaid.contains(slot.target) || !slot.has_original() ||
+           !has_changes(slot);
   });
   return slots;
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "changes/step.hpp"
 #include "changes/store.hpp"
 #include "util/error.hpp"
 
@@ -16,14 +17,27 @@ struct StoredOverlay {
   size_t changes = 0;  // if they cannot be compared with the originals, all that it holds
 };
 
+struct StoredStep {
+  Project project;
+  bool is_project_found = false;
+  Step step;          // without its records
+  uint64_t size = 0;  // of what it added
+};
+
+// By project, and oldest first.
+std::vector<StoredStep> stored_steps(const std::function<void(const Error&)>& complain);
+
+// Unless its project has turned up since it was listed. Returns whether it is gone.
+bool remove_history(const Project& project);
+
 // By project. What cannot be read goes to `complain`, and the rest is still listed.
 std::vector<StoredOverlay> stored_overlays(const std::function<void(const Error&)>& complain);
 
 // Unless it is in use, or since it was listed has gained changes or found its project. Returns whether it is gone.
 bool remove_overlay(const StoredOverlay& overlay);
 
-// Removes the directories of projects that have nothing left.
-void remove_empty_projects();
+// Removes the directories of projects that have nothing left, and what killed commands have left.
+void remove_remnants();
 
 // The overlays, but for the home's, that hold changes which a launch here with only these overlays will not see.
 std::vector<Slot> ignored_by_launch(const std::set<std::string>& overlaid);

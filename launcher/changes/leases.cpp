@@ -1,7 +1,10 @@
 #include "changes/leases.hpp"
 
+#include "changes/repositories.hpp"
+#include "changes/slot_notes.hpp"
 #include "host/local.hpp"
 #include "plan/overlays.hpp"
+#include "plan/project.hpp"
 #include "util/files.hpp"
 
 namespace sbx::changes {
@@ -10,6 +13,39 @@ namespace {
 // No launch starts there, so a rehearsal neither sees anybody's changes nor keeps anybody from a slot. If it is killed,
 // the next one takes over what it left.
 constexpr const char* kRehearsalDirectory = "/proc/self/rehearsal";
+
+// A box has one overlay of a directory, wherever it is started. It belongs to the granted project around that, or else
+// to the directory itself. One that exists is found even if the grants have changed.
+Project project_for_box(const Policy& policy, const std::string& target) {
+  std::vector<std::string> candidates;
+  Resolver resolver(this_machine());
+  for (std::string path = target; !is_home_or_above(path, resolver); path = std::string(parent_of(path)))
+    candidates.push_back(path);
+  candidates.push_back(working_directory());  // where earlier releases put it
+  for (const std::string& path : candidates) {
+    const Project project = project_at(path);
+    for (const Slot& slot : slots_of(project)) {
+      if (slot.target == target && (slot.box == policy.box || is_shared_with_boxes(slot))) return project;
+    }
+  }
+  for (const PathEntry& granted : policy.projects) {
+    if (is_within(target, granted.path)) return project_at(granted.path);
+  }
+  return project_at(target);
+}
+
+// Under whatever name the policy hid them, these are their real ones.
+std::set<std::string> unseen_in(const std::string& target, const SandboxPlan& sandbox) {
+  std::set<std::string> unseen;
+  for (const HiddenPath& hidden : sandbox.hidden) {
+    if (hidden.exists() && is_beneath(hidden.path, target)) unseen.emplace(relative_to(hidden.path, target));
+    for (const Symlink& link : hidden.links) {
+      if (is_beneath(link.path, target) && sandbox.layout.whiteouts.contains(link.path))
+        unseen.emplace(relative_to(link.path, target));
+    }
+  }
+  return unseen;
+}
 
 }  // namespace
 
@@ -22,16 +58,19 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
   std::set<std::string> hide_rules;
   for (const auto& [key, rule] : policy.hide) hide_rules.insert(rule.spares ? '!' + key : key);
   const Project project = is_rehearsal_ ? project_known_by_path(kRehearsalDirectory) : project_at(working_directory());
-  if (!is_rehearsal_ && !project.is_noted && !link_status_of(project.directory) &&
+  const bool is_boxs = !is_rehearsal_ && !policy.box.empty();
+  if (!is_rehearsal_ && !is_boxs && !project.is_noted && !link_status_of(project.directory) &&
       !slots_of_predecessors(project).empty())
     warn(warning_of_predecessors(project));
   Resolver resolver(this_machine());
   for (const OverlayTarget& directory : overlay_targets(policy, resolver)) {
     if (directory.retention != Retention::keep) continue;
-    const Lease& lease = leases_.emplace_back(lease_slot(project, directory.path, hide_rules));
+    const Lease& lease = leases_.emplace_back(lease_slot(is_boxs ? project_for_box(policy, directory.path) : project,
+                                                         directory.path, policy.box, hide_rules));
     target.kept_overlays[directory.path] = {lease.slot.upper(), lease.slot.work(), lease.common_hide_rules};
     if (lease.replaces_another) warn(warning_of_predecessors({directory.path}));
-    if (lease.slot.number == 1) continue;
+    if (!directory.is_home) catch_up_with_host(lease.slot, warn);
+    if (!lease.is_spare) continue;
     warn(text_of("the overlay of {} is in use, so this launch takes slot {}, which has changes of its own",
                  directory.path, lease.slot.number));
   }
@@ -39,6 +78,9 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
 
 bool Leases::open(const Plan& plan) {
   own_pids_ = plan.sandbox().own_pids;
+  for (const Lease& lease : leases_) {
+    if (!is_rehearsal_) note_unseen(lease.slot, unseen_in(lease.slot.target, plan.sandbox()));
+  }
   return plan.sandbox().layout.has_kept_overlays();
 }
 

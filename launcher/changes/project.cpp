@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "host/local.hpp"
+#include "plan/project.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
@@ -48,12 +49,28 @@ std::optional<Identity> identity_of(const std::string& path) {
                   {file.stx_dev_major, file.stx_dev_minor}};
 }
 
+// For a snapshot or a copy of a file system, which has the same inodes and times and is another project all the same.
+std::string name_apart(const std::string& identity, const std::string& path) { return identity + '-' + name_for(path); }
+
+std::string_view name_of(Area area) { return area == Area::overlays ? "overlays" : "history"; }
+
 }  // namespace
 
-std::string overlays_directory() {
+std::string directory_of(Area area) {
   const auto state = state_directory();
-  if (!state) fail("kept overlays need a place: set HOME or XDG_STATE_HOME");
-  return resolve_path(*state + "/overlays").path;
+  if (!state) fail("kept overlays and snapshots need a place: set HOME or XDG_STATE_HOME");
+  return resolve_path(join_path(*state, name_of(area))).path;
+}
+
+std::vector<std::string> project_directories(Area area) {
+  const std::string top = directory_of(area);
+  const auto entries = list_entries(top);
+  if (!entries && errno != ENOENT) require(-1, "list", top.c_str());
+  std::vector<std::string> directories;
+  for (const auto& [name, type] : entries.value_or(std::vector<DirectoryEntry>())) {
+    if (S_ISDIR(type)) directories.push_back(join_path(top, name));
+  }
+  return directories;
 }
 
 std::string name_for(std::string_view path) {
@@ -72,7 +89,7 @@ std::string Project::directory_by_path() const { return join_path(parent_of(dire
 
 bool may_have_other_slots(const std::string& path, const std::string& target) {
   const auto state = state_directory();
-  const Fd top = state ? open_path((*state + "/overlays").c_str(), O_PATH | O_DIRECTORY) : Fd();
+  const Fd top = state ? open_path(join_path(*state, name_of(Area::overlays)).c_str(), O_PATH | O_DIRECTORY) : Fd();
   if (!top.valid()) return false;
   const std::string stem = name_for(target) + '.';
   const auto holds_others = [&](const std::string& name) {
@@ -81,32 +98,47 @@ bool may_have_other_slots(const std::string& path, const std::string& target) {
       return S_ISDIR(entry.type) && !entry.name.starts_with(stem);
     });
   };
-  const std::string by_path = name_for(path);
   const auto identity = identity_name_of(path);
-  return holds_others(by_path) || (identity && (holds_others(*identity) || holds_others(*identity + '-' + by_path)));
+  return holds_others(name_for(path)) ||
+         (identity && (holds_others(*identity) || holds_others(name_apart(*identity, path))));
 }
 
-Project project_known_by_path(const std::string& path) {
-  return {path, join_path(overlays_directory(), name_for(path))};
+Project project_known_by_path(const std::string& path, Area area) {
+  return {.path = path, .directory = join_path(directory_of(area), name_for(path)), .area = area};
 }
 
-Project project_at(const std::string& path) {
+Project project_at(const std::string& path, Area area) {
   const auto identity = identity_of(path);
-  if (!identity) return project_known_by_path(path);
-  const std::string directory = join_path(overlays_directory(), identity->name);
-  // A snapshot or a copy of a file system has the same inodes and times, and is another project all the same.
-  const std::string apart = text_of("{}-{}", directory, name_for(path));
+  if (!identity) return project_known_by_path(path, area);
+  const std::string top = directory_of(area);
+  const std::string directory = join_path(top, identity->name);
   const auto last_seen = noted_path(directory);
-  if (last_seen == path) return {path, directory, identity->born, true};
+  if (last_seen == path) return {path, directory, identity->born, true, area};
   const auto twin = last_seen ? identity_of(*last_seen) : std::nullopt;
   const bool is_copy = twin && twin->name == identity->name && twin->device != identity->device;
-  return {path, is_copy || link_status_of(apart) ? apart : directory, identity->born};
+  const std::string apart = join_path(top, name_apart(identity->name, path));
+  return {path, is_copy || link_status_of(apart) ? apart : directory, identity->born, false, area};
+}
+
+std::vector<std::string> possible_projects(const std::string& directory) {
+  Resolver resolver(this_machine());
+  std::vector<std::string> paths{directory};
+  while (!link_status_of(paths.back() + "/.git")) {
+    std::string above(parent_of(paths.back()));
+    if (is_home_or_above(above, resolver)) break;
+    paths.push_back(std::move(above));
+  }
+  return paths;
+}
+
+bool is_at(const std::string& directory, const std::string& path, Area area) {
+  const ResolvedPath found = resolve_path(path);
+  return found.is_directory() ? directory == project_at(path, area).directory : !found.exists() && !found.is_missing();
 }
 
 void note_path(const Project& project) {
-  // Of one that is known by its path, the labels say it.
-  if (!project.is_noted && project.directory != project.directory_by_path() &&
-      noted_path(project.directory) != project.path)
+  const bool labels_say_it = project.area == Area::overlays && project.directory == project.directory_by_path();
+  if (!project.is_noted && !labels_say_it && noted_path(project.directory) != project.path)
     replace_file(note_in(project.directory), std::string(kProjectHeading) + project.path);
 }
 

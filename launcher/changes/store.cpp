@@ -7,8 +7,8 @@
 #include <cstdio>
 
 #include "base/text.hpp"
+#include "changes/slot_notes.hpp"
 #include "host/local.hpp"
-#include "plan/project.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -20,7 +20,6 @@ namespace {
 
 constexpr std::string_view kFormat = "sbx-overlay 1";
 constexpr unsigned kMaxSlots = 10'000;
-constexpr std::string_view kNul("\0", 1);
 
 // Paths need not be UTF-8, so this is not JSON.
 std::string label_for(const std::string& project, const std::string& target) {
@@ -28,53 +27,7 @@ std::string label_for(const std::string& project, const std::string& target) {
 }
 
 constexpr const char* kOriginalNote = "/original";
-constexpr const char* kNamespaceNote = "mounted-in";
-
-bool is_still_mounted(int slot) {
-  const std::string noted = link_target_at(slot, kNamespaceNote);
-  if (noted.empty()) return false;
-  for (const std::string& pid : list_directory("/proc").value_or(std::vector<std::string>())) {
-    if (link_target_at(AT_FDCWD, text_of("/proc/{}/ns/mnt", pid)) == noted) return true;
-  }
-  forget_namespace(slot);
-  return false;
-}
-
-// A rule can hold one NUL, so two stand between them.
-constexpr std::string_view kBetweenRules("\0\0", 2);
-
-std::string rebase_rule(const std::string& rule, const std::string& from, const std::string& to) {
-  const size_t start = rule.starts_with('!') ? 1 : 0;
-  const size_t end = std::min(rule.find('\0'), rule.size());
-  return rule.substr(0, start) + rebase(rule.substr(start, end - start), from, to) + rule.substr(end);
-}
-
-bool is_fresh(const Slot& slot) { return list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty(); }
-
-// An overlay without changes has no past.
-std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules) {
-  const bool has_past = !is_fresh(slot);
-  const std::set<std::string> stored = common_hide_rules_of(slot);
-  std::set<std::string> common = rules;
-  // One that names the project's old path would be read back as naming the new one.
-  std::erase_if(common, [&](const std::string& rule) {
-    return rebase_rule(rebase_rule(rule, slot.project, slot.made_in), slot.made_in, slot.project) != rule;
-  });
-  if (has_past) std::erase_if(common, [&](const std::string& rule) { return !stored.contains(rule); });
-  if (common != stored) {
-    std::vector<std::string> written;
-    written.reserve(common.size());
-    for (const std::string& rule : common) written.push_back(rebase_rule(rule, slot.project, slot.made_in));
-    replace_file(slot.path + "/hidden", join(written, kBetweenRules));
-  }
-  if (has_past) return common;
-  unlink((slot.path + "/applied").c_str());
-  timespec now[2];
-  clock_gettime(CLOCK_REALTIME, &now[0]);
-  now[1] = now[0];
-  require(utimensat(AT_FDCWD, (slot.path + "/label").c_str(), now, 0), "note the time in", slot.path.c_str());
-  return common;
-}
+constexpr const char* kBoxNote = "/box";
 
 bool is_known_label(const std::vector<std::string_view>& fields) { return fields.size() == 3 && fields[0] == kFormat; }
 
@@ -115,6 +68,7 @@ std::optional<Slot> read_slot(const std::string& path, const std::optional<std::
   const std::string made_in(fields[1]);
   const std::string now = project.value_or(made_in);
   Slot slot{path, rebase(std::string(fields[2]), made_in, now), static_cast<unsigned>(*number), now, made_in};
+  slot.box = link_target_at(AT_FDCWD, path + kBoxNote);
   find_outside_target(slot);
   return slot;
 }
@@ -156,11 +110,20 @@ void adopt(const Project& project, const Slot& old) {
   }
 }
 
-bool claim(Slot& slot) {
+bool is_for(const Slot& slot, const std::string& box) {
+  return slot.box == box || (slot.box.empty() && is_shared_with_boxes(slot));
+}
+
+bool claim(Slot& slot, const std::string& box) {
   const auto found = read_slot(slot.path, slot.project);
-  if (!found) replace_file(slot.path + "/label", label_for(slot.project, slot.target));
   slot.made_in = found ? found->made_in : slot.project;
-  return !found || (found->target == slot.target && !found->is_displaced);
+  slot.box = found ? found->box : box;
+  if (found) return found->target == slot.target && !found->is_displaced && is_for(*found, box);
+  const std::string note = slot.path + kBoxNote;
+  unlink(note.c_str());
+  if (!box.empty()) require(symlink(box.c_str(), note.c_str()), "write", note.c_str());
+  replace_file(slot.path + "/label", label_for(slot.project, slot.target));
+  return true;
 }
 
 }  // namespace
@@ -192,7 +155,13 @@ void remove_slot(const Lease& lease) {
 void make_upper(const Slot& slot) {
   const auto original = status_of(slot.target);
   if (!original) require(-1, "examine", slot.target.c_str());
+  if (link_status_of(slot.upper())) {
+    if (!noted_root_mode(slot) && is_fresh(slot)) note_root_mode(slot);
+    return;
+  }
+  unlink((slot.path + "/mode").c_str());
   make_directory_like(slot.upper(), *original);
+  note_root_mode(slot);
 }
 
 bool Slot::has_original() const {
@@ -240,22 +209,21 @@ std::string warning_of_predecessors(const Project& project) {
 }
 
 std::vector<Slot> slots_around(const std::string& directory) {
-  Resolver resolver(this_machine());
-  for (std::string path = directory;;) {
-    std::vector<Slot> slots = slots_of(project_at(path));
-    if (!slots.empty() || link_status_of(path + "/.git")) return slots;
-    path = std::string(parent_of(path));
-    if (is_home_or_above(path, resolver)) return {};
+  for (const std::string& path : possible_projects(directory)) {
+    if (std::vector<Slot> slots = slots_of(project_at(path)); !slots.empty()) return slots;
   }
+  return {};
 }
 
 bool is_project_in_place(const Slot& slot) {
-  const ResolvedPath found = resolve_path(slot.project);
-  if (!found.is_directory()) return !found.exists() && !found.is_missing();
+  const std::string directory(parent_of(slot.path));
+  if (is_at(directory, slot.project, Area::overlays)) return true;
+  if (!resolve_path(slot.project).is_directory()) return false;
   const Project there = project_at(slot.project);
-  const std::string_view directory = parent_of(slot.path);
-  return directory == there.directory || (directory == there.directory_by_path() && !predates(slot, there));
+  return directory == there.directory_by_path() && !predates(slot, there);
 }
+
+bool is_shared_with_boxes(const Slot& slot) { return !noted_root_mode(slot) && !is_fresh(slot); }
 
 bool is_labelled_by_this_release(const Slot& slot) {
   const auto label = read_small_file(slot.path + "/label");
@@ -268,39 +236,29 @@ void empty_slot(const Slot& slot) {
   if (rename(slot.upper().c_str(), discarded.c_str()) != 0) remove_tree(AT_FDCWD, slot.upper());
 }
 
-timespec first_run_on(const Slot& slot) { return link_status_of(slot.path + "/label").value().st_mtim; }
-
-std::set<std::string> common_hide_rules_of(const Slot& slot) {
-  const std::string text = read_small_file(slot.path + "/hidden").value_or("");
-  std::set<std::string> rules;
-  for (size_t start = 0, end = 0; start < text.size(); start = end + kBetweenRules.size()) {
-    end = std::min(text.find(kBetweenRules, start), text.size());
-    const std::string stored = text.substr(start, end - start);
-    const std::string rule = rebase_rule(stored, slot.made_in, slot.project);
-    // Otherwise it named the project's new path while the project was not there yet.
-    if (rebase_rule(rule, slot.project, slot.made_in) == stored) rules.insert(rule);
-  }
-  return rules;
-}
-
-Status note_namespace(int lock, int proc) {
-  const std::string name = link_target_at(proc, "self/ns/mnt");
-  return check(kernel::call(SYS_symlinkat, name.c_str(), lock, kNamespaceNote), "note that an overlay is mounted");
-}
-
-void forget_namespace(int lock) { unlinkat(lock, kNamespaceNote, 0); }
-
-Lease lease_slot(const Project& project, const std::string& target, const std::set<std::string>& hide_rules) {
+Lease lease_slot(const Project& project, const std::string& target, const std::string& box,
+                 const std::set<std::string>& hide_rules) {
   const std::vector<Slot> slots = slots_of(project);
   const bool has_displaced = std::any_of(slots.begin(), slots.end(), [&](const Slot& slot) {
     return slot.is_displaced && slot.target == target && !is_fresh(slot);
   });
-  for (unsigned number = 1; number <= kMaxSlots; ++number) {
-    Lease lease{slot_for(project, slots, target, number), {}};
+  // Its own come first, even if a lower number has become free.
+  std::vector<unsigned> own;
+  std::set<unsigned> taken;
+  for (const Slot& slot : slots) {
+    if (slot.target != target || slot.is_displaced) continue;
+    taken.insert(slot.number);
+    if (is_for(slot, box)) own.push_back(slot.number);
+  }
+  bool is_spare = false;
+  for (unsigned turn = 0; turn < kMaxSlots; ++turn) {
+    const unsigned number = turn < own.size() ? own[turn] : turn - static_cast<unsigned>(own.size()) + 1;
+    if (turn >= own.size() && taken.contains(number)) continue;
+    Lease lease{.slot = slot_for(project, slots, target, number), .is_spare = std::exchange(is_spare, true)};
     Slot& slot = lease.slot;
     lease.made = make_directories(slot.path, S_IRWXU);
     lease.lock = lock_slot(slot);
-    if (!lease.lock.valid() || !claim(slot)) continue;
+    if (!lease.lock.valid() || !claim(slot, box)) continue;
     if (slots.empty()) note_path(project);
     note_outside_target(slot);
     lease.replaces_another = has_displaced && !lease.made.empty();

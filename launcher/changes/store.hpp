@@ -19,6 +19,7 @@ struct Slot {
   std::string project;        // as of now
   std::string made_in;        // the project's path when the slot was made, by which its own files still go
   bool is_displaced = false;  // the target lay outside the project, and another directory has its path now, or none
+  std::string box;            // whose it is, if it is a box's
 
   bool has_original() const;
   std::string upper() const { return path + "/upper"; }
@@ -31,11 +32,14 @@ struct Lease {
   Fd lock;
   std::set<std::string> common_hide_rules;  // those of `hide_rules` that every lease of the slot has had
   std::vector<std::string> made;            // the directories that were made on the way to it
+  bool is_spare = false;                    // an earlier one is in use
   bool replaces_another = false;  // it is new, and an earlier directory at the target's path has changes pending
 };
 
-// Takes the first slot that is free, making it if need be, and readies it for mounting.
-Lease lease_slot(const Project& project, const std::string& target, const std::set<std::string>& hide_rules);
+// Takes the first slot that is free and belongs to that box, or to none, making it if need be, and readies it for
+// mounting.
+Lease lease_slot(const Project& project, const std::string& target, const std::string& box,
+                 const std::set<std::string>& hide_rules);
 
 // With all that it holds, and the directories that were made for it and are empty. It does what it can.
 void remove_slot(const Lease& lease);
@@ -46,12 +50,14 @@ std::vector<Slot> slots_of(const Project& project);
 // Those in one project's directory of the store, with the project where it was last seen.
 std::vector<Slot> slots_in(const std::string& directory);
 
-// Those of the nearest project at or above a directory, which is then noted as seen. The search leaves no repository,
-// and does not reach the home: a launch there has nothing to do with the projects beneath it.
+// Those of the nearest of the possible projects that has any, which is then noted as seen.
 std::vector<Slot> slots_around(const std::string& directory);
 
 // False only if it is certain that the slot's project is not where it was last seen.
 bool is_project_in_place(const Slot& slot);
+
+// Earlier releases gave a box the same slots as any other launch. While such a one holds changes, it stays shared.
+bool is_shared_with_boxes(const Slot& slot);
 
 // Those with something in them that another directory, which had this project's path, has left.
 std::vector<Slot> slots_of_predecessors(const Project& project);
@@ -68,17 +74,7 @@ void empty_slot(const Slot& slot);
 // Invalid if it is in use.
 Fd lock_slot(const Slot& slot);
 
-// When a sandbox first ran on it since it was last empty.
-timespec first_run_on(const Slot& slot);
-
-// Each is a path, then perhaps a NUL and a pattern. An exception starts with '!'.
-std::set<std::string> common_hide_rules_of(const Slot& slot);
-
+// Unless it is there.
 void make_upper(const Slot& slot);
-
-// Without a pid namespace, a program can outlive all who hold the lock. So the slot also names its mount namespace,
-// and counts as taken while any process is in that. `proc` is an open /proc.
-Status note_namespace(int lock, int proc);
-void forget_namespace(int lock);
 
 }  // namespace sbx::changes

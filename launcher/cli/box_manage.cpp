@@ -84,24 +84,45 @@ void make_home(const Box& box) {
   require(lchown(home.c_str(), account.uid, account.gid), "give away", home.c_str());
 }
 
+std::string_view access_word(box::Access access) {
+  constexpr std::string_view kWords[] = {"ro", "rw", "cow", "scratch"};
+  return kWords[static_cast<size_t>(access)];
+}
+
+// The profiles' count too.
+std::optional<std::string> grant_above(const Box& box, const std::string& path) {
+  std::set<std::string> granted{"/etc", "/usr"};
+  for (const auto& [own, access] : box::grants_of(box)) granted.insert(own);
+  const Policy policy = box::policy_of(box);
+  for (const PathRule& rule : policy.paths.value()) granted.insert(rule.path);
+  const auto above = std::find_if(granted.begin(), granted.end(), [&](const auto& it) { return is_within(path, it); });
+  return above != granted.end() ? std::optional(*above) : std::nullopt;
+}
+
 Value as_json(const Box& box, bool is_default) {
   Value projects = Value::array();
-  for (const auto& [path, writable] : box.projects) {
-    projects.children.push_back(
-        Value::object().add("path", Value::string(path)).add("writable", Value::boolean(writable)));
+  Value paths = Value::array();
+  for (const auto& [path, access] : box::grants_of(box)) {
+    (box.projects.contains(path) ? projects : paths)
+        .children.push_back(Value::object()
+                                .add("path", Value::string(path))
+                                .add("writable", Value::boolean(access != box::Access::read))
+                                .add("access", Value::string(access_word(access))));
   }
   Value object = Value::object();
   object.add("name", Value::string(box.name))
       .add("default", Value::boolean(is_default))
       .add("agent", Value::string(box.agent));
   if (!box.user.empty()) object.add("user", Value::string(box.user));
-  return object.add("home", Value::string(box::home_of(box.name))).add("projects", std::move(projects));
+  return object.add("home", Value::string(box::home_of(box.name)))
+      .add("projects", std::move(projects))
+      .add("paths", std::move(paths));
 }
 
 void print_box(const Box& box, bool is_default) {
   print_line(text_of("{}{}: agent {}{}", box.name, is_default ? " (default)" : "", box.agent,
                      box.user.empty() ? "" : ", runs as " + box.user));
-  for (const auto& [path, writable] : box.projects) print_line(text_of("  {}  {}", writable ? "rw" : "ro", path));
+  for (const auto& [path, access] : box::grants_of(box)) print_line(text_of("  {}  {}", access_word(access), path));
 }
 
 std::vector<std::string> chosen_or_all(const Arguments& arguments) {
@@ -137,8 +158,12 @@ int box_add(const Arguments& arguments) {
   const Fd lock = box::lock_boxes();
   Box box = box::load_box(chosen_box(arguments));
   box.projects[path] = !arguments.has("--ro");
+  box::remove_stored_rules(box, path, arguments.has("--ro"));
+  const box::Access access = box::grants_of(box).at(path);
   box::save_box(box);
-  print_line(text_of("{} may {} {}", box.name, arguments.has("--ro") ? "read" : "read and write", path));
+  const bool is_copy = access == box::Access::copy_on_write || access == box::Access::scratch;
+  print_line(text_of("{} may {} {}{}", box.name, access == box::Access::read ? "read" : "read and write",
+                     is_copy ? "a copy of " : "", path));
   return 0;
 }
 
@@ -148,14 +173,22 @@ int box_remove(const Arguments& arguments) {
   Box box = box::load_box(chosen_box(arguments));
   // As it was typed comes first: the grant may be gone, or be a symlink now.
   const std::string last_kept = join_path(resolve_path(parent_of(path)).path, base_name(path));
-  if (box.projects.erase(path) == 0 && box.projects.erase(last_kept) == 0 &&
-      box.projects.erase(resolve_path(path).path) == 0) {
-    fail("{} is not granted to {}; `sbx-launch box list` shows what is", path, box.name);
-  }
+  const std::string names[] = {path, last_kept, resolve_path(path).path};
+  const auto* const removed = std::find_if(std::begin(names), std::end(names), [&](const std::string& name) {
+    const bool was_project = box.projects.erase(name) > 0;
+    return box::remove_stored_rules(box, name, true) || was_project;
+  });
+  if (removed == std::end(names)) fail("{} is not granted to {}; `sbx-launch box list` shows what is", path, box.name);
   box::save_box(box);
-  if (const auto above = find_enclosing_grant(box, path))
-    print_warning(text_of("{} is still reachable through the grant of {}", path, *above));
-  print_line(text_of("From its next launch on, {} loses {}", box.name, path));
+  for (const auto& [inner, access] : box::grants_of(box)) {
+    if (is_beneath(inner, *removed)) print_warning(text_of("{} keeps its own grant", inner));
+  }
+  if (const auto above = grant_above(box, *removed)) {
+    print_warning(text_of("{} is still reachable through the grant of {}", *removed, *above));
+    print_line(text_of("From its next launch on, {} has {} only through {}", box.name, *removed, *above));
+  } else {
+    print_line(text_of("From its next launch on, {} loses {}", box.name, *removed));
+  }
   return 0;
 }
 

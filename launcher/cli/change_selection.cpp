@@ -4,8 +4,6 @@
 
 #include "cli/output.hpp"
 #include "host/local.hpp"
-#include "host/resolver.hpp"
-#include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/quoting.hpp"
 #include "util/strings.hpp"
@@ -15,39 +13,45 @@ namespace sbx::cli {
 using changes::Change;
 using changes::Slot;
 
-ChangeSelection::ChangeSelection(const Arguments& arguments, bool locks) {
-  find_project();
-  if (const auto number = arguments.value("--slot")) {
-    std::erase_if(slots_, [&](const Slot& slot) { return std::to_string(slot.number) != *number; });
-    if (slots_.empty()) fail("this directory has no overlay in slot {}", in_quotes(*number));
+ChangeSelection::ChangeSelection(const Arguments& arguments, bool locks)
+    : slots_(changes::slots_around(working_directory())),
+      names_(slots_.empty() ? working_directory() : slots_.front().project) {
+  if (slots_.empty()) {
+    const changes::Project here = changes::project_at(names_.here());
+    if (!changes::slots_of_predecessors(here).empty()) print_warning(changes::warning_of_predecessors(here));
   }
-  if (locks && is_in_subdirectory()) print_note("the project is " + project_);
+  narrow(arguments);
+  if (locks && is_in_subdirectory()) print_note("the project is " + names_.project());
   for (const std::string& operand : arguments.operands()) add_path(operand);
+  std::erase_if(slots_, [&](const Slot& slot) { return paths_in(slot).empty(); });
   for (const Slot& slot : locks ? slots_ : std::vector<Slot>()) {
-    if (paths_in(slot).empty() || locks_.emplace_back(changes::lock_slot(slot)).valid()) continue;
+    if (locks_.emplace_back(changes::lock_slot(slot)).valid()) continue;
     fail("the overlay of {} in slot {} is in use; wait for that sandbox to end", slot.target, slot.number);
   }
 }
 
-void ChangeSelection::find_project() {
-  slots_ = changes::slots_around(here_);
-  if (!slots_.empty()) {
-    project_ = slots_.front().project;
-    return;
-  }
-  const changes::Project here = changes::project_at(here_);
-  if (!changes::slots_of_predecessors(here).empty()) print_warning(changes::warning_of_predecessors(here));
+void ChangeSelection::narrow(const Arguments& arguments) {
+  const auto keep = [&](std::string_view flag, std::string_view how, const auto& is_meant) {
+    const auto value = arguments.value(flag);
+    if (!value) return;
+    std::erase_if(slots_, [&](const Slot& slot) { return !is_meant(slot, std::string(*value)); });
+    if (slots_.empty()) fail("this directory has no overlay {} {}", how, in_quotes(*value));
+  };
+  keep("-s", "of the box", [](const Slot& slot, const std::string& name) { return slot.box == name; });
+  keep("--overlay", "of",
+       [](const Slot& slot, const std::string& path) { return slot.target == resolve_path(absolute(path)).path; });
+  keep("--slot", "in slot",
+       [](const Slot& slot, const std::string& text) { return std::to_string(slot.number) == text; });
 }
 
 void ChangeSelection::pass_over_stranded() {
   std::erase_if(slots_, [&](const Slot& slot) {
     if (slot.has_original()) return false;
-    if (paths_in(slot).empty() || list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty())
-      return true;
+    if (list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty()) return true;
     print_warning(
         text_of("{0} is gone or was replaced, so its changes are left out; bring it back to see them, or run "
                 "`sbx-launch changes discard {0}`",
-                shell_word(name_of(slot.target))));
+                shell_word(names_.of(slot.target))));
     return true;
   });
 }
@@ -61,39 +65,48 @@ std::vector<std::string> ChangeSelection::paths_in(const Slot& slot) const {
   return paths_.empty() ? std::vector<std::string>{""} : inside;
 }
 
-std::vector<Change> ChangeSelection::changes_in(const Slot& slot) const {
+changes::SlotChoice ChangeSelection::choice_in(const Slot& slot) const {
   const std::vector<std::string> wanted = paths_in(slot);
-  std::vector<Change> changes = wanted.empty() ? std::vector<Change>() : changes::changes_in(slot);
-  std::erase_if(changes, [&](const Change& change) {
-    return std::none_of(wanted.begin(), wanted.end(), [&](const std::string& path) {
-      const bool leads_there =
-          change.is_directory() == (change.kind == Change::Kind::added) && is_beneath('/' + path, '/' + change.path);
-      return is_within('/' + change.path, '/' + path) || leads_there;
+  const auto is_wanted = [&](const std::string& path, bool also_on_the_way) {
+    return std::any_of(wanted.begin(), wanted.end(), [&](const std::string& named) {
+      return named.empty() || is_within(path, named) || (also_on_the_way && is_beneath(named, path));
     });
-  });
-  return changes;
-}
-
-std::string ChangeSelection::name_from(const std::string& directory, const std::string& path) const {
-  std::string up;
-  for (std::string_view above = directory; is_within(above, project_); above = parent_of(above), up += "../") {
-    if (is_beneath(path, above)) return up.append(relative_to(path, above));
-    if (above == "/") break;
-  }
-  const std::string home = resolve_path(home_directory().value_or("/")).path;
-  return home != "/" && is_beneath(path, home) ? text_of("~/{}", relative_to(path, home)) : path;
-}
-
-// The last name may be a symlink that the sandbox changed.
-void ChangeSelection::add_path(const std::string& operand) {
-  const std::string typed = absolute(operand);
-  const bool ends_plainly = base_name(typed) != ".." && typed != home_directory();
-  paths_.push_back(ends_plainly ? join_path(resolve_path(parent_of(typed)).path, base_name(typed))
-                                : resolve_path(typed).path);
-  const auto concerns = [&](const Slot& slot) {
-    return is_within(paths_.back(), slot.target) || is_within(slot.target, paths_.back());
   };
+  changes::SlotChoice choice{slot, changes::differences_in(slot)};
+  std::erase_if(choice.chosen.files, [&](const Change& change) {
+    if (is_wanted(change.path, change.is_directory() == (change.kind == Change::Kind::added))) return false;
+    choice.others.insert(change.path);
+    return true;
+  });
+  std::erase_if(choice.chosen.repositories, [&](const changes::GitPath& git) {
+    if (is_wanted(git.outermost, false)) return false;
+    choice.others.insert(git.outermost + '/');
+    return true;
+  });
+  return choice;
+}
+
+void ChangeSelection::add_path(const std::string& operand) {
+  const std::string& path = paths_.emplace_back(path_for_operand(operand));
+  const auto concerns = [&](const Slot& slot) { return is_within(path, slot.target) || is_within(slot.target, path); };
   if (std::none_of(slots_.begin(), slots_.end(), concerns)) fail("{} is in no kept overlay of this directory", operand);
+  if (path.find("/.git/") != std::string::npos) fail("{}: a repository's changes go together; name its .git", operand);
+}
+
+std::string slot_remark(const Slot& slot) {
+  if (slot.box.empty()) return slot.number == 1 ? "" : text_of("  (slot {})", slot.number);
+  return text_of("  (box {}{})", slot.box, slot.number == 1 ? "" : text_of(", slot {}", slot.number));
+}
+
+std::vector<std::string> lines_for(const git::Item& item, const std::string& repository) {
+  constexpr size_t kShortId = 10;
+  std::vector<std::string> lines{
+      text_of("{:<8} {}{}", name_of(item.kind), item.text, repository == "." ? "" : text_of("  (in {})", repository))};
+  for (const auto& [id, subject] : item.commits.newest)
+    lines.push_back(text_of("commit   {} {}", id.substr(0, kShortId), subject));
+  if (item.commits.count > item.commits.newest.size())
+    lines.push_back(text_of("commit   and {} more", item.commits.count - item.commits.newest.size()));
+  return lines;
 }
 
 }  // namespace sbx::cli

@@ -14,9 +14,11 @@ constexpr CommandFlag kBoxCreate[] = {{"-s", true}, {"--agent", true}, {"--user"
 constexpr CommandFlag kBoxAdd[] = {{"-s", true}, {"--ro"}};
 constexpr CommandFlag kBoxList[] = {{"-s", true}, {"--json"}};
 constexpr CommandFlag kBoxDelete[] = {{"-s", true}, {"--purge"}, {"-y"}};
-constexpr CommandFlag kSlot[] = {{"--slot", true}};
-constexpr CommandFlag kChangesList[] = {{"--slot", true}, {"--json"}};
-constexpr CommandFlag kChangesApply[] = {{"--slot", true}, {"--force"}};
+constexpr CommandFlag kSlot[] = {{"--slot", true}, {"--overlay", true}, {"-s", true}};
+constexpr CommandFlag kChangesList[] = {kSlot[0], kSlot[1], kSlot[2], {"--json"}};
+constexpr CommandFlag kChangesDiff[] = {kSlot[0], kSlot[1], kSlot[2], {"--stat"}};
+constexpr CommandFlag kChangesApply[] = {kSlot[0], kSlot[1], kSlot[2], {"--force"}};
+constexpr CommandFlag kUndo[] = {{"--list"}, {"--diff"}, {"--stat"}, {"--to", true}, {"--clear"}};
 constexpr CommandFlag kForce[] = {{"--force"}};
 constexpr CommandFlag kExplain[] = {{"--explain", true, true}};
 constexpr CommandFlag kOutput[] = {{"-o", true}};
@@ -47,25 +49,39 @@ constexpr Command kCommands[] = {
     {"profiles", "profiles", "list the profiles", {}, profiles_command},
     {"test", "test [--json]", "try each layer of the sandbox on this host", {false, false, kJson}, test_command},
     {"changes list",
-     "changes list [--json] [--slot N] [PATH...]",
+     "changes list [--json] [--slot N] [--overlay DIR] [-s BOX] [PATH...]",
      "show what this project's kept overlays hold",
      {false, false, kChangesList},
      changes_list},
-    {"changes diff", "changes diff [--slot N] [PATH...]", "show it as a patch", {false, false, kSlot}, changes_diff},
+    {"changes diff",
+     "changes diff [--stat] [--slot N] [--overlay DIR] [-s BOX] [PATH...]",
+     "show it as a patch",
+     {false, false, kChangesDiff},
+     changes_diff},
     {"changes apply",
-     "changes apply [--force] [--slot N] [PATH...]",
+     "changes apply [--force] [--slot N] [--overlay DIR] [-s BOX] [PATH...]",
      "make it real",
      {false, false, kChangesApply},
      changes_apply},
     {"changes discard",
-     "changes discard [--slot N] [PATH...]",
+     "changes discard [--slot N] [--overlay DIR] [-s BOX] [PATH...]",
      "throw it away",
      {false, false, kSlot},
      changes_discard},
-    {"store list", "store list [--json]", "show the kept overlays of all projects", {false, false, kJson}, store_list},
+    {"snapshot", "snapshot [DIR]", "record a project now, as --snapshot does before a launch", {}, snapshot_command},
+    {"undo",
+     "undo [--list | --diff | --stat | --clear] [--to ID] [PATH...]",
+     "return the project to how it was at its last snapshot, or before the last apply or undo",
+     {false, false, kUndo},
+     undo_command},
+    {"store list",
+     "store list [--json]",
+     "show the kept overlays and snapshots of all projects",
+     {false, false, kJson},
+     store_list},
     {"store prune",
      "store prune [--force]",
-     "remove the empty ones, and with --force those whose project is not found",
+     "remove the empty overlays, and with --force all whose project is not found",
      {false, false, kForce},
      store_prune},
     {"box create",

@@ -39,6 +39,8 @@ int changes_list(const Arguments& arguments);
 int changes_diff(const Arguments& arguments);
 int changes_apply(const Arguments& arguments);
 int changes_discard(const Arguments& arguments);
+int snapshot_command(const Arguments& arguments);
+int undo_command(const Arguments& arguments);
 int store_list(const Arguments& arguments);
 int store_prune(const Arguments& arguments);
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "host/local.hpp"
 #include "kernel/fd.hpp"
 #include "util/environment.hpp"
@@ -9,6 +11,15 @@
 #include "util/strings.hpp"
 
 namespace sbx::cli {
+namespace {
+
+std::string amount(uint64_t value, std::initializer_list<std::pair<uint64_t, std::string_view>> units) {
+  const auto* unit =
+      std::find_if(units.begin(), units.end() - 1, [&](const auto& row) { return value >= 2 * row.first; });
+  return text_of("{} {}", value / unit->first, unit->second);
+}
+
+}  // namespace
 
 std::string coloured(std::string_view text, Colour colour, int fd) {
   if (variable("NO_COLOR") || variable("TERM") == "dumb" || isatty(fd) == 0) return std::string(text);
@@ -29,6 +40,14 @@ void print_warning(std::string_view message) {
   write_all(STDERR_FILENO,
             text_of("sbx-launch: {} {}\n", coloured("warning:", Colour::yellow, STDERR_FILENO), printable(message)));
 }
+
+std::string size_text(uint64_t bytes) { return amount(bytes, {{1 << 30, "GiB"}, {1 << 20, "MiB"}, {1 << 10, "KiB"}}); }
+
+std::string age_text(time_t time) {
+  return amount(seconds_since(time), {{86400, "days"}, {3600, "h"}, {60, "min"}, {1, "s"}});
+}
+
+uint64_t seconds_since(time_t time) { return static_cast<uint64_t>(std::max<time_t>(::time(nullptr) - time, 0)); }
 
 bool confirmed(const std::string& question) {
   if (isatty(STDIN_FILENO) == 0) return true;

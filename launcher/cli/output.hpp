@@ -1,6 +1,8 @@
 // All that the command line prints goes through here, so that no user's text reaches a terminal unescaped.
 #pragma once
 
+#include <cstdint>
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -20,6 +22,11 @@ void print_raw(std::string_view text);
 void print_error(std::string_view message);
 void print_warning(std::string_view message);
 void print_note(std::string_view message);
+
+// In the largest unit of which there are at least two.
+std::string size_text(uint64_t bytes);
+std::string age_text(time_t time);
+uint64_t seconds_since(time_t time);
 
 // Asks only on a terminal. Elsewhere the command line has been the answer.
 bool confirmed(const std::string& question);

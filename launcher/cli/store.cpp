@@ -7,57 +7,78 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "policy/json.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::cli {
 namespace {
 
 using changes::StoredOverlay;
+using changes::StoredStep;
 
-uint64_t age_of(const StoredOverlay& overlay) {
-  return static_cast<uint64_t>(std::max<time_t>(time(nullptr) - overlay.last_used, 0));
+struct Stored {
+  std::vector<StoredOverlay> overlays;
+  std::vector<StoredStep> steps;
+};
+
+void print_row(uint64_t size, time_t time, const std::string& changes, const std::string& project, bool is_found,
+               const std::string& what) {
+  print_line(text_of("{:>8}  {:>8}  {:>7}  {}{}: {}", size_text(size), age_text(time), changes, project,
+                     is_found ? "" : " (not found)", what));
 }
 
-// In the largest unit of which there are at least two.
-std::string amount(uint64_t value, std::initializer_list<std::pair<uint64_t, std::string_view>> units) {
-  const auto* unit =
-      std::find_if(units.begin(), units.end() - 1, [&](const auto& row) { return value >= 2 * row.first; });
-  return text_of("{} {}", value / unit->first, unit->second);
+void print_table(const Stored& stored) {
+  if (!stored.overlays.empty() || !stored.steps.empty()) print_line("    SIZE       AGE  CHANGES  PROJECT");
+  for (const auto& [slot, is_found, size, last_used, changes] : stored.overlays) {
+    print_row(size, last_used, std::to_string(changes), slot.project, is_found,
+              text_of("overlay of {}{}{}", slot.target == slot.project ? "." : slot.target,
+                      slot.box.empty() ? "" : ", box " + slot.box,
+                      slot.number == 1 ? "" : text_of(", slot {}", slot.number)));
+  }
+  for (const auto& [project, is_found, step, size] : stored.steps)
+    print_row(size, step.time, "-", project.path, is_found, text_of("{} {}", name_of(step.kind), step.id));
 }
 
-std::string line_for(const StoredOverlay& overlay) {
-  const changes::Slot& slot = overlay.slot;
-  return text_of("{:>8}  {:>8}  {:>7}  {}{}: overlay of {}{}",
-                 amount(overlay.size, {{1 << 30, "GiB"}, {1 << 20, "MiB"}, {1 << 10, "KiB"}}),
-                 amount(age_of(overlay), {{86400, "days"}, {3600, "h"}, {60, "min"}, {1, "s"}}), overlay.changes,
-                 slot.project, overlay.is_project_found ? "" : " (not found)",
-                 slot.target == slot.project ? "." : slot.target,
-                 slot.number == 1 ? "" : text_of(", slot {}", slot.number));
-}
-
-void print_overlays(const std::vector<StoredOverlay>& overlays) {
-  if (!overlays.empty()) print_line("    SIZE       AGE  CHANGES  PROJECT");
-  for (const StoredOverlay& overlay : overlays) print_line(line_for(overlay));
-}
-
-json::Value as_json(const StoredOverlay& overlay) {
+json::Value as_json(const Stored& stored) {
   using json::Value;
-  return Value::object()
-      .add("kind", Value::string("overlay"))
-      .add("project", Value::lossy_string(overlay.slot.project))
-      .add("found", Value::boolean(overlay.is_project_found))
-      .add("overlay", Value::lossy_string(overlay.slot.target))
-      .add("slot", Value::number(overlay.slot.number))
-      .add("size", Value::number(overlay.size))
-      .add("age_seconds", Value::number(age_of(overlay)))
-      .add("changes", Value::number(overlay.changes))
-      .add("files", Value::lossy_string(overlay.slot.upper()));
+  Value list = Value::array();
+  const auto add = [&](std::string_view kind, const std::string& project, bool is_found, uint64_t size, time_t time,
+                       size_t changes) -> Value& {
+    return list.children.emplace_back(Value::object())
+        .add("kind", Value::string(kind))
+        .add("project", Value::lossy_string(project))
+        .add("found", Value::boolean(is_found))
+        .add("size", Value::number(size))
+        .add("age_seconds", Value::number(seconds_since(time)))
+        .add("changes", Value::number(changes));
+  };
+  for (const auto& [slot, is_found, size, last_used, changes] : stored.overlays) {
+    add("overlay", slot.project, is_found, size, last_used, changes)
+        .add("overlay", Value::lossy_string(slot.target))
+        .add("slot", Value::number(slot.number))
+        .add("box", slot.box.empty() ? Value() : Value::lossy_string(slot.box))
+        .add("files", Value::lossy_string(slot.upper()));
+  }
+  for (const auto& [project, is_found, step, size] : stored.steps)
+    add(name_of(step.kind), project.path, is_found, size, step.time, 0).add("id", Value::number(step.id));
+  return list;
 }
 
-std::vector<StoredOverlay> read_store(int& status) {
-  return changes::stored_overlays([&](const Error& error) {
+Stored read_store(int& status) {
+  const auto complain = [&](const Error& error) {
     print_error(error.what());
     status = kExitRefused;
-  });
+  };
+  return {changes::stored_overlays(complain), changes::stored_steps(complain)};
+}
+
+// Returns how many steps are gone.
+size_t remove_steps(const std::vector<StoredStep>& steps) {
+  std::map<std::string, bool> is_removed;
+  return static_cast<size_t>(std::count_if(steps.begin(), steps.end(), [&](const StoredStep& stored) {
+    const auto [place, is_new] = is_removed.try_emplace(stored.project.directory);
+    if (is_new) place->second = changes::remove_history(stored.project);
+    return place->second;
+  }));
 }
 
 }  // namespace
@@ -65,34 +86,38 @@ std::vector<StoredOverlay> read_store(int& status) {
 int store_list(const Arguments& arguments) {
   reject_operands(arguments);
   int status = 0;
-  const std::vector<StoredOverlay> overlays = read_store(status);
-  json::Value list = json::Value::array();
-  for (const StoredOverlay& overlay : overlays) list.children.push_back(as_json(overlay));
-  arguments.has("--json") ? print_raw(json::write(list)) : print_overlays(overlays);
+  const Stored stored = read_store(status);
+  arguments.has("--json") ? print_raw(json::write(as_json(stored))) : print_table(stored);
   return status;
 }
 
 int store_prune(const Arguments& arguments) {
   reject_operands(arguments);
   int status = 0;
+  Stored orphans = read_store(status);
   std::vector<StoredOverlay> doomed;
-  std::vector<StoredOverlay> orphans;
-  for (StoredOverlay& overlay : read_store(status)) {
-    if (overlay.changes == 0 || !overlay.is_project_found)
-      (overlay.changes == 0 ? doomed : orphans).push_back(std::move(overlay));
-  }
-  if (arguments.has("--force") && !orphans.empty()) {
-    print_overlays(orphans);
-    if (!confirmed("these projects may only have been moved or unmounted; delete their changes for good?")) return 1;
-    doomed.insert(doomed.end(), orphans.begin(), orphans.end());
-    orphans.clear();
+  std::erase_if(orphans.steps, [](const StoredStep& stored) { return stored.is_project_found; });
+  std::erase_if(orphans.overlays, [&](const StoredOverlay& overlay) {
+    if (overlay.changes == 0) doomed.push_back(overlay);
+    return overlay.changes == 0 || overlay.is_project_found;
+  });
+  size_t removed_steps = 0;
+  if (arguments.has("--force") && (!orphans.overlays.empty() || !orphans.steps.empty())) {
+    print_table(orphans);
+    if (!confirmed("these projects may only have been moved or unmounted; delete all this for good?")) return 1;
+    doomed.insert(doomed.end(), orphans.overlays.begin(), orphans.overlays.end());
+    removed_steps = remove_steps(std::exchange(orphans, {}).steps);
   }
   const auto removed = static_cast<size_t>(std::count_if(doomed.begin(), doomed.end(), changes::remove_overlay));
-  changes::remove_empty_projects();
-  std::string summary = text_of("Removed {} {}", removed, removed == 1 ? "overlay" : "overlays");
+  changes::remove_remnants();
+  std::string summary = "Removed " + counted(removed, "overlay");
+  if (removed_steps > 0) summary += text_of(" and {} of history", counted(removed_steps, "step"));
   if (removed < doomed.size()) summary += text_of("; kept {} in use", doomed.size() - removed);
-  if (!orphans.empty())
-    summary += text_of("; kept {} with changes whose project is not found (see --force)", orphans.size());
+  if (!orphans.overlays.empty())
+    summary += text_of("; kept {} with changes whose project is not found (see --force)", orphans.overlays.size());
+  if (!orphans.steps.empty())
+    summary +=
+        text_of("; kept {} of history whose project is not found (see --force)", counted(orphans.steps.size(), "step"));
   print_line(summary);
   return status;
 }

@@ -146,7 +146,11 @@ std::optional<mode_t> left_in_overlay(const Machine& machine, const HiddenPath& 
   return always_hidden && !holds_copies(machine, path) ? std::nullopt : std::optional(left.mode);
 }
 
-std::string look_through_overlays(const Machine& machine, const Target& target, const std::string& path) {
+std::string look_through_views(const Machine& machine, const Target& target,
+                               const std::optional<std::string>& persistent_home, const PathRules& rules,
+                               const std::string& path) {
+  Resolver resolver(machine);
+  const std::string home = persistent_home ? home_to_replace(resolver).path : "";
   const auto on_disk = [&](const std::string& name) {
     for (auto overlay = target.kept_overlays.rbegin(); overlay != target.kept_overlays.rend(); ++overlay) {
       if (!is_beneath(name, overlay->first)) continue;
@@ -154,22 +158,15 @@ std::string look_through_overlays(const Machine& machine, const Target& target, 
       const auto status = machine.link_status_of(changed);
       return !status ? name : S_ISCHR(status->st_mode) ? std::string() : changed;  // a whiteout names nothing
     }
-    return name;
-  };
-  const ResolvedPath found = Resolver(machine, on_disk).resolve(path);
-  return found.is_missing() ? std::string() : on_disk(found.path);
-}
-
-std::string look_into_persistent_home(const Machine& machine, const std::string& source, const PathRules& rules,
-                                      const std::string& path) {
-  Resolver resolver(machine);
-  const std::string home = home_to_replace(resolver).path;
-  const auto on_disk = [&](const std::string& name) {
-    const auto next = rules.granted.lower_bound(name);
+    if (!persistent_home || !is_beneath(name, home)) return name;
+    const std::string own = join_path(*persistent_home, relative_to(name, home));
+    const auto leads_to = [&](const auto& by_path) {
+      return std::any_of(by_path.begin(), by_path.end(),
+                         [&](const auto& entry) { return is_within(entry.first, name); });
+    };
     const bool is_hosts = !permissions_at(rules.granted, name).empty() ||
-                          (next != rules.granted.end() && is_within(next->first, name) &&
-                           !machine.link_status_of(join_path(source, relative_to(name, home))));
-    return is_beneath(name, home) && !is_hosts ? join_path(source, relative_to(name, home)) : name;
+                          ((leads_to(rules.granted) || leads_to(target.kept_overlays)) && !machine.link_status_of(own));
+    return is_hosts ? name : own;
   };
   const ResolvedPath found = Resolver(machine, on_disk).resolve(path);
   return found.is_missing() ? std::string() : on_disk(found.path);

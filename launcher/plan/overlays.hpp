@@ -29,8 +29,8 @@ std::optional<mode_t> left_in_overlay(const Machine& machine, const HiddenPath& 
                                       const Mount& overlay);
 
 // Where the file that a program would find at this path really is.
-std::string look_through_overlays(const Machine& machine, const Target& target, const std::string& path);
-std::string look_into_persistent_home(const Machine& machine, const std::string& source, const PathRules& rules,
-                                      const std::string& path);
+std::string look_through_views(const Machine& machine, const Target& target,
+                               const std::optional<std::string>& persistent_home, const PathRules& rules,
+                               const std::string& path);
 
 }  // namespace sbx

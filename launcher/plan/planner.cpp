@@ -103,6 +103,7 @@ class Planner {
     rules_ = resolve_all_rules(policy_, target_, process_.confinement.file_promises, resolver_, findings_);
     for (std::string& advice : futile_write_grants(policy_, rules_.granted, true))
       findings_.warnings.push_back(std::move(advice));
+    if (policy_.snapshot) hide_history();
     sandbox_.may_narrow_later = std::any_of(rules_.skipped.begin(), rules_.skipped.end(),
                                             [&](const PathGrant& rule) { return narrows(rule, rules_); });
     std::optional<PathEntry> cwd = policy_.cwd;
@@ -112,19 +113,24 @@ class Planner {
     if (require_directory(*cwd, directory)) process_.directory = directory.path;
   }
 
+  void hide_history() {
+    const auto store = machine_.state_directory();
+    if (!store) return;
+    const std::string history = resolver_.resolve(*store + "/history").path;
+    hide_implicitly(history, "snapshots", resolver_, rules_);
+    const auto grant = rules_.granted.lower_bound(history);
+    if (policy_.snapshot && grant != rules_.granted.end() && is_within(grant->first, history))
+      fail("snapshot: {} grants {}, which is part of the snapshots", grant->second.origin.label, grant->first);
+  }
+
   void find_what_runs() {
     process_.invocation = invocation_for(policy_, target_, process_.directory, machine_);
     const Environment& environment = process_.invocation.environment;
     const auto search_path = environment.get("PATH") ? environment.get("PATH") : target_.environment.get("PATH");
     lookup_ = {std::optional<std::string>(search_path), process_.directory};
-    if (!target_.kept_overlays.empty() && !host_.no_namespaces) {
+    if ((!target_.kept_overlays.empty() || policy_.persistent_home) && !host_.no_namespaces) {
       lookup_.through_overlays = [this](const std::string& path) {
-        return look_through_overlays(machine_, target_, path);
-      };
-    }
-    if (policy_.persistent_home && !host_.no_namespaces) {
-      lookup_.through_overlays = [this](const std::string& path) {
-        return look_into_persistent_home(machine_, *policy_.persistent_home, rules_, path);
+        return look_through_views(machine_, target_, policy_.persistent_home, rules_, path);
       };
     }
     if (!target_.command.empty()) process_.program = machine_.find_program(target_.command, lookup_);
@@ -191,6 +197,8 @@ class Planner {
     if (policy_.maps_projects) map_box_projects();
     if (process_.confinement.network == NetworkIsolation::own_namespace)
       replace_resolver(sandbox_.relay, resolver_, rules_, layout_);
+    // It holds copies of files, and some of them may be hidden now.
+    if (!policy_.hide.empty() && !policy_.snapshot) hide_history();
     if (const auto store = layout_.has_kept_overlays() ? machine_.state_directory() : std::nullopt)
       hide_implicitly(*store, "kept overlays", resolver_, rules_);
   }

@@ -55,6 +55,7 @@ struct Target {
   std::optional<Observation> observation;
   std::optional<Caller> caller;
   Purpose purpose = Purpose::launch;
+  bool has_own_session = false;  // for a child without a supervisor: no signal to the caller's group reaches it
 
   // The descriptor that will be this standard stream.
   int source_of(int stream) const {

@@ -35,6 +35,7 @@ void drop_path_rules(const FlagUse& use) {
 
 void add_hide(const FlagUse& use, std::string_view text, bool optional) {
   HideRule rule = parse_hide_rule(text);
+  if (!rule.path.starts_with('/') && !rule.path.starts_with('~')) rule.relative = rule.path;
   rule.path = use.expander.from_flag(rule.path);
   rule.optional = rule.optional || optional;
   rule.origin = use.origin;
@@ -131,6 +132,8 @@ constexpr Option kOptions[] = {
      }},
     {"", "--project", "DIR", "really writable, but for git's hooks and settings",
      [](const FlagUse& use) { use.policy.projects.push_back(use.path()); }},
+    {"", "--snapshot", "", "record the project first, so that `sbx-launch undo` can bring it back",
+     switch_on<&Policy::snapshot>},
 
     {"Network", "--no-network", "", "only a loopback of its own",
      [](const FlagUse& use) { use.policy.network.mode = NetworkMode::none; }},

@@ -87,9 +87,10 @@ Value write_paths(const Policy& policy) {
 void read_hide(Reader& reader, const Value& value, Policy& policy) {
   for (const Value& item : Reader::items(value)) {
     HideRule rule = parse_hide_rule(reader.string(item));
-    auto path = reader.expander().from_file(rule.path, rule.optional);
+    const auto path = reader.expander().expand(rule.path, rule.optional);
     if (!path) continue;
-    rule.path = std::move(*path);
+    rule.path = reader.expander().make_absolute(*path);
+    if (!path->starts_with('/')) rule.relative = *path;
     rule.origin = reader.origin();
     policy.add_hide(std::move(rule));
     limit_rules(policy.hide.size());
@@ -296,6 +297,7 @@ constexpr Key kKeys[] = {
     on_off<&Policy::pid_namespace, Need::pid_namespace>("pid_namespace"),
     one_of<&Policy::home, kHomeModes>("home", needs_of_home),
     {"overlays", read_overlays, write_overlays, needs_of_overlays},
+    on_off<&Policy::snapshot, Need::snapshot, Need::mounts>("snapshot"),
     {"network", read_network, write_network, needs_of_network},
     single_path<&Policy::cwd, Need::process_setup>("cwd"),
     {"env", read_env, write_env, if_set<&Policy::env, Need::new_program>},

@@ -12,7 +12,8 @@ enum class Need : uint8_t {
   mounts,    // over single paths
   views,     // directories that are replaced or made read-only as a whole
   overlays,
-  store,  // a place and a lock for a kept overlay
+  store,     // a place and a lock for a kept overlay
+  snapshot,  // a record of the project, taken before the program starts
   network_namespace,
   pid_namespace,
   relay,
@@ -26,7 +27,8 @@ enum class Need : uint8_t {
 };
 using Needs = EnumSet<Need>;
 
-// A launch with any of these may have to be supervised.
-inline constexpr Needs kSupervisedNeeds{Need::store, Need::pid_namespace, Need::relay, Need::supervisor};
+// A launch with any of these may have to be supervised, or has work to do that a library's caller should not host.
+inline constexpr Needs kSupervisedNeeds{Need::store, Need::snapshot, Need::pid_namespace, Need::relay,
+                                        Need::supervisor};
 
 }  // namespace sbx

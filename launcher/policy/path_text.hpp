@@ -23,10 +23,12 @@ class PathExpander {
   // The shell has had its turn, so this is plain text, except for a ~ that the shell leaves alone, as in rw:~/x.
   std::string from_flag(std::string_view text);
 
- private:
+  // The two halves of from_file().
   std::optional<std::string> expand(std::string_view text, bool optional);
-  std::optional<std::string> value_of(const std::string& name, bool optional);
   std::string make_absolute(std::string_view path);
+
+ private:
+  std::optional<std::string> value_of(const std::string& name, bool optional);
 
   const Machine& machine_;
   std::string file_;

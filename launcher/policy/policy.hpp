@@ -38,8 +38,9 @@ struct PathRule : PathEntry {
 };
 
 struct HideRule : PathEntry {
-  std::string pattern;  // the rest of the path, from its first name with a wildcard
-  bool spares = false;  // an exception to the patterns
+  std::string pattern;   // the rest of the path, from its first name with a wildcard
+  bool spares = false;   // an exception to the patterns
+  std::string relative;  // `path` as it was written, if that starts at the working directory
 };
 
 enum class Retention : uint8_t { keep, discard };
@@ -76,8 +77,10 @@ struct Policy {
   HomeMode home = HomeMode::host;
   std::vector<OverlayRule> overlays;
   std::vector<PathEntry> writable;
+  bool snapshot = false;
 
   // For boxes; no key sets these.
+  std::string box;                             // its name
   std::optional<std::string> persistent_home;  // takes the place of an empty one
   bool maps_projects = false;                  // their owners' files seem to be `uid`'s
 

@@ -16,6 +16,7 @@ constexpr std::string_view kNeedNames[] = {
     "a mount namespace",
     "overlays",
     "the store of kept overlays",
+    "a snapshot before the start",
     "a network namespace",
     "a pid namespace",
     "the relay",
@@ -40,7 +41,7 @@ constexpr Needs kInAnyProcess{injector, descriptors, notify_socket};
 constexpr Needs kInNamespaces =
     kInAnyProcess | Needs{mounts, views, overlays, network_namespace, process_setup, process_count};
 constexpr Needs kInAChild = kInNamespaces | Needs{new_program, pid_namespace, store};
-constexpr Needs kUnderASupervisor = kInAChild | Needs{supervisor, relay};
+constexpr Needs kUnderASupervisor = kInAChild | Needs{supervisor, relay, snapshot};
 
 // In the order of the enumeration.
 constexpr WayRow kWays[] = {

@@ -135,6 +135,7 @@ Section describe_process(const Policy& policy, const Plan& plan) {
   std::string kept = "0 1 2";
   for (const int fd : policy.keep_fds) kept += text_of(" {}", fd);
   lines.push_back(text_of("open descriptors: {}, socket activation's, and those named as /dev/fd/N", kept));
+  if (policy.snapshot) lines.emplace_back("a snapshot of the project is taken first");
   if (policy.cwd) lines.push_back("working directory: " + policy.cwd->path);
   const std::vector<ResourceLimit>& limits = plan.process().limits;
   for (const auto& [limit, value] : policy.limits) {

@@ -23,8 +23,9 @@ SharedFailure make_shared_failure() {
 
 }  // namespace
 
-std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& invocation,
-                                           std::vector<Redirection> descriptors, Child& started) {
+std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& invocation, const Target& target,
+                                           Child& started) {
+  std::vector<Redirection> descriptors = target.descriptors.value();
   child::Launch launch(plan, invocation);
   // A process of another user must not hold the caller's memory, even for a moment.
   const SharedFailure apart =
@@ -36,6 +37,7 @@ std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& i
   const int flags = plan.sandbox().namespaces.flags | CLONE_PIDFD | (apart ? 0 : CLONE_VM);
   const long pid = child::clone_until_exec(flags, &pidfd, [&] {
     child::reset_signals();
+    if (target.has_own_session) kernel::call(SYS_setsid);
     failure = {child::Failure::Step::build_sandbox, child::redirect(descriptors)};
     if (!failure) failure = launch.run();
   });

@@ -15,8 +15,8 @@ struct Child {
 };
 
 // Returns once the program runs, and fills in `started`. A child that fails has been reaped.
-std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& invocation,
-                                           std::vector<Redirection> descriptors, Child& started);
+std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& invocation, const Target& target,
+                                           Child& started);
 
 // The child enters the sandbox, with its standard streams on /dev/null. Then it runs the plan's program if there is
 // one, and else exits with the result of `check`, which must not allocate. Returns once it has ended.

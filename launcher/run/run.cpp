@@ -19,7 +19,7 @@ namespace sbx::run {
 namespace {
 
 // These are met by the services that a Run is given, or not at all.
-constexpr Needs kMetByServices{Need::store, Need::relay};
+constexpr Needs kMetByServices{Need::store, Need::snapshot, Need::relay};
 
 // setenv may free the list that another thread is reading, so the old one is left as it is.
 void export_variable(std::string_view name, std::string_view value) {
@@ -85,7 +85,7 @@ bool Run::start_remembered_plan() {
   if (!hit) return false;
   plan_ = hit->plan;
   create_directories(*plan_);
-  return !start_in_child(*plan_, hit->invocation, options_.target.descriptors.value(), child_);
+  return !start_in_child(*plan_, hit->invocation, options_.target, child_);
 }
 
 // Returns the warnings. The host is probed only where the answer could change the plan, and trying would not do.
@@ -107,6 +107,7 @@ std::vector<std::string> Run::make_plan() {
 
 std::optional<StartFailure> Run::attempt() {
   create_directories(*plan_);
+  for (const auto& service : options_.services) service->before_start();
   if (options_.way == Way::trial || is_rehearsal()) {
     for (const auto& service : options_.services) service->open(*plan_);
     return try_in_child(*plan_, options_.check, outcome_.emplace());
@@ -115,7 +116,7 @@ std::optional<StartFailure> Run::attempt() {
   if (starts_child()) {
     // Namespaces that are missing now may be there next time.
     if (options_.cache != nullptr && !host()->no_namespaces) options_.cache->remember(policy_, options_.target, plan_);
-    return start_in_child(*plan_, plan_->process().invocation, options_.target.descriptors.value(), child_);
+    return start_in_child(*plan_, plan_->process().invocation, options_.target, child_);
   }
   if (!plan_->sandbox().is_supervised) return start_in_place(*plan_, to_caller_ != nullptr ? to_caller_->fd() : -1);
 

@@ -34,7 +34,10 @@ class Service {
   // Once, before planning. It may add to the target. The policy and `warn` outlast the service.
   virtual void prepare(const Policy& /*policy*/, Target& /*target*/, const Warn& /*warn*/) {}
 
-  // Before each attempt to start a plan. False if that plan has no use for the service.
+  // Before each attempt to start a plan that is not refused, whether it is supervised or not.
+  virtual void before_start() {}
+
+  // Before each attempt to start a supervised plan. False if that plan has no use for the service.
   virtual bool open(const Plan& plan) = 0;
 
   // In the init: in the namespaces before their views are built, and then with the views, before the program starts.

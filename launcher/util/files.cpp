@@ -132,6 +132,11 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
   require(check(result, "write", path.c_str()));
 }
 
+void write_new_file(const std::string& path, std::string_view content) {
+  const Fd file = open_path(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600);
+  require(check(file.valid() ? write_all(file.get(), content) : file.get(), "write", path.c_str()));
+}
+
 std::pair<Fd, Fd> make_pipe() {
   int ends[2];
   require(pipe2(ends, O_CLOEXEC), "make a pipe");

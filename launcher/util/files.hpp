@@ -46,6 +46,9 @@ void make_directory_like(const std::string& path, const struct stat& original);
 // Whatever happens meanwhile, the file is afterwards the old one or the new one, whole.
 void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
 
+// It must not exist yet. Nothing waits for the disk.
+void write_new_file(const std::string& path, std::string_view content);
+
 // The reading end comes first.
 std::pair<Fd, Fd> make_pipe();
 std::pair<Fd, Fd> make_socket_pair(int type);

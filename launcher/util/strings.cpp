@@ -52,6 +52,10 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return fields;
 }
 
+std::string counted(size_t count, std::string_view noun) {
+  return text_of("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));

@@ -7,6 +7,8 @@
 
 namespace sbx {
 
+inline constexpr std::string_view kNul("\0", 1);
+
 // Empty fields are kept only if `keep_empty`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators, bool keep_empty = false);
 
@@ -21,6 +23,19 @@ std::string join(const Range& words, std::string_view separator) {
   }
   return text;
 }
+
+// The first few, and how many more there are.
+template <typename Range>
+std::string some_of(const Range& names) {
+  constexpr size_t kFew = 5;
+  const size_t shown = names.size() <= kFew + 1 ? names.size() : kFew;
+  const std::vector<std::string_view> first(names.begin(),
+                                            std::next(names.begin(), static_cast<std::ptrdiff_t>(shown)));
+  return join(first, ", ") + (shown < names.size() ? " and " + std::to_string(names.size() - shown) + " more" : "");
+}
+
+// "1 file", "2 files".
+std::string counted(size_t count, std::string_view noun);
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

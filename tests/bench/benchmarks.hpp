@@ -23,6 +23,8 @@ void server(const testing::Scratch& top);
 void spawns(const testing::Scratch& top);
 void relay(const testing::Scratch& top);
 void lasting(const testing::Scratch& top);
+void snapshots(const testing::Scratch& top);
+void applying(const testing::Scratch& top);
 void observing(const testing::Scratch& top);
 
 // bench --client TASK PORT

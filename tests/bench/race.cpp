@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@ namespace sbx::bench {
 namespace {
 
 double microseconds_for(const Contestant& contestant) {
+  contestant.prepare();
   const auto start = std::chrono::steady_clock::now();
   contestant.run();
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
@@ -46,7 +48,7 @@ std::function<void()> command(const std::string& line, int expected) {
 
 void race(const std::string& title, int rounds, const std::vector<Contestant>& contestants) {
   std::vector<std::vector<double>> times(contestants.size());
-  for (const Contestant& contestant : contestants) contestant.run();
+  for (const Contestant& contestant : contestants) microseconds_for(contestant);
   for (int round = 0; round < rounds; ++round) {
     for (size_t i = 0; i < contestants.size(); ++i) times[i].push_back(microseconds_for(contestants[i]));
   }
@@ -59,6 +61,18 @@ void race(const std::string& title, int rounds, const std::vector<Contestant>& c
   }
   std::puts(table.c_str());
   std::fflush(stdout);
+}
+
+long peak_memory_of(const std::string& line) {
+  const pid_t pid = require(fork(), "fork");
+  if (pid == 0) {
+    command(line)();
+    _exit(0);
+  }
+  int status = 0;
+  rusage usage{};
+  if (wait4(pid, &status, 0, &usage) < 0 || status != 0) fail("this failed: {}", line);
+  return usage.ru_maxrss;
 }
 
 bool is_installed(const std::string& program) {

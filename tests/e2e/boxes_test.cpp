@@ -81,6 +81,42 @@ TEST_F(Boxes, AProfilesRelativePathsStayWhereTheBoxWasMade) {
       "a note");
 }
 
+TEST_F(Boxes, WhatListAddAndRemoveSayIsTrue) {
+  const std::string touch = "; sbx box run \"touch $PWD/r/f\"; echo $?";
+  ASSERT_WORKS("mkdir r d; sbx box create b --rw r -d d");
+  EXPECT_PRINTS("sbx box list -s b | tail -2" + touch, text_of("  rw  {}\n  rw  {}\n0", at("d"), at("r")));
+  EXPECT_PRINTS("sbx box add r >&2; sbx box remove r >&2; sbx box remove d >&2; sbx box list -s b | wc -l" + touch,
+                "1\n1");
+  EXPECT_PRINTS("sbx box create c -d r >&2; sbx box add r --ro >&2" + touch, "1");
+  EXPECT_PRINTS("sbx box create d --ro r >&2; sbx box add r >&2" + touch, "0");
+  EXPECT_PRINTS("sbx box create e --rw . >&2; sbx box add r >&2; sbx box remove r | grep -c 'only through'" + touch,
+                "1\n0");
+}
+
+TEST_F(Boxes, RelativeHideRulesHoldInEveryProject) {
+  write("../home/.config/sbx/policies/mine.json", R"({"hide": ["./**/.env", "!./open/.env"]})");
+  for (const char* file : {"p/deep/.env", "q/.env", "q/key", "made-here/key"}) write(file, kSecret);
+  write("p/open/.env", "open");
+  ASSERT_WORKS(
+      "cd made-here; sbx box create b --profile mine --hide key; cd ..; sbx box add p; sbx box add q --ro; rm -r "
+      "made-here");
+  EXPECT_PRINTS("sbx box run \"cd $PWD; cat p/deep/.env q/.env q/key p/open/.env\"; true", "open");
+}
+
+TEST_F(Boxes, EachHasItsOwnOverlayWhereverItIsStarted) {
+  ASSERT_WORKS(
+      "mkdir -p ~/p/sub; cd ~/p; for b in a b; do sbx box create $b --agent reader --cow .; sbx box add; done");
+  ASSERT_WORKS(
+      "cd ~/p/sub; sbx box run -s a 'cd p; printf \"#!/bin/sh\\necho built\" >tool; chmod +x tool'; sbx box run -s b "
+      "'touch p/own'");
+  EXPECT_PRINTS("sbx box run -s a ~/p/tool now 2>&1; sbx box run -s b 'ls p' 2>&1 | xargs; cd ~/p; sbx --cow . ls 2>&1",
+                "built\nown sub\nsub");
+  EXPECT_PRINTS("cd ~/p; sbx changes list; sbx box list -s a | tail -1 | cut -c1-5",
+                "added    tool  (box a)\nadded    own  (box b, slot 2)\n  cow");
+  EXPECT_PRINTS("cd ~/p; sbx changes apply -s b && ls | xargs; sbx store prune >&2; sbx box run -s a 'ls p' | xargs",
+                "own sub\nown sub tool");
+}
+
 TEST_F(Boxes, DeletingAsksAndPurgingStaysInside) {
   ASSERT_WORKS("sbx box run \"ln -s $TOP/vault v; mkdir -m 0 closed\"");
   Terminal terminal(invocation("sbx box delete one --purge; echo status $?"));

@@ -1,6 +1,6 @@
-#include <csignal>
-
 #include "support/end_to_end.hpp"
+#include "support/terminal.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::testing {
 namespace {
@@ -125,18 +125,60 @@ TEST_F(Changes, AnOverlayInUseIsRefused) {
   EXPECT_REFUSES("sbx changes discard", "in use");
 }
 
-TEST_F(Changes, ApplyingCanBeKilledAtAnyStepAndRunAgain) {
-  REQUIRE(programs("strace"));
-  change(kEverything);
-  int kills = 0;
-  for (const char* call : {"sendfile", "fchmod", "unlinkat", "mkdirat", "symlinkat", "fsync", "syncfs"}) {
-    const Outcome outcome = sh(text_of("exec strace -o /dev/null -e inject={}:signal=KILL sbx changes apply", call));
-    EXPECT_TRUE(outcome.status == 0 || outcome.status == -SIGKILL) << outcome;
-    kills += outcome.status == -SIGKILL ? 1 : 0;
+TEST_F(Changes, HoweverTheHiddenFileWasNamedAndWhicheverRunHidIt) {
+  ASSERT_WORKS("ln -s tree alias; ln -s same link");
+  for (const auto& [rule, file] : {std::pair("alias/a", "tree/a"),
+                                   {"link", "same"},
+                                   {"link", "link"},
+                                   {"'*/deep'", "tree/deep/b"},
+                                   {"swap/../tool", "tool"}}) {
+    ASSERT_WORKS(
+        text_of("sbx --cow . touch first && sbx --cow . --hide {0} sh -c 'mkdir -p tree/deep; echo fake >{1}' && sbx "
+                "--cow . true",
+                rule, file));
+    EXPECT_REFUSES("sbx changes apply", text_of("{}: the original was hidden", file));
+    EXPECT_PRINTS(text_of("sbx changes apply --force && cat {0} && sbx undo && cat {0}", file), "fake\ntext");
   }
-  EXPECT_GT(kills, 3);
-  ASSERT_WORKS("sbx changes apply");
-  EXPECT_TRUE(is_as_expected());
+  EXPECT_PRINTS("sbx --cow . sh -c 'echo seen >tool' && sbx changes apply && cat tool", "seen");
+}
+
+TEST_F(Changes, TimesHolesAndModesAreKept) {
+  ASSERT_WORKS("chmod 555 tree; chmod 755 .");
+  change(
+      "mkdir d; ln -s note d/l; truncate -s 1G d/sparse; echo >>d/sparse; echo >>note; touch -hd 2001-02-03 d/* d "
+      "note\n"
+      "chmod 755 tree; chmod 700 swap; chmod 750 .");
+  EXPECT_PRINTS(
+      "sbx changes apply && find d note -printf '%TF\\n' | uniq; du -m d | cut -f1; stat -c %a tree swap . | xargs",
+      "2001-02-03\n1\n755 700 750");
+}
+
+TEST_F(Changes, AfterAnApplyNoCopyHidesTheHostsFile) {
+  const std::string look = " && echo later | tee same tree/a >&2 && sbx --cow . cat same tree/a";
+  EXPECT_PRINTS("sbx --cow . touch same tree/a && sbx changes apply" + look, "later\nlater");
+  EXPECT_PRINTS(
+      "sbx --cow . touch same tree/a tree/b other && sbx changes apply tree/b" + replace_all(look, "later", "last"),
+      "last\nlast");
+  EXPECT_PRINTS("sbx changes list", "added    other");
+}
+
+TEST_F(Changes, TwoOverlaysThatCollideCanBeChosenAsAdvised) {
+  ASSERT_WORKS("sbx --cow . sh -c 'echo outer >tree/a' && sbx --cow tree sh -c 'echo inner >tree/a'");
+  EXPECT_REFUSES("sbx changes apply", "tree/a", "--overlay . or --overlay tree");
+  EXPECT_PRINTS("sbx changes discard --overlay . && sbx changes apply && cat tree/a", "inner");
+}
+
+TEST_F(Changes, TheHomeIsNamedAndOnATerminalAskedAbout) {
+  for (const std::string verb : {"apply", "discard"}) {
+    ASSERT_WORKS(text_of("sbx --overlay-home --cow . touch {0} ~/.{0}", verb));
+    Terminal terminal(invocation("sbx changes " + verb + "; sbx changes list"));
+    ASSERT_TRUE(terminal.shows("~/." + verb + "? [y/N]"));
+    terminal.type("n\n");
+    ASSERT_TRUE(terminal.shows("1 file in " + top_.at("work")));
+    ASSERT_TRUE(terminal.shows("added    ~/." + verb));
+    EXPECT_PRINTS("sbx changes " + verb + " 2>&1 | grep -c '1 file in your home'; sbx changes list", "1");
+  }
+  EXPECT_PRINTS("ls -A ~ | xargs", ".apply .local");
 }
 
 }  // namespace

@@ -166,7 +166,7 @@ TEST_F(Compatibility, ABoxKeepsItsHomeGrantsAndOptions) {
   write("../home/.config/sbx/agents.conf", "reader=cat\n");
   write("../home/diary", kSecret);
   EXPECT_PRINTS(in_place("sbx box list"),
-                "old (default): agent reader\n  ro  /media/work/data\n  rw  /media/work/project");
+                "old (default): agent reader\n  ro  /media/bin\n  ro  /media/work/data\n  rw  /media/work/project");
   EXPECT_PRINTS(in_place("sbx box run 'cat .session; echo $GIVEN; grep -c : /proc/net/dev'"), "logged in\nkept\n1");
   EXPECT_PRINTS(in_place("cd data; sbx box launch -- file"), "data");
   EXPECT_PRINTS(in_place("sbx box run /media/bin/probe each create $PWD/project/f write $PWD/data/file read $PWD/note "
@@ -218,6 +218,13 @@ TEST_F(Compatibility, OverlaysThatTheOldReleaseMakesLaterAreAdoptedToo) {
   ASSERT_WORKS("tar -C ~ --xattrs --no-same-owner -mpxf ../fixtures/overlays.tar");
   EXPECT_PRINTS(in_tree("sbx changes list | grep -e later -e ' added' | xargs"),
                 "added added added later added added (slot 2)");
+}
+
+TEST_F(Compatibility, ABoxStillSeesTheOverlayThatItSharedUntilThatIsEmpty) {
+  unpack_overlays();
+  const std::string look = "sbx box run 'cat /media/tree/added'";
+  EXPECT_PRINTS(in_tree("sbx box create b --cow . >&2; " + look), "new");
+  EXPECT_ENDS(in_tree("sbx changes discard .; sbx --cow . touch added; " + look), 1, "");
 }
 
 TEST_F(Compatibility, OverlaysRememberWhatWasHiddenAndWhenTheyBegan) {

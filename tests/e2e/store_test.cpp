@@ -87,7 +87,7 @@ TEST_F(Store, PruneSparesAProjectThatTurnsUp) {
 TEST_F(Store, TheCommandsWorkFromASubdirectory) {
   ASSERT_WORKS("cd p; sbx --cow . sh -c 'echo new >file; touch sub/a'");
   EXPECT_PRINTS("cd p/sub; sbx changes list | xargs", "changed ../file added a");
-  EXPECT_PRINTS("cd p/sub; sbx changes diff ../file | grep '^+++'", "+++ b/file");
+  EXPECT_PRINTS("cd p/sub; sbx changes diff | grep -e '^diff' -e '^. +new'", "# +new\ndiff --git a/a b/a");
   EXPECT_PRINTS("cd p/sub; sbx changes apply . && ls && sbx changes discard && cat ../file && sbx changes list",
                 "a\nold");
 }

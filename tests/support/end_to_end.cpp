@@ -34,6 +34,12 @@ bool has_error_line(const Outcome& outcome) {
            !matches_any(
                line, {"*: warning: *", "*sbx-launch: applied the changes to *", "*sbx-launch: learning: *",
                       "*sbx-launch: wrote *", "*sbx-launch: the project is *", "*sbx-launch: it takes over the home *",
+                      // What apply, discard and undo have done.
+                      "*sbx-launch: [a-z]*   *", "*sbx-launch: setting  *", "*sbx-launch: there was nothing to apply",
+                      "*sbx-launch: what was left out is in *", "*sbx-launch: any commits stay pending*",
+                      "*sbx-launch: discarded *", "*sbx-launch: restored *", "*sbx-launch: *how it was *",
+                      "*sbx-launch: not in the snapshot*", "*sbx-launch: undo never touches *",
+                      "*sbx-launch: this is the history of *",
                       // Those of --explain.
                       "*sbx-launch: *\\[[0-9]*]: *", "*sbx-launch: *add: -*", "*sbx-launch: *denied too"});
   });

@@ -61,6 +61,8 @@ inline constexpr KeySample kKeySamples[] = {
     {"home", "overlay", R"("overlay")", R"sh([ "$(stat -fc %t ~)" = 794c7630 ])sh", "enter env container"},
     {"overlays", "discard", R"({".": "discard"})", R"sh([ "$(stat -fc %t .)" = 794c7630 ])sh", "env container"},
     {"overlays", "keep", R"({".": "keep"})", R"sh([ "$(stat -fc %t .)" = 794c7630 ])sh", "enter env container"},
+    {"snapshot", "", "true", R"sh([ "$(probe list ~/.local/state/sbx/history)" = EACCES ])sh",
+     "enter env trial container"},
     {"network", "none", R"("none")", R"sh([ "$(stat -Lc %i /proc/self/ns/net)" -ne $OUTER_NET ])sh", "env"},
     {"network", "allow", R"({"allow": "a.test"})",
      R"sh([ "$(probe tcp 53)" = ok ] && grep -qx 'nameserver 127.0.0.1' /etc/resolv.conf)sh",

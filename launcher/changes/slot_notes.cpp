@@ -1,0 +1,146 @@
+#include "changes/slot_notes.hpp"
+
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::changes {
+namespace {
+
+constexpr const char* kNamespaceNote = "mounted-in";
+
+// A rule can hold one NUL, so two stand between them.
+constexpr std::string_view kBetweenRules("\0\0", 2);
+
+std::string rebase_rule(const std::string& rule, const std::string& from, const std::string& to) {
+  const size_t start = rule.starts_with('!') ? 1 : 0;
+  const size_t end = std::min(rule.find('\0'), rule.size());
+  return rule.substr(0, start) + rebase(rule.substr(start, end - start), from, to) + rule.substr(end);
+}
+
+// The inode and its change time, which every edit moves.
+std::string stamp_of(const struct stat& file) {
+  return text_of("{} {}.{}", file.st_ino, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+}
+
+// Unlike the host's small files, a note has no limit, and one that cannot be read is not taken for empty.
+std::string read_note(const Slot& slot, const char* name) {
+  const std::string path = slot.path + name;
+  const Fd file = open_path(path.c_str(), O_RDONLY);
+  if (file.error() == ENOENT) return "";
+  require(check(file.get(), "read", path.c_str()));
+  return read_up_to(file.get(), SIZE_MAX - 1, path);
+}
+
+void note_first_run(const Slot& slot) {
+  unlink((slot.path + "/applied").c_str());
+  timespec now[2];
+  clock_gettime(CLOCK_REALTIME, &now[0]);
+  now[1] = now[0];
+  require(utimensat(AT_FDCWD, (slot.path + "/label").c_str(), now, 0), "note the time in", slot.path.c_str());
+}
+
+}  // namespace
+
+bool is_fresh(const Slot& slot) { return list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty(); }
+
+bool is_still_mounted(int slot) {
+  const std::string noted = link_target_at(slot, kNamespaceNote);
+  if (noted.empty()) return false;
+  for (const std::string& pid : list_directory("/proc").value_or(std::vector<std::string>())) {
+    if (link_target_at(AT_FDCWD, text_of("/proc/{}/ns/mnt", pid)) == noted) return true;
+  }
+  forget_namespace(slot);
+  return false;
+}
+
+// An overlay without changes has no past.
+std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules) {
+  const auto held = list_directory(slot.upper());
+  const bool has_past = !held || !held->empty();
+  const std::set<std::string> stored = common_hide_rules_of(slot);
+  std::set<std::string> common = rules;
+  // One that names the project's old path would be read back as naming the new one.
+  std::erase_if(common, [&](const std::string& rule) {
+    return rebase_rule(rebase_rule(rule, slot.project, slot.made_in), slot.made_in, slot.project) != rule;
+  });
+  if (has_past) std::erase_if(common, [&](const std::string& rule) { return !stored.contains(rule); });
+  if (common != stored) {
+    std::vector<std::string> written;
+    written.reserve(common.size());
+    for (const std::string& rule : common) written.push_back(rebase_rule(rule, slot.project, slot.made_in));
+    replace_file(slot.path + "/hidden", join(written, kBetweenRules));
+  }
+  // Even `git status` leaves something there, which has no bearing on the files.
+  if (!has_past || held == std::vector<std::string>{".git"}) note_first_run(slot);
+  return common;
+}
+
+std::set<std::string> unseen_by_any_run(const Slot& slot) {
+  const std::string text = read_note(slot, "/unseen");
+  const auto paths = split(text, kNul);
+  return {paths.begin(), paths.end()};
+}
+
+void note_unseen(const Slot& slot, std::set<std::string> paths) {
+  const std::set<std::string> stored = unseen_by_any_run(slot);
+  if (!stored.empty() && !is_fresh(slot)) paths.insert(stored.begin(), stored.end());
+  if (paths != stored) replace_file(slot.path + "/unseen", join(paths, kNul));
+}
+
+AppliedFiles::AppliedFiles(const Slot& slot) : slot_(slot), exists_(link_status_of(slot.path + "/applied")) {
+  const std::string text = read_note(slot, "/applied");
+  const auto fields = split(text, kNul);
+  for (size_t index = 0; index + 1 < fields.size(); index += 2) stamps_[std::string(fields[index + 1])] = fields[index];
+}
+
+bool AppliedFiles::has(const std::string& path, const struct stat& file) const {
+  const auto found = stamps_.find(path);
+  return found != stamps_.end() && found->second == stamp_of(file);
+}
+
+void AppliedFiles::add(const std::string& path, const struct stat& file) { stamps_[path] = stamp_of(file); }
+
+void AppliedFiles::write() const {
+  std::string text;
+  for (const auto& [path, stamp] : stamps_) text += text_of("{2}{0}{2}{1}{2}", stamp, path, '\0');
+  replace_file(slot_.path + "/applied", text);
+}
+
+void note_root_mode(const Slot& slot) {
+  const std::string path = slot.path + "/mode";
+  const auto root = link_status_of(slot.upper());
+  unlink(path.c_str());
+  if (!root || symlink(std::to_string(root->st_mode).c_str(), path.c_str()) != 0) require(-1, "write", path.c_str());
+}
+
+std::optional<mode_t> noted_root_mode(const Slot& slot) {
+  return parse_number(link_target_at(AT_FDCWD, slot.path + "/mode"), UINT16_MAX);
+}
+
+timespec first_run_on(const Slot& slot) { return link_status_of(slot.path + "/label").value().st_mtim; }
+
+std::set<std::string> common_hide_rules_of(const Slot& slot) {
+  const std::string text = read_small_file(slot.path + "/hidden").value_or("");
+  std::set<std::string> rules;
+  for (size_t start = 0, end = 0; start < text.size(); start = end + kBetweenRules.size()) {
+    end = std::min(text.find(kBetweenRules, start), text.size());
+    const std::string stored = text.substr(start, end - start);
+    const std::string rule = rebase_rule(stored, slot.made_in, slot.project);
+    // Otherwise it named the project's new path while the project was not there yet.
+    if (rebase_rule(rule, slot.project, slot.made_in) == stored) rules.insert(rule);
+  }
+  return rules;
+}
+
+Status note_namespace(int lock, int proc) {
+  const std::string name = link_target_at(proc, "self/ns/mnt");
+  return check(kernel::call(SYS_symlinkat, name.c_str(), lock, kNamespaceNote), "note that an overlay is mounted");
+}
+
+void forget_namespace(int lock) { unlinkat(lock, kNamespaceNote, 0); }
+
+}  // namespace sbx::changes

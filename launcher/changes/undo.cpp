@@ -1,0 +1,254 @@
+#include "changes/undo.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "changes/replace.hpp"
+#include "changes/walk.hpp"
+#include "util/files.hpp"
+#include "util/times.hpp"
+
+namespace sbx::changes {
+namespace {
+
+using Kind = Change::Kind;
+using PathSet = std::set<std::string, PathOrder>;
+
+bool is_chosen(const std::string& path, const Paths& paths) {
+  return paths.empty() || std::any_of(paths.begin(), paths.end(), [&](const auto& it) { return is_within(path, it); });
+}
+
+bool leads_to_chosen(const std::string& path, const Paths& paths) {
+  return std::any_of(paths.begin(), paths.end(), [&](const auto& it) { return is_beneath(it, path); });
+}
+
+bool has_any_within(const PathSet& paths, const std::string& directory) {
+  const auto next = paths.lower_bound(directory);
+  return next != paths.end() && is_within(*next, directory);
+}
+
+class Planner {
+ public:
+  Planner(const History& history, const Paths& paths) : history_(history), paths_(paths) {}
+
+  UndoPlan run(unsigned id) && {
+    gather(id);
+    if (is_whole_) look_through_project();
+    look_at_recorded_paths();
+    plan_.batches = {{project_, history_.copies(), {}, true}, {"/", history_.copies(), {}, true}};
+    for (auto entry = present_.rbegin(); entry != present_.rend(); ++entry) plan_deletion(entry->first, entry->second);
+    for (const auto& [path, record] : wanted_) plan_restoring(path, record);
+    for (const std::string& path : closed_) plan_opening(path);
+    return std::move(plan_);
+  }
+
+ private:
+  // What the step and those after it replaced, up to a snapshot, which knows the rest. The earliest word counts.
+  void gather(unsigned id) {
+    const auto& ids = history_.ids();
+    for (auto next = std::find(ids.begin(), ids.end(), id); next != ids.end() && !is_whole_; ++next) {
+      is_whole_ = history_.read_heading(*next).kind == Step::Kind::snapshot;
+      Records records = is_whole_ ? history_.whole_snapshot(*next) : history_.read(*next).records;
+      if (!is_whole_) take_sizes_from_copies(records);
+      wanted_.merge(records);
+    }
+    // A later step may know of files in a directory that an earlier one says was not there.
+    for (auto& [path, record] : wanted_) {
+      const auto parent = wanted_.find(parent_of(path));
+      if (parent != wanted_.end() && !S_ISDIR(parent->second.mode) && parent->second.mode != Record::kLeftOut)
+        record = {};
+    }
+  }
+
+  // A file without a copy was never replaced. And a program that had one open may have written on.
+  void take_sizes_from_copies(Records& records) {
+    for (auto entry = records.begin(); entry != records.end();) {
+      Record& record = entry->second;
+      const auto copy = record.has_content() ? copies_.status_of(record.copy) : std::nullopt;
+      if (copy) record.size = copy->st_size;
+      entry = record.has_content() && !copy ? records.erase(entry) : std::next(entry);
+    }
+  }
+
+  void look_through_project() {
+    Beneath tree(project_);
+    const auto visit = [&](const std::string& relative, const struct stat& file) {
+      const std::string path = tree.whole(relative);
+      const auto record = wanted_.find(path);
+      if (record != wanted_.end() && record->second.mode == Record::kLeftOut) return false;
+      if (!is_chosen(path, paths_) && !leads_to_chosen(path, paths_)) return false;
+      present_.emplace_hint(present_.end(), path, file);
+      return true;
+    };
+    walk_project(tree, {.visit = visit,
+                        .closed = [&](const std::string& path) { closed_.insert(tree.whole(path)); },
+                        .passed_over = [&](const std::string& path) { untouchable_.insert(tree.whole(path)); }});
+  }
+
+  void look_at_recorded_paths() {
+    for (const auto& [path, record] : wanted_) {
+      if (record.mode == Record::kLeftOut) {
+        if (is_chosen(path, paths_) || leads_to_chosen(path, paths_)) plan_.not_recorded.push_back(path);
+        continue;
+      }
+      if (present_.contains(path) || !(is_chosen(path, paths_) || leads_to_chosen(path, paths_))) continue;
+      const auto file = everywhere_.status_of(path.substr(1));
+      if (file && is_kept_type(file->st_mode)) present_.emplace(path, *file);
+      if (!file && record.mode != 0) want_missing_parents(path, record);
+    }
+  }
+
+  void want_missing_parents(const std::string& path, const Record& child) {
+    const std::string parent(parent_of(path));
+    if (wanted_.contains(parent)) return;
+    const auto there = everywhere_.status_of(parent.substr(1));
+    // In the project, whatever has taken its place makes way.
+    if (there ? S_ISDIR(there->st_mode) || !is_beneath(parent, project_) : errno == EACCES) return;
+    if (there) present_.emplace(parent, *there);
+    wanted_[parent] = {.mode = S_IFDIR | 0755, .owner = child.owner, .group = child.group, .modified = {0, UTIME_NOW}};
+    want_missing_parents(parent, child);
+  }
+
+  void add(Change change) {
+    Batch& batch = plan_.batches[is_within(change.path, project_) ? 0 : 1];
+    change.path = std::string(relative_to(change.path, batch.root));
+    batch.changes.push_back(std::move(change));
+  }
+
+  void plan_deletion(const std::string& path, const struct stat& file) {
+    const auto wanted = wanted_.find(path);
+    const mode_t mode = wanted != wanted_.end() ? wanted->second.mode : 0;
+    if (mode != 0 && S_ISDIR(mode) == S_ISDIR(file.st_mode)) return;
+    if ((!is_chosen(path, paths_) && !S_ISDIR(mode)) || has_any_within(closed_, path)) return;
+    if (untouchable_.contains(path + "/.git")) plan_.repositories.push_back(path);
+    if (!has_any_within(untouchable_, path)) add({Kind::deleted, path, file});
+  }
+
+  void plan_restoring(const std::string& path, const Record& record) {
+    if (record.mode == 0 || record.mode == Record::kLeftOut) return;
+    if (path != project_ && find_enclosing(closed_, parent_of(path)) != closed_.end()) return;
+    const auto found = present_.find(path);
+    const bool is_there = found != present_.end() && S_ISDIR(found->second.st_mode) == S_ISDIR(record.mode);
+    if (!is_chosen(path, paths_) && (is_there || !S_ISDIR(record.mode) || !leads_to_chosen(path, paths_))) return;
+    if (!is_there) {
+      if (!has_any_within(closed_, path)) add({Kind::added, path, {}, record.status(), record.copy});
+    } else if (differs(path, record, found->second)) {
+      add({Kind::changed, path, found->second, record.status(), record.copy});
+    }
+  }
+
+  bool differs(const std::string& path, const Record& record, const struct stat& file) {
+    if (record.mode != file.st_mode) return true;
+    if (!record.has_content() || record.vouches_for(file)) return false;
+    return record.size != file.st_size || !has_same_content(everywhere_, path.substr(1), copies_, record.copy, file);
+  }
+
+  // One that is to go has to be opened first. What is in it shows in the next round.
+  void plan_opening(const std::string& path) {
+    plan_.closed.push_back(path);
+    const auto wanted = wanted_.find(path);
+    struct stat opened = present_.at(path);
+    opened.st_mode |= S_IRWXU;
+    if ((wanted == wanted_.end() || !S_ISDIR(wanted->second.mode)) && opened.st_uid == geteuid() &&
+        is_chosen(path, paths_))
+      add({Kind::changed, path, present_.at(path), opened});
+  }
+
+  const History& history_;
+  const Paths& paths_;
+  const std::string& project_ = history_.project();
+  Beneath everywhere_{"/"};
+  Beneath copies_{history_.copies()};
+  Records wanted_;
+  bool is_whole_ = false;  // what is not wanted is to go
+  std::map<std::string, struct stat, PathOrder> present_;
+  PathSet closed_;
+  PathSet untouchable_;
+  UndoPlan plan_;
+};
+
+// If something may have been built from a version that is being replaced, and stays, the old time would make a build
+// take that for up to date. Such a file gets the present time, as it would from git.
+void outdate_what_was_built(Batch& batch) {
+  const auto replaces = [](const Change& change) {
+    return change.kind == Kind::changed && S_ISREG(change.now.st_mode);
+  };
+  if (std::none_of(batch.changes.begin(), batch.changes.end(), replaces)) return;
+  std::set<std::string_view> going;
+  for (const Change& change : batch.changes) going.insert(change.path);
+  timespec newest{};
+  Beneath tree(batch.root);
+  walk_project(tree, {[&](const std::string& path, const struct stat& file) {
+                 if (S_ISREG(file.st_mode) && is_later(file.st_mtim, newest) && !going.contains(path))
+                   newest = file.st_mtim;
+                 return true;
+               }});
+  for (Change& change : batch.changes) {
+    if (replaces(change) && is_later(newest, change.old.st_ctim)) change.now.st_mtim = {0, UTIME_NOW};
+  }
+}
+
+bool has_changes(const UndoPlan& plan) {
+  return std::any_of(plan.batches.begin(), plan.batches.end(),
+                     [](const Batch& batch) { return !batch.changes.empty(); });
+}
+
+void write_out(const Batch& batch) {
+  Beneath tree(batch.root);
+  std::set<dev_t> done;
+  for (const Change& change : batch.changes) {
+    const Fd directory = open_at(tree.directory_of(change.path), ".", O_RDONLY | O_DIRECTORY);
+    struct stat status {};
+    if (directory.valid() && fstat(directory.get(), &status) == 0 && done.insert(status.st_dev).second)
+      require(syncfs(directory.get()), "write out", tree.whole(change.path).c_str());
+  }
+}
+
+}  // namespace
+
+std::optional<unsigned> step_to_undo(const History& history, const Paths& paths) {
+  const auto& ids = history.ids();
+  for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
+    const Step step = history.read(*id);
+    const bool has_goal = std::find(ids.begin(), ids.end(), step.other) != ids.end();
+    if (step.kind == Step::Kind::undo && history.is_unfinished(*id) && has_goal && id == ids.rbegin())
+      return step.other;
+    const auto concerns = [&](const auto& entry) { return is_chosen(entry.first, paths); };
+    if (paths.empty() || step.kind == Step::Kind::snapshot ||
+        std::any_of(step.records.begin(), step.records.end(), concerns))
+      return *id;
+  }
+  return std::nullopt;
+}
+
+UndoPlan plan_undo(const History& history, unsigned id, const Paths& paths) { return Planner(history, paths).run(id); }
+
+Undone undo(const History& history, unsigned id, const Paths& paths, History& saved_in, const run::Warn& warn) {
+  const auto interrupted = interrupted_step(saved_in);
+  if (interrupted) clear_drafts(*interrupted, warn);
+  Undone undone{plan_undo(history, id, paths)};
+  std::optional<Saving> saving;
+  for (UndoPlan plan = undone.plan; has_changes(plan);) {
+    outdate_what_was_built(plan.batches[0]);
+    saving.emplace(saved_in, Step::Kind::undo, id, plan.batches);
+    undone.saved_as = saving->id();
+    undone.kept.clear();
+    for (const Batch& batch : plan.batches) {
+      for (Conflict& conflict : replace_files(batch, &*saving)) undone.kept.push_back(std::move(conflict));
+      write_out(batch);
+    }
+    if (plan.closed.empty() || !undone.kept.empty()) break;
+    plan = plan_undo(history, id, paths);
+    if (std::exchange(undone.plan.closed, plan.closed) == plan.closed) break;
+    for (size_t index = 0; index < plan.batches.size(); ++index) {
+      auto& all = undone.plan.batches[index].changes;
+      all.insert(all.end(), plan.batches[index].changes.begin(), plan.batches[index].changes.end());
+    }
+  }
+  if (saving) saving->finish();
+  if (!saving && interrupted && interrupted->kind == Step::Kind::undo) saved_in.finish(interrupted->id);
+  return undone;
+}
+
+}  // namespace sbx::changes

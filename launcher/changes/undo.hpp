@@ -1,0 +1,34 @@
+// Returns a project to how it was before a step of its history.
+#pragma once
+
+#include "changes/change.hpp"
+#include "changes/history.hpp"
+#include "run/service.hpp"
+
+namespace sbx::changes {
+
+// Absolute. None stands for all.
+using Paths = std::vector<std::string>;
+
+// The last step that has to do with the paths, or the one that an interrupted undo was going back to.
+std::optional<unsigned> step_to_undo(const History& history, const Paths& paths);
+
+struct UndoPlan {
+  std::vector<Batch> batches;  // the project's, then one for all that an apply changed elsewhere
+  Paths not_recorded;          // left out of the snapshot, and left as they are
+  Paths repositories;          // new since, and in the way of removing their directories
+  Paths closed;                // directories that cannot be looked into
+};
+
+UndoPlan plan_undo(const History& history, unsigned id, const Paths& paths);
+
+struct Undone {
+  UndoPlan plan;
+  std::vector<Conflict> kept;
+  std::optional<unsigned> saved_as;  // nothing if there was nothing to do
+};
+
+// `saved_in` is the same history, unless that is an earlier directory's.
+Undone undo(const History& history, unsigned id, const Paths& paths, History& saved_in, const run::Warn& warn);
+
+}  // namespace sbx::changes
