@@ -36,23 +36,31 @@ only if it is the first argument. Options end at -- or at the program.
 *sbx-launch* test [--json]
 	Try each layer of the sandbox on this host.
 
-*sbx-launch* changes list [--json] [--slot N] [PATH...]
-	Show what this project's kept overlays hold.
+*sbx-launch* changes list [--json] [--slot N] [--overlay DIR] [-s BOX] [PATH...]
+	Show the files and commits that this project's kept overlays hold. The last three flags choose among the overlays,
+	here and in the next three commands.
 
-*sbx-launch* changes diff [--slot N] [PATH...]
-	Show it as a patch.
+*sbx-launch* changes diff [--stat] [PATH...]
+	Show it as a patch for *git apply*, or count its lines.
 
-*sbx-launch* changes apply [--force] [--slot N] [PATH...]
-	Make it real.
+*sbx-launch* changes apply [--force] [PATH...]
+	Make it real. With --force, also where the original has changed or was hidden. What is replaced is saved for *undo*.
 
-*sbx-launch* changes discard [--slot N] [PATH...]
+*sbx-launch* changes discard [PATH...]
 	Throw it away.
 
+*sbx-launch* snapshot [DIR]
+	Record a project now, as --snapshot does before a launch.
+
+*sbx-launch* undo [--list | --diff | --stat | --clear] [--to ID] [PATH...]
+	Return the project to how it was at its last snapshot, or before the last apply or undo. --diff and --stat only show
+	what has changed since. --list shows the ten steps that are kept, --to chooses one, and --clear deletes them.
+
 *sbx-launch* store list [--json]
-	Show the kept overlays of all projects.
+	Show the kept overlays and snapshots of all projects.
 
 *sbx-launch* store prune [--force]
-	Remove the empty ones, and with --force those whose project is not found.
+	Remove the empty overlays, and with --force all whose project is not found.
 
 *sbx-launch* box create NAME [--agent AGENT] [--user ACCOUNT] [OPTIONS]
 	Make a lasting sandbox with a home of its own; the newest is the default.
@@ -167,6 +175,9 @@ only if it is the first argument. Options end at -- or at the program.
 
 *--project* DIR
 	Really writable, but for git's hooks and settings.
+
+*--snapshot*
+	Record the project first, so that *sbx-launch undo* can bring it back.
 
 ## Network
 

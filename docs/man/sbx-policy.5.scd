@@ -74,6 +74,9 @@ then the file, then the flags.
 *overlays*
 	*{DIR: "keep"}* or *{DIR: "discard"}*: copy-on-write over a directory
 
+*snapshot*
+	Record the project before the program starts, so that *sbx-launch undo* can bring it back
+
 *network*
 	The host's (default), none, or an allowlist; port rules
 

@@ -139,9 +139,9 @@ TEST_F(Losses, NotOnAFullDisk) {
       failures=0
       until as_user "$@" >&2; do failures=$((failures + 1)); truncate -s -16K $TOP/small/filler; [ $failures -lt 60 ]; done
       rm $TOP/small/filler
-      [ $failures -gt 0 ] || [ "$1 $2" = "$easy" ]
+      [ $failures -gt 0 ] || [ $full = project -a $2 != changes ]
     }
-    [ $1 = store ] || easy='sbx snapshot'
+    full=$1
     for n in 1 2 3; do head -c 40000 /dev/urandom >big$n; done
     before=$(sh $TOP/tree)
     squeeze sbx snapshot

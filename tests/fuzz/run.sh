@@ -7,7 +7,7 @@ set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 build=$1 seconds=$2
 shift 2
-(($#)) || set -- agents dns host_entry host_text policy process_plan program proxy_reply wire
+(($#)) || set -- agents dns host_entry host_text policy process_plan program proxy_reply step wire
 
 # Writes each argument, with its backslash escapes, to a file of its own.
 seed() {
@@ -40,6 +40,7 @@ make_seeds() {
         '{"backend": "auto", "container": {"image": "a", "engine": "b"}, "readonly_root": true, "$schema": ""}'
       ;;
     process_plan) seed '\x40\01' '\xe0\xff\xff' ;;
+    step) seed 'sbx-step 1\0undo\00005 1 1 \000033188 0 0 2 7 1 2 3 4 2.1 a/b\00000 0 0 0 0 0 0 0 0  /c\0end' ;;
     program)
       seed '#! /usr/bin/env -S a b \n'
       echo 'int main(void) { return 0; }' |
