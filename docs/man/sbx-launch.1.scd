@@ -255,7 +255,7 @@ it was not found.
 	The backend, unless the policy names one.
 
 *XDG_CONFIG_HOME*, *XDG_DATA_HOME*, *XDG_STATE_HOME*
-	Where profiles and boxes, boxes' homes, and kept overlays are.
+	Where profiles and boxes, boxes' homes, and kept overlays and snapshots are.
 
 *HTTPS_PROXY*, *NO_PROXY*
 	Honoured by the allowlist's relay.

@@ -37,6 +37,8 @@ void refuse_if_forbidden(const std::string& path, const std::vector<std::string>
 void keep_relative_hide_rules(Policy& options) {
   for (auto [key, rule] : std::exchange(options.hide, {})) {
     const bool is_relative = !rule.relative.empty();
+    if (is_relative && !rule.optional && !link_status_of(rule.path))
+      fail("{}: {} does not exist; end it with ? if it is meant for other projects", rule.origin.label, rule.path);
     rule.optional = rule.optional || is_relative;  // the box outlasts the directory that it was made in
     options.add_hide(rule);
     if (!is_relative) continue;
@@ -46,12 +48,25 @@ void keep_relative_hide_rules(Policy& options) {
   }
 }
 
-void hide_in_every_project(const Box& box, Policy& policy) {
+// Were they merged with the rest, they would start wherever the box is launched.
+std::vector<HideRule> take_relative_hide_rules(Value& document, const std::string& file) {
   std::vector<HideRule> relative;
-  std::erase_if(policy.hide, [&](const auto& entry) {
-    if (!entry.second.relative.empty()) relative.push_back(entry.second);
-    return !entry.second.relative.empty();
-  });
+  for (Value& member : document.children) {
+    if (member.key != "hide") continue;
+    std::erase_if(member.children, [&](const Value& item) {
+      if (item.type != Value::Type::string) return false;
+      HideRule rule = parse_hide_rule(item.text);
+      rule.relative = PathExpander(this_machine(), file).expand(rule.path, true).value_or("/");
+      rule.origin = {text_of("{}:{}", file, item.line), Origin::Source::box_definition};
+      rule.optional = true;
+      if (!rule.relative.starts_with('/')) relative.push_back(rule);
+      return !rule.relative.starts_with('/');
+    });
+  }
+  return relative;
+}
+
+void hide_in_every_project(const Box& box, const std::vector<HideRule>& relative, Policy& policy) {
   if (relative.empty()) return;
   // A rule that names a path in full wins.
   const auto named = policy.hide;
@@ -59,17 +74,16 @@ void hide_in_every_project(const Box& box, Policy& policy) {
     if (problem_with_grant(project)) continue;
     for (HideRule rule : relative) {
       rule.path = join_path(project, rule.relative);
-      rule.optional = true;
       policy.add_hide(std::move(rule));
     }
   }
   for (const auto& [key, rule] : named) policy.add_hide(rule);
 }
 
-Policy stored_policy(const Box& box) {
+Policy stored_policy(const Value& document, const std::string& name) {
   Policy policy;
   PolicyLoader(policy).merge_profile("workspace");
-  PolicyLoader(policy).merge_box_definition(box.policy, definition_of(box.name));
+  PolicyLoader(policy).merge_box_definition(document, definition_of(name));
   return policy;
 }
 
@@ -124,7 +138,7 @@ std::optional<std::string> problem_with_grant(const std::string& path) {
 
 // In the order in which the planner lets one rule win over another.
 std::map<std::string, Access> grants_of(const Box& box) {
-  const Policy policy = stored_policy(box);
+  const Policy policy = stored_policy(box.policy, box.name);
   std::map<std::string, Access> grants;
   const auto add = [&](const PathEntry& entry, Access access) {
     if (entry.origin.source == Origin::Source::box_definition) grants[entry.path] = access;
@@ -161,10 +175,20 @@ bool remove_stored_rules(Box& box, const std::string& path, bool with_overlays) 
   return removed > 0;
 }
 
+void add_overlay(Box& box, const std::string& path) {
+  auto& members = box.policy.children;
+  if (box.policy.find("overlays") == nullptr) box.policy.add("overlays", Value::object());
+  std::find_if(members.begin(), members.end(), [](const Value& member) {
+    return member.key == "overlays";
+  })->add(escape_path(path) + (path.ends_with('?') ? "/" : ""), Value::string(kRetentions.name(Retention::keep)));
+}
+
 Policy policy_of(const Box& box) {
   const std::vector<std::string> sbxs_own = own_directories();
   Resolver resolver(this_machine());
-  Policy policy = stored_policy(box);
+  Value document = box.policy;
+  const std::vector<HideRule> relative = take_relative_hide_rules(document, definition_of(box.name));
+  Policy policy = stored_policy(document, box.name);
   const std::string home = home_directory().value_or("/");
 
   // Whatever the profiles say, the user's home and the working directory are not the box's.
@@ -182,7 +206,7 @@ Policy policy_of(const Box& box) {
     entry.is_literal = true;
     refuse_if_forbidden(entry.path, sbxs_own, resolver);
   });
-  hide_in_every_project(box, policy);
+  hide_in_every_project(box, relative, policy);
   for (const std::string& own : sbxs_own) policy.add_hide({{own, true, {"box " + box.name}}});
   policy.private_root = policy.pid_namespace = true;
   policy.home = HomeMode::empty;

@@ -24,6 +24,9 @@ std::map<std::string, Access> grants_of(const Box& box);
 // Takes away what it was given for this very path when it was made. Returns whether there was anything.
 bool remove_stored_rules(Box& box, const std::string& path, bool with_overlays);
 
+// Makes the path copy-on-write for it.
+void add_overlay(Box& box, const std::string& path);
+
 // Grants with a problem are left out.
 Policy policy_of(const Box& box);
 

@@ -22,12 +22,18 @@ bool leaves_something_out(const RepositoryReport& report) {
 void note_applied(const SlotChoice& choice, const std::set<std::string, PathOrder>& pending) {
   AppliedFiles applied(choice.slot);
   Beneath tree(choice.slot.target);
+  std::set<std::string> directories;
   for (const Change& change : choice.chosen.files) {
-    if (change.is_directory() || change.kind == Change::Kind::deleted || pending.contains(change.path)) continue;
+    if (pending.contains(change.path)) continue;
+    if (change.is_directory()) directories.insert(change.path);
+    directories.emplace(parent_of('/' + change.path).substr(1));
     // One that the host has edited since has another time.
-    const auto file = tree.status_of(change.path);
+    const auto file = change.is_directory() ? std::nullopt : tree.status_of(change.path);
     if (file && file->st_size == change.now.st_size && is_same_time(file->st_mtim, change.now.st_mtim))
       applied.add(change.path, *file);
+  }
+  for (const std::string& path : directories) {
+    if (const auto directory = tree.status_of(path)) applied.add(path, *directory);
   }
   applied.write();
 }
@@ -38,7 +44,6 @@ class SlotApplier {
       : choice_(choice), history_(history), saving_(saving) {}
 
   void write(const Batch& batch) {
-    if (!batch.changes.empty()) AppliedFiles(slot_).write();
     applied_.kept = replace_files(batch, saving_ ? &*saving_ : nullptr);
     for (const Conflict& conflict : applied_.kept) pending_.emplace(relative_to(conflict.path, slot_.target));
     for (const GitPath& git : choice_.chosen.repositories) {
@@ -46,7 +51,7 @@ class SlotApplier {
       // Even commits alone make a step, or `undo` would go back further than its user thinks.
       if (!report.items.empty() && !saving_) saving_.emplace(history_, Step::Kind::apply, 0, std::span<const Batch>());
       if (report.failure) pending_.insert(git.outermost + '/');
-      if (leaves_something_out(report) && git.state == GitPath::State::directory) to_keep_.push_back(&git);
+      if (leaves_something_out(report) && git.state != GitPath::State::deleted) to_keep_.push_back(&git);
     }
     if (saving_)
       require(syncfs(Beneath(slot_.target).open("", O_RDONLY | O_DIRECTORY).get()), "write out", slot_.target.c_str());

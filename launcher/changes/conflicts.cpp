@@ -2,6 +2,7 @@
 
 #include <sys/xattr.h>
 
+#include "changes/ages.hpp"
 #include "changes/slot_notes.hpp"
 #include "host/glob.hpp"
 #include "host/local.hpp"
@@ -39,6 +40,10 @@ bool has_mark(const Slot& slot, const std::string& path, const char* mark) {
   return lgetxattr(join_path(slot.upper(), path).c_str(), mark, nullptr, 0) >= 0;
 }
 
+std::string parent_in_slot(const std::string& path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/') + 1, 1) - 1);
+}
+
 class Judge {
  public:
   Judge(const Slot& slot, const std::vector<Change>& changes, const Records& interrupted)
@@ -47,62 +52,81 @@ class Judge {
     for (const Change& change : changes) {
       if (change.kind == Kind::deleted) deleted_sizes_.insert(change.old.st_size);
     }
+    for (const auto& [path, record] : interrupted) half_done_.emplace(parent_of(path));
   }
 
   // Empty if there is none.
   std::string_view objection_to(const Change& change, const std::string& path) const {
-    // A file that the sandbox renamed, or that sbx is part of the way through applying, looks like one that was
-    // removed.
-    const bool is_first_attempt = !applied_.has_apply_begun();
-    if (change.kind == Kind::added) {
-      const bool is_removed = is_first_attempt && !change.is_directory() &&
-                              !deleted_sizes_.contains(change.now.st_size) && was_copied_from_removed(change);
-      return is_removed ? "was removed since" : "";
-    }
-    if (find_enclosing(hidden_, path) != hidden_.end()) return "was hidden from the sandbox";
-    if (change.path.empty()) return noted_root_mode(slot_) != (change.old.st_mode | S_IRWXU) ? "has changed since" : "";
-    if (change.is_directory())
-      return is_first_attempt && is_later(change.old.st_ctim, since_) ? "has changed since" : "";
-    if (is_first_attempt && change.kind == Kind::changed && lies_in_newcomer(change.path))
-      return "was moved there since";
-    if (!is_later(change.old.st_ctim, since_) || applied_.has(change.path, change.old)) return "";
-    const auto known = interrupted_.find(path);
-    return known != interrupted_.end() && is_same_version(known->second.status(), change.old) ? ""
-                                                                                              : "has changed since";
+    constexpr std::string_view kChangedSince = "the original has changed since";
+    const timespec since = ages_.since(change.path);
+    if (change.kind != Kind::deleted && completes_a_repository(change.path))
+      return "it would make its directory a git repository, whose settings git obeys";
+    if (change.kind == Kind::added)
+      return was_copied_from_removed(change, since) ? "the original was removed since" : "";
+    if (find_enclosing(hidden_, path) != hidden_.end()) return "the original was hidden from the sandbox";
+    if (change.path.empty()) return noted_root_mode(slot_) != (change.old.st_mode | S_IRWXU) ? kChangedSince : "";
+    if (has_changed(change.path, change.old, since)) return kChangedSince;
+    return lies_in_newcomer(change.path, since) ? "the original was moved there since" : "";
   }
 
  private:
-  // It began as a copy of an original, and its directory on the host has been changed since.
-  bool was_copied_from_removed(const Change& change) const {
-    if (!has_mark(slot_, change.path, "user.overlay.origin")) return false;
-    std::optional<struct stat> directory;
-    for (std::string path = join_path(slot_.target, change.path); !directory;)
-      directory = link_status_of(path = std::string(parent_of(path)));
-    return is_later(directory->st_mtim, since_);
+  // And not by sbx's own doing.
+  bool has_changed(const std::string& path, const struct stat& file, const timespec& since) const {
+    if (!is_later(file.st_ctim, since) || applied_.has(path, file)) return false;
+    const std::string whole = join_path(slot_.target, path);
+    const auto known = interrupted_.find(whole);
+    if (S_ISDIR(file.st_mode)) return known == interrupted_.end() && !half_done_.contains(whole);
+    return known == interrupted_.end() || !is_same_version(known->second.status(), file);
   }
 
-  // Moving a directory leaves the times of its files as they were. One that the overlay never copied was not there
-  // then.
-  bool lies_in_newcomer(std::string path) const {
-    for (size_t slash = 0; (slash = path.rfind('/')) != std::string::npos;) {
-      path.resize(slash);
-      const auto [known, is_new] = newcomers_.try_emplace(path);
-      if (is_new && !has_mark(slot_, path, "user.overlay.origin") && !has_mark(slot_, path, "user.overlay.opaque")) {
-        const auto original = link_status_of(join_path(slot_.target, path));
-        known->second = original && is_later(original->st_ctim, since_);
+  // It began as a copy of an original, and its directory on the host has been changed since. A file that the sandbox
+  // renamed looks just the same.
+  bool was_copied_from_removed(const Change& change, const timespec& since) const {
+    if (change.is_directory() || deleted_sizes_.contains(change.now.st_size) ||
+        !has_mark(slot_, change.path, "user.overlay.origin"))
+      return false;
+    std::string path = change.path;
+    std::optional<struct stat> directory;
+    do directory = link_status_of(join_path(slot_.target, path = parent_in_slot(path)));
+    while (!directory && !path.empty());
+    return directory && is_later(directory->st_mtim, since) && has_changed(path, *directory, since);
+  }
+
+  // Moving a directory leaves the times of its files as they were. It moves its own change time and not the other, as
+  // a new entry would. And one that the overlay never copied was not there then.
+  bool lies_in_newcomer(std::string path, const timespec& since) const {
+    while (!(path = parent_in_slot(path)).empty()) {
+      const auto [known, is_new] = doubted_.try_emplace(path);
+      if (const auto original = is_new ? link_status_of(join_path(slot_.target, path)) : std::nullopt) {
+        const bool is_known =
+            has_mark(slot_, path, "user.overlay.origin") || has_mark(slot_, path, "user.overlay.opaque");
+        if (!is_known || !is_same_time(original->st_ctim, original->st_mtim)) known->second = original;
       }
-      if (known->second) return true;
+      if (known->second && has_changed(path, *known->second, since)) return true;
     }
     return false;
   }
 
+  // Git takes any directory with these for a repository, whatever its name.
+  bool completes_a_repository(const std::string& path) const {
+    const std::string_view name = base_name(path);
+    if (name != "HEAD" && name != "objects" && name != "refs" && name != "commondir") return false;
+    const auto has = [&](const char* part) {
+      const std::string beside = join_path('/' + parent_in_slot(path), part);
+      const auto own = link_status_of(slot_.upper() + beside);
+      return own ? !S_ISCHR(own->st_mode) : link_status_of(slot_.target + beside).has_value();
+    };
+    return has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
+  }
+
   const Slot& slot_;
   const Records& interrupted_;
-  const timespec since_ = first_run_on(slot_);
+  const Ages ages_{slot_};
   const AppliedFiles applied_{slot_};
   Paths hidden_ = hidden_by_rules(slot_);
+  Paths half_done_;
   std::set<off_t> deleted_sizes_;
-  mutable std::map<std::string, bool> newcomers_;
+  mutable std::map<std::string, std::optional<struct stat>> doubted_;
 };
 
 }  // namespace

@@ -92,6 +92,12 @@ Step History::load(unsigned id, bool with_records) const {
   return step;
 }
 
+unsigned History::last_snapshot() const {
+  const auto is_snapshot = [this](unsigned id) { return read_heading(id).kind == Step::Kind::snapshot; };
+  const auto found = std::find_if(ids_.rbegin(), ids_.rend(), is_snapshot);
+  return found != ids_.rend() ? *found : 0;
+}
+
 Records History::whole_snapshot(unsigned id) const {
   Step step = read(id);
   if (step.other <= id) return std::move(step.records);
@@ -150,11 +156,22 @@ void History::flush() {
 
 void History::trim() {
   if (ids_.size() <= kStepsKept) return;
-  for (; ids_.size() > kStepsKept; ids_.erase(ids_.begin())) {
-    const std::string file = directory_of(ids_.front()) + "/step";
-    require(unlink(file.c_str()), "remove", file.c_str());
+  // Files may be fetched from a step one by one, and each of those undos is a step too.
+  const Step last = read_heading(ids_.back());
+  unsigned needed = last.kind == Step::Kind::undo ? last.other : 0;
+  const unsigned newest_snapshot = last_snapshot();
+  std::vector<unsigned> doomed;
+  for (size_t index = 0; index + kStepsKept < ids_.size(); ++index) {
+    const Step step = read_heading(ids_[index]);
+    if (step.id != needed && step.id != newest_snapshot) doomed.push_back(step.id);
+    if (step.id == needed && step.kind == Step::Kind::snapshot) needed = step.other;
   }
-  sweep();
+  for (const unsigned id : doomed) {
+    const std::string file = directory_of(id) + "/step";
+    require(unlink(file.c_str()), "remove", file.c_str());
+    std::erase(ids_, id);
+  }
+  if (!doomed.empty()) sweep();
 }
 
 void History::sweep() const {

@@ -35,6 +35,8 @@ class History {
 
   Step read(unsigned id) const { return load(id, true); }
   Step read_heading(unsigned id) const { return load(id, false); }
+  // 0 if there is none.
+  unsigned last_snapshot() const;
   // A snapshot's records for the whole project.
   Records whole_snapshot(unsigned id) const;
 
@@ -48,7 +50,8 @@ class History {
   // Waits until the copies are on disk.
   void flush();
 
-  // Removes the steps beyond those that are kept, and the copies that no step names.
+  // Removes the steps before the last ten, but for the newest snapshot and what the last undo went back to, and the
+  // copies that no step names.
   void trim();
   // Removes what a step that failed has left, as far as it can.
   void tidy() noexcept;

@@ -1,5 +1,6 @@
 #include "changes/leases.hpp"
 
+#include "changes/ages.hpp"
 #include "changes/repositories.hpp"
 #include "changes/slot_notes.hpp"
 #include "host/local.hpp"
@@ -69,7 +70,11 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
                                                          directory.path, policy.box, hide_rules));
     target.kept_overlays[directory.path] = {lease.slot.upper(), lease.slot.work(), lease.common_hide_rules};
     if (lease.replaces_another) warn(warning_of_predecessors({directory.path}));
-    if (!directory.is_home) catch_up_with_host(lease.slot, warn);
+    // A home's overlay is large and seldom applied, so no launch waits for this there.
+    if (!directory.is_home && !is_fresh(lease.slot)) {
+      catch_up_with_host(lease.slot, warn);
+      Ages(lease.slot).begin_run();
+    }
     if (!lease.is_spare) continue;
     warn(text_of("the overlay of {} is in use, so this launch takes slot {}, which has changes of its own",
                  directory.path, lease.slot.number));

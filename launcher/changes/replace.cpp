@@ -79,17 +79,6 @@ class Replacement {
       require(-1, "give away", path_.c_str());
   }
 
-  // The source is sbx's own, so its mode need not stand in the way.
-  Fd open_source() const {
-    Fd file = source_.try_open(change_.in_source(), O_RDONLY);
-    if (file.error() != EACCES) return file;
-    const Fd closed = source_.open(change_.in_source(), O_PATH);
-    chmod(path_of_descriptor(closed.get()).c_str(), S_IRUSR);
-    file = source_.try_open(change_.in_source(), O_RDONLY);
-    chmod(path_of_descriptor(closed.get()).c_str(), change_.now.st_mode & ALLPERMS);
-    return file;
-  }
-
   void write_draft() const {
     const struct stat& now = change_.now;
     const char* const draft = draft_.c_str();
@@ -107,7 +96,7 @@ class Replacement {
         open_at(directory_, draft, O_RDWR | O_NOFOLLOW | (S_ISREG(now.st_mode) ? O_CREAT | O_EXCL : 0), 0600);
     require(check(file.get(), "write", path_.c_str()));
     if (S_ISREG(now.st_mode)) {
-      const Fd content = open_source();
+      const Fd content = open_despite_mode(source_.directory_of(change_.in_source()), last_name(change_.in_source()));
       require(check(content.get(), "open the new version of", path_.c_str()));
       copy_content(content.get(), file.get(), path_);
     }
@@ -162,8 +151,8 @@ class Replacement {
     require(check(rename_in(directory_, draft_.c_str(), name_, RENAME_EXCHANGE), "put back", path_.c_str()));
     // In that moment, somebody may have written to the new file or put a third in its place.
     const auto draft = status_in(directory_, draft_.c_str());
-    const bool is_own = draft && draft->st_size == change_.now.st_size &&
-                        (change_.now.st_mtim.tv_nsec == UTIME_NOW || is_same_time(draft->st_mtim, change_.now.st_mtim));
+    const bool is_own =
+        draft && draft->st_size == change_.now.st_size && is_same_time(draft->st_mtim, change_.now.st_mtim);
     if (!is_own) fail("{} keeps changing; run this again when it has stopped", path_);
     return drop_draft(kChanged);
   }

@@ -92,8 +92,9 @@ bool has_host_used(const Slot& slot, const std::string& path, const timespec& si
   const auto inner = list_entries(join_path(slot.upper(), path)).value_or(std::vector<DirectoryEntry>());
   const bool is_repository = git::is_repository(AT_FDCWD, join_path(slot.target, path));
   return host && std::any_of(inner.begin(), inner.end(), [&](const DirectoryEntry& entry) {
-           const bool leads_on = !is_repository || entry.name == "modules";
-           return S_ISDIR(entry.type) && leads_on && has_host_used(slot, path + '/' + entry.name, since);
+           const bool leads_on = !is_repository || entry.name == "modules" || entry.name == "worktrees";
+           return S_ISDIR(entry.type) && leads_on &&
+                  has_host_used(slot, join_path('/' + path, entry.name).substr(1), since);
          });
 }
 
@@ -106,11 +107,13 @@ void catch_up_in(const Slot& slot, const std::string& outermost, const run::Warn
     const RepositoryCopy copy(slot, git);
     const git::Review review = git::review(copy.sides());
     holds_work = holds_work || !review.items.empty();
-    for (const git::Checkout& checkout : review.idle_indexes) idle.push_back(text_of("{}/{}index", git.path, checkout));
+    for (const git::Checkout& checkout : review.idle_indexes)
+      idle.push_back(join_path('/' + git.path, checkout + "index").substr(1));
     if (!review.is_behind_host || review.items.empty()) continue;
     warn(
-        text_of("the host has new commits in {}, which this run does not see, as the overlay holds git work of its own "
-                "there; see `sbx-launch changes list`",
+        text_of("the host has new commits in {}, but the overlay holds git work of its own there, so this run takes "
+                "their files for "
+                "uncommitted changes; `sbx-launch changes apply` brings the two together",
                 path_to_show(slot, git)));
   }
   for (const std::string& path : holds_work ? idle : std::vector{outermost}) discard_changes(slot, path);
@@ -139,18 +142,17 @@ RepositoryReport carry_repository(const Slot& slot, const GitPath& git) {
 }
 
 void catch_up_with_host(const Slot& slot, const run::Warn& warn) {
-  std::set<std::string> work_trees{slot.target};
-  if (is_beneath(slot.project, slot.target))
-    work_trees.insert(git::work_tree_around(slot.project).value_or(slot.target));
-  for (const std::string& work_tree : work_trees) {
-    if (!is_within(work_tree, slot.target)) continue;
-    const std::string path(relative_to(work_tree + "/.git", slot.target));
+  std::set<std::string> paths{git::is_repository(AT_FDCWD, slot.target) ? "" : ".git"};
+  const auto around = is_beneath(slot.project, slot.target) ? git::work_tree_around(slot.project) : std::nullopt;
+  if (around && is_within(*around, slot.target)) paths.emplace(relative_to(*around + "/.git", slot.target));
+  for (const std::string& path : paths) {
     const auto copied = link_status_of(join_path(slot.upper(), path));
     try {
       if (copied && S_ISDIR(copied->st_mode) && has_host_used(slot, path, first_change_to(slot, path)))
         catch_up_in(slot, path, warn);
     } catch (const Error& error) {
-      warn(text_of("this run may not see the host's latest commits in {}: {}", work_tree, error.what()));
+      warn(text_of("this run may not see the host's latest commits in {}: {}", join_path(slot.target, path),
+                   error.what()));
     }
   }
 }

@@ -15,7 +15,7 @@ class Copier {
  public:
   Copier(const Slot& slot, const GitPath& git, const std::string& into)
       : git_(git), host_(slot.target), upper_(slot.upper()) {
-    places_ = {host_.whole(git.path), into, {}, {}, first_change_to(slot, git.path)};
+    places_ = {host_.whole(git.path), into, {}, {}, git.comes_with_files, first_change_to(slot, git.path)};
   }
 
   git::Places run() && {

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "base/text.hpp"
+#include "util/content.hpp"
 #include "util/error.hpp"
 #include "util/opened_for_writing.hpp"
 #include "util/progress.hpp"
@@ -13,7 +14,9 @@
 namespace sbx::changes {
 namespace {
 
-std::string draft_name_of(const Record& record) { return text_of("{}-{}", kDraftName, record.copy); }
+std::string draft_name_of(const Step& step, const Record& record) {
+  return text_of("{}-{}-{}", kDraftName, step.time, record.copy);
+}
 
 bool replaces_a_file(const Change& change) { return change.old.st_mode != 0 && !S_ISDIR(change.old.st_mode); }
 
@@ -81,14 +84,15 @@ void Saving::add(const Batch& batch) {
   }
 }
 
-std::string Saving::draft_name(const std::string& path) const { return draft_name_of(step_.records.at(path)); }
+std::string Saving::draft_name(const std::string& path) const { return draft_name_of(step_, step_.records.at(path)); }
 
 bool Saving::save(int directory, const char* name, const std::string& path, const struct stat& file) {
   const Record& record = step_.records.at(path);
   if (!record.has_content()) return true;
   if (can_link(file) && linkat(directory, name, copies_.directory_of(""), record.copy.c_str(), 0) == 0) return true;
   if (copies_.status_of(record.copy)) return true;
-  const Fd original = open_at(directory, name, O_NOFOLLOW | O_NONBLOCK | (S_ISLNK(record.mode) ? O_PATH : O_RDONLY));
+  const Fd original =
+      S_ISLNK(record.mode) ? open_at(directory, name, O_NOFOLLOW | O_PATH) : open_despite_mode(directory, name);
   if (original.error() == ENOENT) return false;
   require(check(original.get(), "save a copy of", path.c_str()));
   history_.add_copy(original.get(), file, record.copy, path);
@@ -120,7 +124,7 @@ void clear_drafts(const Step& interrupted, const run::Warn& warn) {
   Beneath tree("/");
   for (const auto& [whole, record] : interrupted.records) {
     const std::string path = whole.substr(1);
-    const std::string draft_path = join_path(parent_of(whole), draft_name_of(record)).substr(1);
+    const std::string draft_path = join_path(parent_of(whole), draft_name_of(interrupted, record)).substr(1);
     const auto draft = tree.status_of(draft_path);
     if (!draft) continue;
     const auto file = tree.status_of(path);

@@ -101,7 +101,7 @@ class Scan {
       if (found_.files.size() >= enough_) return;
       progress_.step();
       std::string path = level.prefix + name;
-      if (name.starts_with(kDraftName) || path == store_) continue;
+      if (path == store_) continue;
       if (!only_.empty() && !is_within(path, only_) && !is_within(only_, path)) continue;
       Entry entry{level, name, std::move(path), stat_in(level.upper, name), stat_in(level.lower, name)};
       if (entry.now && !is_kept_type(entry.now->st_mode)) entry.now.reset();

@@ -20,6 +20,7 @@ struct GitPath {
   std::string outermost;       // the same, unless it is a submodule's and lies in another
   std::vector<Change> inside;  // with paths like that. The objects count as one change
   bool is_in_replaced_directory = false;
+  bool comes_with_files = true;  // false if changes in its work tree are to stay pending
 };
 
 struct Differences {

@@ -26,7 +26,8 @@ std::string stamp_of(const struct stat& file) {
   return text_of("{} {}.{}", file.st_ino, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
 }
 
-// Unlike the host's small files, a note has no limit, and one that cannot be read is not taken for empty.
+}  // namespace
+
 std::string read_note(const Slot& slot, const char* name) {
   const std::string path = slot.path + name;
   const Fd file = open_path(path.c_str(), O_RDONLY);
@@ -35,15 +36,12 @@ std::string read_note(const Slot& slot, const char* name) {
   return read_up_to(file.get(), SIZE_MAX - 1, path);
 }
 
-void note_first_run(const Slot& slot) {
-  unlink((slot.path + "/applied").c_str());
+void set_time_to_now(const std::string& path) {
   timespec now[2];
   clock_gettime(CLOCK_REALTIME, &now[0]);
   now[1] = now[0];
-  require(utimensat(AT_FDCWD, (slot.path + "/label").c_str(), now, 0), "note the time in", slot.path.c_str());
+  require(utimensat(AT_FDCWD, path.c_str(), now, 0), "note the time in", path.c_str());
 }
-
-}  // namespace
 
 bool is_fresh(const Slot& slot) { return list_directory(slot.upper()).value_or(std::vector<std::string>(1)).empty(); }
 
@@ -59,8 +57,7 @@ bool is_still_mounted(int slot) {
 
 // An overlay without changes has no past.
 std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules) {
-  const auto held = list_directory(slot.upper());
-  const bool has_past = !held || !held->empty();
+  const bool has_past = !is_fresh(slot);
   const std::set<std::string> stored = common_hide_rules_of(slot);
   std::set<std::string> common = rules;
   // One that names the project's old path would be read back as naming the new one.
@@ -74,8 +71,9 @@ std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& ru
     for (const std::string& rule : common) written.push_back(rebase_rule(rule, slot.project, slot.made_in));
     replace_file(slot.path + "/hidden", join(written, kBetweenRules));
   }
-  // Even `git status` leaves something there, which has no bearing on the files.
-  if (!has_past || held == std::vector<std::string>{".git"}) note_first_run(slot);
+  if (has_past) return common;
+  unlink((slot.path + "/applied").c_str());
+  set_time_to_now(slot.path + "/label");
   return common;
 }
 
@@ -91,10 +89,10 @@ void note_unseen(const Slot& slot, std::set<std::string> paths) {
   if (paths != stored) replace_file(slot.path + "/unseen", join(paths, kNul));
 }
 
-AppliedFiles::AppliedFiles(const Slot& slot) : slot_(slot), exists_(link_status_of(slot.path + "/applied")) {
+AppliedFiles::AppliedFiles(const Slot& slot) : slot_(slot) {
   const std::string text = read_note(slot, "/applied");
-  const auto fields = split(text, kNul);
-  for (size_t index = 0; index + 1 < fields.size(); index += 2) stamps_[std::string(fields[index + 1])] = fields[index];
+  const auto fields = split(text, kNul, true);
+  for (size_t index = 1; index + 1 < fields.size(); index += 3) stamps_[std::string(fields[index + 1])] = fields[index];
 }
 
 bool AppliedFiles::has(const std::string& path, const struct stat& file) const {

@@ -9,13 +9,19 @@
 
 namespace sbx::changes {
 
+// Empty if there is none. Unlike the host's small files it has no limit, and one that cannot be read throws.
+std::string read_note(const Slot& slot, const char* name);
+
+// By the fine clock. The one that files get their times from lags by up to a tick.
+void set_time_to_now(const std::string& path);
+
 // Nothing is in its upper directory.
 bool is_fresh(const Slot& slot);
 
 // Returns those of the hide rules that every run has had.
 std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules);
 
-// When a sandbox first ran on it since it last held no file.
+// When a sandbox first ran on it since it was last empty.
 timespec first_run_on(const Slot& slot);
 
 // Each is a path, then perhaps a NUL and a pattern. An exception starts with '!'.
@@ -29,12 +35,12 @@ std::set<std::string> unseen_by_any_run(const Slot& slot);
 void note_root_mode(const Slot& slot);
 std::optional<mode_t> noted_root_mode(const Slot& slot);
 
-// The files that an apply wrote while other changes stayed. Their change times are sbx's doing, and no conflict.
+// The files that an apply wrote, and their directories, while other changes stayed. Their change times are sbx's doing,
+// and no conflict.
 class AppliedFiles {
  public:
   explicit AppliedFiles(const Slot& slot);
 
-  bool has_apply_begun() const { return exists_; }
   bool has(const std::string& path, const struct stat& file) const;
 
   void add(const std::string& path, const struct stat& file);
@@ -42,7 +48,6 @@ class AppliedFiles {
 
  private:
   const Slot& slot_;
-  bool exists_;
   std::map<std::string, std::string> stamps_;
 };
 

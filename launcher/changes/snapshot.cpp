@@ -42,7 +42,8 @@ class Recorder {
   void run() {
     walk_project(tree_, {.visit = [this](const auto& path, const auto& file) { return visit(path, file); },
                          .enter = [this](const auto& path, const auto& entries) { return enter(path, entries); },
-                         .closed = [this](const auto& path) { leave_unreadable_out(path); }});
+                         .closed = [this](const auto& path) { leave_unreadable_out(path); },
+                         .passed_over = [this](const auto& path) { note_repository(path); }});
     if (!unreadable_.empty())
       warn_(text_of("the snapshot of {} leaves out what cannot be read: {}", tree_.root(), some_of(unreadable_)));
   }
@@ -73,6 +74,11 @@ class Recorder {
     if (!holds("HEAD") || !git::is_repository(AT_FDCWD, tree_.whole(path))) return true;
     step_.records.at(tree_.whole(path)) = {Record::kLeftOut};
     return false;
+  }
+
+  // So that undo can tell of one that comes or goes.
+  void note_repository(const std::string& path) {
+    if (base_name(path) == ".git") step_.records[tree_.whole(path)] = {Record::kLeftOut};
   }
 
   void leave_unreadable_out(const std::string& path) {
@@ -120,16 +126,10 @@ class Recorder {
   bool has_newer_times_ = false;
 };
 
-Step last_snapshot(const History& history) {
-  for (auto id = history.ids().rbegin(); id != history.ids().rend(); ++id) {
-    if (history.read_heading(*id).kind == Step::Kind::snapshot) return history.read(*id);
-  }
-  return {};
-}
-
 unsigned record(History& history, const std::string& command, const run::Warn& warn) {
   constexpr size_t kLongestCommand = 200;
-  Step last = last_snapshot(history);
+  const unsigned last_id = history.last_snapshot();
+  Step last = last_id != 0 ? history.read(last_id) : Step();
   Step step{.id = history.next_id(), .time = time(nullptr), .command = command.substr(0, kLongestCommand)};
   Recorder recorder(history, last.records, step, warn);
   recorder.run();

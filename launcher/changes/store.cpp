@@ -184,6 +184,19 @@ std::vector<Slot> slots_of(const Project& project) {
 
 std::vector<Slot> slots_in(const std::string& directory) { return read_slots(directory, noted_path(directory)); }
 
+std::vector<Slot> slots_with_content() {
+  std::vector<Slot> slots;
+  for (const std::string& directory : project_directories(Area::overlays)) {
+    try {
+      for (Slot& slot : slots_in(directory)) {
+        if (!is_fresh(slot)) slots.push_back(std::move(slot));
+      }
+    } catch (const Error&) {  // `store list` reports it
+    }
+  }
+  return slots;
+}
+
 std::vector<Slot> slots_of_predecessors(const Project& project) {
   const std::string top(parent_of(project.directory));
   std::vector<Slot> slots;

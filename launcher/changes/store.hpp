@@ -50,6 +50,9 @@ std::vector<Slot> slots_of(const Project& project);
 // Those in one project's directory of the store, with the project where it was last seen.
 std::vector<Slot> slots_in(const std::string& directory);
 
+// All that have something in them and can be read, whichever project they belong to.
+std::vector<Slot> slots_with_content();
+
 // Those of the nearest of the possible projects that has any, which is then noted as seen.
 std::vector<Slot> slots_around(const std::string& directory);
 

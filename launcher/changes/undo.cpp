@@ -6,6 +6,8 @@
 
 #include "changes/replace.hpp"
 #include "changes/walk.hpp"
+#include "git/layout.hpp"
+#include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/times.hpp"
 
@@ -40,6 +42,10 @@ class Planner {
     for (auto entry = present_.rbegin(); entry != present_.rend(); ++entry) plan_deletion(entry->first, entry->second);
     for (const auto& [path, record] : wanted_) plan_restoring(path, record);
     for (const std::string& path : closed_) plan_opening(path);
+    for (const std::string& path : paths_) {
+      if (!is_recorded(path) && !link_status_of(path))
+        fail("{} is not there, and was not at step {}; to choose a step, use --to", path, id);
+    }
     return std::move(plan_);
   }
 
@@ -53,6 +59,9 @@ class Planner {
       if (!is_whole_) take_sizes_from_copies(records);
       wanted_.merge(records);
     }
+    // Marking it as finished was the last change to its directory.
+    if (id == ids.back() && !is_whole_ && !history_.is_unfinished(id))
+      ended_ = status_of(history_.directory_of(id)).value().st_mtim;
     // A later step may know of files in a directory that an earlier one says was not there.
     for (auto& [path, record] : wanted_) {
       const auto parent = wanted_.find(parent_of(path));
@@ -81,9 +90,21 @@ class Planner {
       present_.emplace_hint(present_.end(), path, file);
       return true;
     };
+    const auto pass_over = [&](const std::string& relative, bool is_repository) {
+      const std::string path = *untouchable_.insert(tree.whole(relative)).first;
+      if (is_repository && !wanted_.contains(path)) plan_.repositories.push_back(path);
+    };
+    // One that the snapshot knows as a plain directory becomes that again.
+    const auto enter = [&](const std::string& relative, const std::vector<DirectoryEntry>& /*entries*/) {
+      if (wanted_.contains(tree.whole(relative)) || !git::is_repository(tree.directory_of(relative + '/'), "."))
+        return true;
+      pass_over(relative, true);
+      return false;
+    };
     walk_project(tree, {.visit = visit,
+                        .enter = enter,
                         .closed = [&](const std::string& path) { closed_.insert(tree.whole(path)); },
-                        .passed_over = [&](const std::string& path) { untouchable_.insert(tree.whole(path)); }});
+                        .passed_over = [&](const std::string& path) { pass_over(path, base_name(path) == ".git"); }});
   }
 
   void look_at_recorded_paths() {
@@ -110,7 +131,16 @@ class Planner {
     want_missing_parents(parent, child);
   }
 
+  bool is_recorded(const std::string& path) const {
+    const auto next = wanted_.lower_bound(path);
+    const auto above = find_enclosing(wanted_, path);
+    return (next != wanted_.end() && is_within(next->first, path)) ||
+           (above != wanted_.end() && above->second.mode == Record::kLeftOut);
+  }
+
   void add(Change change) {
+    const bool is_file = change.old.st_mode != 0 && !S_ISDIR(change.old.st_mode);
+    if (is_file && ended_ && is_later(change.old.st_ctim, *ended_)) plan_.edited.push_back(change.path);
     Batch& batch = plan_.batches[is_within(change.path, project_) ? 0 : 1];
     change.path = std::string(relative_to(change.path, batch.root));
     batch.changes.push_back(std::move(change));
@@ -121,7 +151,6 @@ class Planner {
     const mode_t mode = wanted != wanted_.end() ? wanted->second.mode : 0;
     if (mode != 0 && S_ISDIR(mode) == S_ISDIR(file.st_mode)) return;
     if ((!is_chosen(path, paths_) && !S_ISDIR(mode)) || has_any_within(closed_, path)) return;
-    if (untouchable_.contains(path + "/.git")) plan_.repositories.push_back(path);
     if (!has_any_within(untouchable_, path)) add({Kind::deleted, path, file});
   }
 
@@ -162,6 +191,7 @@ class Planner {
   Beneath copies_{history_.copies()};
   Records wanted_;
   bool is_whole_ = false;  // what is not wanted is to go
+  std::optional<timespec> ended_;
   std::map<std::string, struct stat, PathOrder> present_;
   PathSet closed_;
   PathSet untouchable_;
@@ -184,9 +214,13 @@ void outdate_what_was_built(Batch& batch) {
                    newest = file.st_mtim;
                  return true;
                }});
+  std::vector<timespec*> times;
   for (Change& change : batch.changes) {
-    if (replaces(change) && is_later(newest, change.old.st_ctim)) change.now.st_mtim = {0, UTIME_NOW};
+    if (replaces(change) && is_later(newest, change.old.st_ctim)) times.push_back(&change.now.st_mtim);
   }
+  // Among themselves they keep their order.
+  std::sort(times.begin(), times.end(), [](const timespec* a, const timespec* b) { return is_later(*b, *a); });
+  for (timespec* time : times) clock_gettime(CLOCK_REALTIME, time);
 }
 
 bool has_changes(const UndoPlan& plan) {

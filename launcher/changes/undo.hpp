@@ -16,7 +16,8 @@ std::optional<unsigned> step_to_undo(const History& history, const Paths& paths)
 struct UndoPlan {
   std::vector<Batch> batches;  // the project's, then one for all that an apply changed elsewhere
   Paths not_recorded;          // left out of the snapshot, and left as they are
-  Paths repositories;          // new since, and in the way of removing their directories
+  Paths repositories;          // git directories that are new since, and stay
+  Paths edited;                // after the apply or undo that is taken back
   Paths closed;                // directories that cannot be looked into
 };
 

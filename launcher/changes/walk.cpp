@@ -35,7 +35,7 @@ class Walk {
     const auto file = tree_.status_of(path);
     if (!file && errno != ENOENT && errno != ENOTDIR) require(-1, "examine", tree_.whole(path).c_str());
     if (!file) return;
-    if (name == ".git" || name.starts_with(kDraftName) || path == store_ || !is_kept_type(file->st_mode)) {
+    if (name == ".git" || path == store_ || !is_kept_type(file->st_mode)) {
       if (visitor_.passed_over) visitor_.passed_over(path);
     } else if (visitor_.visit(path, *file) && S_ISDIR(file->st_mode)) {
       enter(path);

@@ -9,6 +9,7 @@
 #include "box/agents.hpp"
 #include "box/doctor.hpp"
 #include "box/policy.hpp"
+#include "changes/store.hpp"
 #include "cli/box.hpp"
 #include "cli/output.hpp"
 #include "host/local.hpp"
@@ -17,6 +18,7 @@
 #include "policy/profiles.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/path.hpp"
 #include "util/quoting.hpp"
 #include "util/strings.hpp"
 #include "util/tree.hpp"
@@ -99,6 +101,24 @@ std::optional<std::string> grant_above(const Box& box, const std::string& path) 
   return above != granted.end() ? std::optional(*above) : std::nullopt;
 }
 
+void warn_of_lost_overlay(const Box& before, const Box& box, const std::string& path) {
+  const auto is_copied = [&](const Box& it) {
+    const auto grants = box::grants_of(it);
+    return grants.contains(path) && grants.at(path) == box::Access::copy_on_write;
+  };
+  if (is_copied(box)) return;
+  // They may have followed the project through a rename.
+  const auto slots = link_status_of(path) ? changes::slots_of(changes::project_at(path)) : std::vector<changes::Slot>();
+  const bool has_changes = std::any_of(slots.begin(), slots.end(), [&](const changes::Slot& slot) {
+    return slot.box == box.name && slot.target == path;
+  });
+  if (has_changes || is_copied(before))
+    print_warning(
+        text_of("{} is no longer copy-on-write for {}; `sbx-launch box add --cow` makes it that again, with its "
+                "pending changes",
+                path, box.name));
+}
+
 Value as_json(const Box& box, bool is_default) {
   Value projects = Value::array();
   Value paths = Value::array();
@@ -158,9 +178,13 @@ int box_add(const Arguments& arguments) {
   const Fd lock = box::lock_boxes();
   Box box = box::load_box(chosen_box(arguments));
   box.projects[path] = !arguments.has("--ro");
-  box::remove_stored_rules(box, path, arguments.has("--ro"));
+  if (arguments.has("--ro") && arguments.has("--cow")) fail("--ro and --cow contradict each other");
+  const Box before = box;
+  box::remove_stored_rules(box, path, arguments.has("--ro") || arguments.has("--cow"));
+  if (arguments.has("--cow")) box::add_overlay(box, path);
   const box::Access access = box::grants_of(box).at(path);
   box::save_box(box);
+  warn_of_lost_overlay(before, box, path);
   const bool is_copy = access == box::Access::copy_on_write || access == box::Access::scratch;
   print_line(text_of("{} may {} {}{}", box.name, access == box::Access::read ? "read" : "read and write",
                      is_copy ? "a copy of " : "", path));
@@ -173,6 +197,7 @@ int box_remove(const Arguments& arguments) {
   Box box = box::load_box(chosen_box(arguments));
   // As it was typed comes first: the grant may be gone, or be a symlink now.
   const std::string last_kept = join_path(resolve_path(parent_of(path)).path, base_name(path));
+  const Box before = box;
   const std::string names[] = {path, last_kept, resolve_path(path).path};
   const auto* const removed = std::find_if(std::begin(names), std::end(names), [&](const std::string& name) {
     const bool was_project = box.projects.erase(name) > 0;
@@ -180,6 +205,7 @@ int box_remove(const Arguments& arguments) {
   });
   if (removed == std::end(names)) fail("{} is not granted to {}; `sbx-launch box list` shows what is", path, box.name);
   box::save_box(box);
+  warn_of_lost_overlay(before, box, *removed);
   for (const auto& [inner, access] : box::grants_of(box)) {
     if (is_beneath(inner, *removed)) print_warning(text_of("{} keeps its own grant", inner));
   }
@@ -229,6 +255,12 @@ int box_delete(const Arguments& arguments) {
   if (purges) remove_tree(AT_FDCWD, home);
   if (unlink(box::definition_of(name).c_str()) != 0 && errno != ENOENT)
     require(-1, "remove", box::definition_of(name).c_str());
+  std::set<std::string> projects;
+  for (const changes::Slot& slot : changes::slots_with_content()) {
+    if (slot.box == name) projects.insert(slot.project);
+  }
+  if (!projects.empty())
+    print_warning(text_of("its pending changes stay; see `sbx-launch changes list` in {}", some_of(projects)));
   print_line(purges || !home_status ? "Deleted " + name : text_of("Deleted {}; its home stays in {}", name, home));
   return 0;
 }

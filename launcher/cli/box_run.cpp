@@ -1,6 +1,8 @@
 // The box commands that run a program in a box.
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "api/services.hpp"
 #include "box/agents.hpp"
 #include "box/policy.hpp"
@@ -11,6 +13,7 @@
 #include "run/supervisor.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/path.hpp"
 #include "util/quoting.hpp"
 #include "util/strings.hpp"
 
@@ -31,6 +34,13 @@ namespace {
   run::run_and_exit(policy, launch_options(std::move(command), api::services_for(policy)));
 }
 
+bool is_granted(const box::Box& box, const std::string& path) {
+  const auto holds = [&](const auto& grant) { return is_within(path, grant.first); };
+  if (std::any_of(box.projects.begin(), box.projects.end(), holds)) return true;
+  const auto all = box::grants_of(box);
+  return std::any_of(all.begin(), all.end(), holds);
+}
+
 std::string home() { return home_directory().value_or("/"); }
 
 }  // namespace
@@ -46,7 +56,7 @@ int box_launch(const Arguments& arguments) {
   const box::Agent& agent = box::find_agent(agents, names.size() == 2 ? names[1] : box.agent);
 
   const std::string here = working_directory();
-  if (!find_enclosing_grant(box, here))
+  if (!is_granted(box, here))
     fail("{} is not granted to the box {}; run `sbx-launch box add -s {}` here first", here, box.name, box.name);
   std::vector<std::string> command = agent.command;
   command.insert(command.end(), operands.begin() + static_cast<std::ptrdiff_t>(arguments.count_before_dashes()),

@@ -13,6 +13,20 @@ namespace sbx::cli {
 using changes::Change;
 using changes::Slot;
 
+namespace {
+
+void point_to_projects_beneath(const PathNames& names) {
+  std::set<std::string> projects;
+  for (const Slot& slot : changes::slots_with_content()) {
+    if (is_beneath(slot.project, names.project()) && !names.is_home(slot.target) && changes::is_project_in_place(slot))
+      projects.insert(names.of(slot.project));
+  }
+  if (!projects.empty())
+    print_warning(text_of("launches in {} have overlays of their own; run this there to see those", some_of(projects)));
+}
+
+}  // namespace
+
 ChangeSelection::ChangeSelection(const Arguments& arguments, bool locks)
     : slots_(changes::slots_around(working_directory())),
       names_(slots_.empty() ? working_directory() : slots_.front().project) {
@@ -20,6 +34,7 @@ ChangeSelection::ChangeSelection(const Arguments& arguments, bool locks)
     const changes::Project here = changes::project_at(names_.here());
     if (!changes::slots_of_predecessors(here).empty()) print_warning(changes::warning_of_predecessors(here));
   }
+  if (!locks || slots_.empty()) point_to_projects_beneath(names_);
   narrow(arguments);
   if (locks && is_in_subdirectory()) print_note("the project is " + names_.project());
   for (const std::string& operand : arguments.operands()) add_path(operand);
@@ -83,6 +98,11 @@ changes::SlotChoice ChangeSelection::choice_in(const Slot& slot) const {
     choice.others.insert(git.outermost + '/');
     return true;
   });
+  for (changes::GitPath& git : choice.chosen.repositories) {
+    git.comes_with_files = std::none_of(choice.others.begin(), choice.others.end(), [&](const std::string& path) {
+      return !path.ends_with('/') && is_within('/' + path, parent_of('/' + git.outermost));
+    });
+  }
   return choice;
 }
 
@@ -90,6 +110,11 @@ void ChangeSelection::add_path(const std::string& operand) {
   const std::string& path = paths_.emplace_back(path_for_operand(operand));
   const auto concerns = [&](const Slot& slot) { return is_within(path, slot.target) || is_within(slot.target, path); };
   if (std::none_of(slots_.begin(), slots_.end(), concerns)) fail("{} is in no kept overlay of this directory", operand);
+  const auto is_in = [&](const Slot& slot) {
+    return is_beneath(path, slot.target) && link_status_of(join_path(slot.upper(), relative_to(path, slot.target)));
+  };
+  if (!link_status_of(path) && std::none_of(slots_.begin(), slots_.end(), is_in))
+    print_warning(text_of("there is no {}, here or in an overlay", operand));
   if (path.find("/.git/") != std::string::npos) fail("{}: a repository's changes go together; name its .git", operand);
 }
 

@@ -6,6 +6,7 @@
 #include "changes/folding.hpp"
 #include "changes/saving.hpp"
 #include "changes/slot_notes.hpp"
+#include "changes/stale_builds.hpp"
 #include "cli/change_selection.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -39,6 +40,7 @@ bool may_touch(const SlotChoice& choice, std::string_view verb, const Arguments&
 [[noreturn]] void fail_for_collision(const Slot& one, const Slot& other, const std::string& path,
                                      const PathNames& names) {
   const auto flag = [&](const Slot& slot) {
+    if (one.box != other.box && !slot.box.empty()) return "-s " + slot.box;
     return one.target != other.target ? "--overlay " + shell_word(names.of(slot.target))
                                       : text_of("--slot {}", slot.number);
   };
@@ -72,10 +74,15 @@ void refuse_conflicts(const std::vector<SlotChoice>& choices, const changes::Rec
   bool has_any = false;
   for (const SlotChoice& choice : choices) {
     for (const auto& [path, reason] : conflicts_of(choice.slot, choice.chosen.files, interrupted)) {
-      print_error(text_of("{}: the original {}", names.of(path), reason));
+      print_error(text_of("{}: {}", names.of(path), reason));
       has_any = true;
     }
   }
+  const auto has_repository = [](const SlotChoice& choice) { return !choice.chosen.repositories.empty(); };
+  if (has_any && std::any_of(choices.begin(), choices.end(), has_repository))
+    print_note(
+        "if the sandbox has committed them, `sbx-launch changes apply .git` brings over just the commits, for you to "
+        "merge");
   if (has_any)
     fail(
         "nothing was applied; discard those changes, or replace the originals with --force, which saves them for "
@@ -97,7 +104,9 @@ bool report(const SlotChoice& choice, const changes::Applied& applied, const Pat
       item.kind == git::Item::Kind::left_out ? print_warning(line) : print_note(line);
     }
     has_spoken = has_spoken || !items.empty() || failure;
-    if (failure) print_error(text_of("the repository {} stays pending: {}", path, *failure));
+    if (failure)
+      print_error(
+          text_of("the repository {} stays pending, until this works or you discard its .git: {}", path, *failure));
   }
   if (applied.rest) print_note(text_of("what was left out is in {}, until ten more steps are made", *applied.rest));
   for (const auto& [path, reason] : applied.kept)
@@ -127,21 +136,30 @@ int changes_apply(const Arguments& arguments) {
   ChangeSelection selection(arguments, true);
   selection.pass_over_stranded();
   const PathNames& names = selection.names();
+  changes::History history(changes::project_at(names.project(), changes::Area::history));
+  const auto interrupted = interrupted_step(history);
+  if (interrupted) clear_drafts(*interrupted, print_warning);
   std::vector<SlotChoice> choices;
   for (const Slot& slot : selection.slots()) {
     if (SlotChoice choice = selection.choice_in(slot); may_touch(choice, "apply", arguments, names))
       choices.push_back(std::move(choice));
   }
   refuse_collisions(choices, names);
-  changes::History history(changes::project_at(names.project(), changes::Area::history));
-  const auto interrupted = interrupted_step(history);
-  if (interrupted) clear_drafts(*interrupted, print_warning);
   if (!arguments.has("--force"))
     refuse_conflicts(choices, interrupted ? interrupted->records : changes::Records(), names);
+  std::set<std::string> built;
+  for (const SlotChoice& choice : choices) {
+    for (const std::string& path : built_since(choice.slot, choice.chosen.files)) built.insert(names.of(path));
+  }
   const std::vector<changes::Applied> results = apply_changes(history, choices);
   bool has_spoken = false;
   for (size_t index = 0; index < results.size(); ++index) has_spoken |= report(choices[index], results[index], names);
   if (!has_spoken) print_note("there was nothing to apply");
+  if (!built.empty())
+    print_warning(
+        text_of("the applied files keep their times, and are older than {}; a build may take that for up to date, so "
+                "clean first",
+                some_of(built)));
   const auto keeps_repository = [](const SlotChoice& choice) {
     return std::any_of(choice.others.begin(), choice.others.end(),
                        [](const auto& path) { return path.ends_with('/'); });

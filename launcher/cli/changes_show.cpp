@@ -4,6 +4,7 @@
 #include "cli/output.hpp"
 #include "cli/patch_printer.hpp"
 #include "policy/json.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::cli {
 namespace {
@@ -90,6 +91,7 @@ int changes_diff(const Arguments& arguments) {
   for (const Slot& slot : selection.slots()) {
     const Pending pending = pending_in(slot, selection);
     for (const std::string& line : repository_lines(pending, slot, selection.names())) printer.remark(line);
+    if (!pending.files.changes.empty() && !slot_remark(slot).empty()) printer.remark(trim(slot_remark(slot)));
     printer.print(pending.files);
   }
   printer.finish();

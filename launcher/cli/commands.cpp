@@ -11,7 +11,7 @@ namespace {
 constexpr CommandFlag kJson[] = {{"--json"}};
 constexpr CommandFlag kBox[] = {{"-s", true}};
 constexpr CommandFlag kBoxCreate[] = {{"-s", true}, {"--agent", true}, {"--user", true}};
-constexpr CommandFlag kBoxAdd[] = {{"-s", true}, {"--ro"}};
+constexpr CommandFlag kBoxAdd[] = {{"-s", true}, {"--ro"}, {"--cow"}};
 constexpr CommandFlag kBoxList[] = {{"-s", true}, {"--json"}};
 constexpr CommandFlag kBoxDelete[] = {{"-s", true}, {"--purge"}, {"-y"}};
 constexpr CommandFlag kSlot[] = {{"--slot", true}, {"--overlay", true}, {"-s", true}};
@@ -89,7 +89,7 @@ constexpr Command kCommands[] = {
      "make a lasting sandbox with a home of its own; the newest is the default",
      {true, false, kBoxCreate},
      box_create},
-    {"box add", "box add [-s NAME] [DIR] [--ro]", "grant it a project", {false, false, kBoxAdd}, box_add},
+    {"box add", "box add [-s NAME] [DIR] [--ro | --cow]", "grant it a project", {false, false, kBoxAdd}, box_add},
     {"box remove", "box remove [-s NAME] [DIR]", "take a project away", {false, false, kBox}, box_remove},
     {"box launch",
      "box launch [NAME [AGENT]] [-- ARGUMENTS...]",

@@ -1,7 +1,7 @@
 #include "cli/path_names.hpp"
 
 #include "host/local.hpp"
-#include "util/format.hpp"
+#include "util/error.hpp"
 #include "util/path.hpp"
 
 namespace sbx::cli {
@@ -24,6 +24,7 @@ std::string PathNames::place(const std::string& directory) const {
 }
 
 std::string path_for_operand(const std::string& operand) {
+  if (operand.empty()) fail("a path is empty");
   const std::string typed = absolute(operand);
   const bool ends_plainly = base_name(typed) != ".." && typed != home_directory();
   return ends_plainly ? join_path(resolve_path(parent_of(typed)).path, base_name(typed)) : resolve_path(typed).path;

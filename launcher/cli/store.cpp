@@ -114,11 +114,12 @@ int store_prune(const Arguments& arguments) {
   if (removed_steps > 0) summary += text_of(" and {} of history", counted(removed_steps, "step"));
   if (removed < doomed.size()) summary += text_of("; kept {} in use", doomed.size() - removed);
   if (!orphans.overlays.empty())
-    summary += text_of("; kept {} with changes whose project is not found (see --force)", orphans.overlays.size());
+    summary += text_of("; kept {} with changes whose project is not found", orphans.overlays.size());
   if (!orphans.steps.empty())
-    summary +=
-        text_of("; kept {} of history whose project is not found (see --force)", counted(orphans.steps.size(), "step"));
+    summary += text_of("; kept {} of history whose project is not found", counted(orphans.steps.size(), "step"));
   print_line(summary);
+  if (!orphans.overlays.empty() || !orphans.steps.empty())
+    print_line("A renamed project is found by running `sbx-launch store list` in it. --force removes the rest.");
   return status;
 }
 

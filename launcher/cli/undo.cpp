@@ -58,11 +58,17 @@ std::vector<std::string> named(const changes::Paths& paths, const PathNames& nam
 void name_what_stays(const changes::UndoPlan& plan, const PathNames& names) {
   changes::Paths there;
   changes::Paths gone;
-  for (const std::string& path : plan.not_recorded) (link_status_of(path) ? there : gone).push_back(path);
+  for (const std::string& path : plan.not_recorded) {
+    if (!link_status_of(path))
+      gone.push_back(path);
+    else if (base_name(path) != ".git")
+      there.push_back(path);
+  }
   if (!there.empty()) print_note("not in the snapshot, and left as it is: " + some_of(named(there, names)));
   if (!gone.empty()) print_warning("not in the snapshot, and gone: " + some_of(named(gone, names)));
   if (!plan.repositories.empty())
-    print_warning("a .git is never touched, so one stays in " + some_of(named(plan.repositories, names)));
+    print_warning("a repository is never touched, so this new one stays; git will obey its settings and hooks: " +
+                  some_of(named(plan.repositories, names)));
   if (!plan.closed.empty()) print_warning("cannot look into " + some_of(named(plan.closed, names)));
 }
 
@@ -74,7 +80,7 @@ void show(const changes::UndoPlan& plan, const changes::Paths& paths, const Path
   name_what_stays(plan, names);
 }
 
-int report(const changes::Undone& undone, const Step& step, const PathNames& names) {
+int report(const changes::Undone& undone, const Step& step, bool is_partial, const PathNames& names) {
   for (const changes::Batch& batch : undone.plan.batches) {
     std::set<std::string> restored;
     std::set<std::string> removed;
@@ -97,6 +103,9 @@ int report(const changes::Undone& undone, const Step& step, const PathNames& nam
     print_note(
         text_of("no file differs from how it was {}; `sbx-launch undo --list` shows the other steps", moment_of(step)));
   }
+  if (undone.saved_as && is_partial) print_note(text_of("for the other files, use `sbx-launch undo --to {}`", step.id));
+  if (!undone.plan.edited.empty())
+    print_warning("this also took back later edits to " + some_of(named(undone.plan.edited, names)));
   if (step.kind == Step::Kind::apply && git::work_tree_around(names.project()))
     print_note("undo never touches a repository, so any commits stay");
   name_what_stays(undone.plan, names);
@@ -162,7 +171,8 @@ int undo_command(const Arguments& arguments) {
   const changes::Project own = changes::project_at(project.path, changes::Area::history);
   std::optional<History> new_history;
   if (own.directory != project.directory) new_history.emplace(own);
-  return report(undo(history, step.id, paths, new_history ? *new_history : history, print_warning), step, names);
+  return report(undo(history, step.id, paths, new_history ? *new_history : history, print_warning), step,
+                !paths.empty(), names);
 }
 
 }  // namespace sbx::cli

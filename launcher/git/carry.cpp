@@ -6,6 +6,7 @@
 
 #include "util/files.hpp"
 #include "util/path.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::git {
 namespace {
@@ -61,6 +62,30 @@ void carry_objects(const Sides& sides, const Review& review) {
                       revisions(tips, sides.host_tips()));
 }
 
+// The review took the sandbox's objects at their word, and one of those may pose as a commit of the host's.
+void require_nothing_dropped(const Sides& sides, const Review& review) {
+  const auto require_within = [&](const std::string& commit, const Words& tips) {
+    if (!commit.empty() && commits_between(sides.host(), tips, commit).count > 0)
+      fail("the sandbox's objects are forged or damaged: the commit {} would be dropped", commit);
+  };
+  for (const RefUpdate& ref : review.refs) require_within(ref.old, {ref.id});
+  for (const CheckoutUpdate& update : review.checkouts) {
+    Words tips = sides.host_tips();
+    if (update.head && !update.head->commit.empty()) tips.push_back(update.head->commit);
+    require_within(update.detached_at, tips);
+  }
+}
+
+// Git may look into a file when it writes an index. It cannot run a filter for that, and then takes the file for
+// changed, which its next look corrects.
+Git without_filters(Git git) {
+  const std::string keys = git.output({"config", "--list", "--name-only"});
+  for (const std::string_view key : split(keys, "\n")) {
+    if (matches("filter.*.required", key)) git = git.with_setting(text_of("{}=false", key));
+  }
+  return git;
+}
+
 void move_refs(const Sides& sides, const std::vector<RefUpdate>& refs) {
   std::string transaction;
   for (const auto& [name, id, old] : refs)
@@ -76,11 +101,12 @@ void carry(const Sides& sides, const Review& review) {
   const Git host = sides.host_for_writing();
   for (const auto& [key, value] : review.settings) host.output({"config", "--add", "--", key, value});
   carry_objects(sides, review);
-  for (const auto& [checkout, from, to, head] : review.checkouts) {
-    if (from != to) sides.host_for_writing(checkout).output({"read-tree", "-m", "-i", from, to});
+  require_nothing_dropped(sides, review);
+  for (const auto& [checkout, from, to, head, detached_at] : review.checkouts) {
+    if (from != to) without_filters(sides.host_for_writing(checkout)).output({"read-tree", "-m", "-i", from, to});
   }
   move_refs(sides, review.refs);
-  for (const auto& [checkout, from, to, head] : review.checkouts) {
+  for (const auto& [checkout, from, to, head, detached_at] : review.checkouts) {
     if (!head) continue;
     sides.host_for_writing(checkout).output(head->branch.empty()
                                                 ? Words{"update-ref", "-m", kReason, "--no-deref", "HEAD", head->commit}

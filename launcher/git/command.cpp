@@ -1,7 +1,9 @@
 #include "git/command.hpp"
 
 #include <linux/capability.h>
+#include <poll.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -76,6 +78,18 @@ class ChildrenAwaited {
 
 }  // namespace
 
+Process::~Process() {
+  if (!child_.pidfd.valid()) return;
+  kernel::call(SYS_pidfd_send_signal, child_.pidfd.get(), SIGKILL, nullptr, 0);
+  while (waitpid(child_.pid, nullptr, 0) < 0 && errno == EINTR) continue;
+}
+
+std::optional<run::Outcome> Process::wait(int milliseconds) {
+  pollfd ended{child_.pidfd.get(), POLLIN, 0};
+  if (milliseconds >= 0 && poll(&ended, 1, milliseconds) == 0) return std::nullopt;
+  return run::Outcome::from_wait_status(run::wait_for(std::exchange(child_, {}).pidfd.get()));
+}
+
 Fd file_with(std::string_view text) {
   Fd file(require(memfd_create("git", MFD_CLOEXEC), "make a file in memory"));
   require(check(write_all(file.get(), text), "write to a file in memory"));
@@ -96,6 +110,18 @@ Git Git::with(std::string_view name, std::string_view value) const {
   return other;
 }
 
+Git Git::with_setting(const std::string& assignment) const {
+  Git other = *this;
+  other.settings_.push_back(assignment);
+  return other;
+}
+
+Git Git::with_patience(int milliseconds) const {
+  Git other = *this;
+  other.patience_ = milliseconds;
+  return other;
+}
+
 Git Git::with_users_settings() const {
   Git other = *this;
   other.environment_.unset("GIT_CONFIG_NOSYSTEM");
@@ -107,25 +133,24 @@ Git Git::with_users_settings() const {
 }
 
 std::unique_ptr<Process> Git::start(const Words& arguments, int input, int output, int errors) const {
-  // Git could run neither of these, and would count that as their refusal.
-  Words command{find_git(), "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="};
-  // Or its memory would follow the sizes of files.
-  command.insert(command.end(), {"-c", "core.bigFileThreshold=16m"});
+  Words command{find_git()};
+  for (const std::string& setting : settings_) command.insert(command.end(), {"-c", setting});
   command.insert(command.end(), arguments.begin(), arguments.end());
-  auto process = std::make_unique<Process>();
-  process->policy = policy_for(reach_, command[0]);
+  const Policy policy = policy_for(reach_, command[0]);
   Target target{std::move(command), environment_, work_tree_, {{{input, 0}, {output, 1}, {errors, 2}}}};
   // One that is killed with sbx would leave its lock files behind.
   target.has_own_session = !reach_.writable.empty();
-  process->run.emplace(process->policy, run::Options{.way = Way::spawn, .target = std::move(target)}).start();
-  return process;
+  run::Run launch(policy, {.way = Way::spawn, .target = std::move(target)});
+  launch.start();
+  return std::make_unique<Process>(launch.release());
 }
 
 std::optional<std::string> Git::attempt(const Words& arguments, int input, int output) const {
   const ChildrenAwaited awaited;
   const Fd errors = file_with("");
-  const run::Outcome outcome = start(arguments, input, output, errors.get())->run->wait();
-  if (outcome.succeeded() || (arguments[0] == "diff" && outcome.exit_status() == 1)) return std::nullopt;
+  const auto outcome = start(arguments, input, output, errors.get())->wait(patience_);
+  if (!outcome) return "it does not answer";
+  if (outcome->succeeded() || (arguments[0] == "diff" && outcome->exit_status() == 1)) return std::nullopt;
   const std::string said = content_of(errors);
   const auto lines = split(said, "\n");
   return lines.empty() ? "it failed" : join(std::span(lines).first(std::min<size_t>(lines.size(), 2)), "; ");

@@ -23,9 +23,18 @@ struct Reach {
 };
 
 // A git that runs. It is ended with this object.
-struct Process {
-  Policy policy;
-  std::optional<run::Run> run;
+class Process {
+ public:
+  explicit Process(run::Child child) : child_(std::move(child)) {}
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  // Nothing if it has not ended in time. -1 is for ever.
+  std::optional<run::Outcome> wait(int milliseconds);
+
+ private:
+  run::Child child_;
 };
 
 class Git {
@@ -33,9 +42,12 @@ class Git {
   // `repository` is a git directory. It starts in `work_tree`.
   Git(const std::string& repository, std::string work_tree, Reach reach);
 
-  // The same with one more variable, or with the user's own settings, which it otherwise ignores.
+  // The same with one thing more. It ignores the user's own settings otherwise, and is waited for however long it
+  // takes.
   Git with(std::string_view name, std::string_view value) const;
   Git with_users_settings() const;
+  Git with_setting(const std::string& assignment) const;
+  Git with_patience(int milliseconds) const;
 
   // What it prints. A failure throws with git's own message.
   std::string output(const Words& arguments, std::string_view input = {}) const;
@@ -54,6 +66,10 @@ class Git {
   std::string work_tree_;
   Reach reach_;
   Environment environment_;
+  // Git could run neither of the first two, and would count that as their refusal. Without the third, its memory would
+  // follow the sizes of files.
+  Words settings_{"core.hooksPath=/dev/null", "core.fsmonitor=", "core.bigFileThreshold=16m"};
+  int patience_ = -1;
 };
 
 // A file in memory that holds the text.

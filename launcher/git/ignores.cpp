@@ -3,25 +3,29 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include "git/layout.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::git {
-namespace {}  // namespace
+namespace {
+
+constexpr int kPatienceInMilliseconds = 10'000;  // a FIFO in the place of a .gitignore stops git for ever
+
+}  // namespace
 
 Ignores::Ignores(const std::string& repository, const std::string& work_tree)
     : git_(Git(repository, work_tree, {{"/"}}).with_users_settings().with("GIT_WORK_TREE", work_tree)) {}
 
 bool Ignores::has(const std::string& directory) {
   if (!matches(directory)) return false;
-  if (!tracked_) {
-    const std::string listed = git_.output({"ls-files", "-z", "--cached", "--ignored", "--exclude-standard"});
-    const auto names = split(listed, kNul);
-    tracked_.emplace(names.begin(), names.end());
-  }
-  const auto next = tracked_->lower_bound(directory);
-  return next == tracked_->end() || !is_within(*next, directory);
+  if (!tracked_) tracked_ = git_.with_patience(kPatienceInMilliseconds).output({"ls-files", "-z", "--cached"});
+  if (names_.empty()) names_ = split(*tracked_, kNul);
+  const auto next = std::lower_bound(names_.begin(), names_.end(), directory + '/');
+  return (next == names_.end() || !is_beneath(*next, directory)) &&
+         !std::binary_search(names_.begin(), next, directory);
 }
 
 // With the index, git would search all of it for each question.
@@ -46,7 +50,6 @@ bool Ignores::matches(const std::string& directory) {
 }
 
 std::string Ignores::next_field() {
-  constexpr int kPatienceInMilliseconds = 10'000;  // a FIFO in the place of a .gitignore stops git for ever
   while (unread_.find('\0') == std::string::npos) {
     char buffer[4096];
     pollfd answer{socket_.get(), POLLIN, 0};

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "git/command.hpp"
 #include "util/path.hpp"
@@ -26,7 +25,8 @@ class Ignores {
   std::unique_ptr<Process> process_;
   Fd socket_;
   std::string unread_;
-  std::optional<std::set<std::string, PathOrder>> tracked_;  // those that a rule matches
+  std::optional<std::string> tracked_;
+  std::vector<std::string_view> names_;  // in that, sorted
 };
 
 // The same beneath a directory, through all the repositories that it holds or lies in.

@@ -38,10 +38,14 @@ Head head_of(const Git& git, const Refs& refs) {
   return {*branch, ref != refs.end() ? ref->second.id : ""};
 }
 
+std::vector<Commit> reflog_of(const Git& git, const std::string& ref) {
+  return commits_in(git.output({"log", "--no-show-signature", "-g", "-1000", "--format=%H %gs", ref, "--"}));
+}
+
 std::vector<Commit> stashes_of(const Git& git, const Refs& refs) {
   const auto newest = refs.find("refs/stash");
   if (newest == refs.end()) return {};
-  auto stashes = commits_in(git.output({"log", "--no-show-signature", "-g", "--format=%H %gs", "refs/stash", "--"}));
+  auto stashes = reflog_of(git, "refs/stash");
   if (stashes.empty()) stashes.push_back({newest->second.id, "stash"});
   std::reverse(stashes.begin(), stashes.end());
   return stashes;

@@ -31,6 +31,9 @@ using Setting = std::pair<std::string, std::string>;
 Refs refs_of(const Git& git);
 Head head_of(const Git& git, const Refs& refs);
 
+// The newest entries, newest first, each with its message as the subject. The ref has to lead to a commit.
+std::vector<Commit> reflog_of(const Git& git, const std::string& ref);
+
 // Oldest first, each with the message that `git stash list` shows.
 std::vector<Commit> stashes_of(const Git& git, const Refs& refs);
 

@@ -28,6 +28,7 @@ struct CheckoutUpdate {
   std::string from_tree;  // what differs between these two is staged
   std::string to_tree;
   std::optional<Head> head;
+  std::string detached_at;  // the commit that the host's HEAD leaves, if it is on no branch
 };
 
 struct Review {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "util/content.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -24,6 +25,13 @@ std::optional<std::string> operation_on_host(const Sides& sides, const Checkout&
   return std::nullopt;
 }
 
+bool has_any_beneath(const std::set<std::string>& files, const std::set<std::string>& others) {
+  return std::any_of(files.begin(), files.end(), [&](const std::string& file) {
+    const auto next = others.lower_bound(file + '/');
+    return next != others.end() && is_beneath(*next, file);
+  });
+}
+
 class CheckoutReview {
  public:
   CheckoutReview(const Sides& sides, const Checkout& checkout, Head ours, RefReview& refs, Review& review)
@@ -37,12 +45,15 @@ class CheckoutReview {
     }
     theirs_ = head_of(git_, sides_.sandbox_refs());
     read_index();
+    keep_what_head_left();
     if (theirs_ == ours_) return review_staged();
     if (can_follow(checked_out) && follow()) {
       checked_out.insert(theirs_.branch);
       return;
     }
-    refs_.hold(ours_.branch, "is checked out" + place_ + " with other work");
+    refs_.hold(ours_.branch,
+               "is checked out" + place_ +
+                   (sides_.places().has_files ? " with other work" : " and its files were not asked for"));
     review_.is_behind_host |= has_host_moved();
     if (theirs_.branch.empty()) refs_.keep_detached(theirs_.commit);
     if (sides_.has_touched(checkout_ + "HEAD") && (theirs_.branch != ours_.branch || theirs_.branch.empty()))
@@ -67,6 +78,26 @@ class CheckoutReview {
     if (!staged_ && !is_busy_) review_.leave_out("an index with conflicts or damage" + place_);
   }
 
+  // Commits on no branch, which the sandbox made and then switched away from.
+  void keep_what_head_left() {
+    if (theirs_.commit.empty() || !sides_.has_touched(checkout_ + "logs/HEAD")) return;
+    std::set<std::string> left;
+    const auto starts_of = [&](const Git& git, const auto& take) {
+      for (const Commit& entry : reflog_of(git, "HEAD")) {
+        std::string_view words = entry.subject;
+        const std::string_view start = take_prefix(words, "checkout: moving from ") ? take_field(words, " ") : "";
+        if (start.size() == entry.id.size() && start.find_first_not_of(kHexDigits) == std::string_view::npos)
+          take(std::string(start));
+      }
+    };
+    starts_of(git_, [&](std::string commit) { left.insert(std::move(commit)); });
+    if (!left.empty() && !ours_.commit.empty())
+      starts_of(sides_.host(checkout_), [&](const std::string& commit) { left.erase(commit); });
+    for (const std::string& commit : left) {
+      if (commit != ours_.commit && git_.answer({"cat-file", "-e", commit})) refs_.keep_detached(commit);
+    }
+  }
+
   bool has_host_moved() const {
     if (!sides_.exists_on_host()) return false;
     // An interrupted apply may have brought the branch to where the sandbox has it.
@@ -78,7 +109,7 @@ class CheckoutReview {
   }
 
   bool can_follow(const std::set<std::string>& checked_out) const {
-    if (operation_on_host(sides_, checkout_)) return false;
+    if (operation_on_host(sides_, checkout_) || !sides_.places().has_files) return false;
     if (!theirs_.branch.empty() && !refs_.can_arrive(theirs_.branch)) return false;
     if (!theirs_.branch.empty() && theirs_.branch == ours_.branch) return true;
     if (theirs_.branch.empty() ? is_busy_ : checked_out.contains(theirs_.branch)) return false;
@@ -98,8 +129,9 @@ class CheckoutReview {
     const bool takes_staged = staged_ && can_stage(from, *staged_);
     if (!takes_staged && !can_stage(from, committed)) return false;
     const bool switches = theirs_.branch != ours_.branch || theirs_.branch.empty();
-    review_.checkouts.push_back(
-        {checkout_, from, takes_staged ? *staged_ : committed, switches ? std::optional(theirs_) : std::nullopt});
+    review_.checkouts.push_back({checkout_, from, takes_staged ? *staged_ : committed,
+                                 switches ? std::optional(theirs_) : std::nullopt,
+                                 ours_.branch.empty() ? ours_.commit : ""});
     if (switches) review_.items.push_back({Kind::head, text_of("switches to {}{}", name_of(theirs_), place_)});
     const auto paths = paths_between(git_, committed, staged_.value_or(committed));
     if (takes_staged && !paths.empty()) review_.items.push_back({Kind::staged, some_of(paths) + place_});
@@ -110,7 +142,7 @@ class CheckoutReview {
   // Both sides are at one commit, but the sandbox's index may stem from an earlier one.
   void review_staged() {
     if (!staged_) return;
-    const auto on_host = with_hosts_index().answer({"write-tree", "--missing-ok"});
+    const auto on_host = staged_on_host();
     if (on_host == staged_) return review_.idle_indexes.push_back(checkout_);
     const std::string from = closest_tree();
     std::set<std::string> paths = paths_between(git_, from, *staged_);
@@ -122,7 +154,7 @@ class CheckoutReview {
     // If the sandbox added no object, what does not fit is what the host itself had staged.
     if (paths.empty() || (!fits && !sides_.has_touched("objects"))) return review_.idle_indexes.push_back(checkout_);
     review_.is_behind_host |= has_host_moved();
-    if (!fits || operation_on_host(sides_, checkout_)) return leave_staged_out(paths);
+    if (!fits || operation_on_host(sides_, checkout_) || !sides_.places().has_files) return leave_staged_out(paths);
     review_.checkouts.push_back({checkout_, from, *staged_});
     review_.items.push_back({Kind::staged, some_of(paths) + place_});
   }
@@ -130,7 +162,11 @@ class CheckoutReview {
   std::string closest_tree() const {
     std::string closest = tree_of(git_, theirs_.commit);
     if (closest == staged_ || ours_.commit.empty() || !has_host_moved()) return closest;
-    const std::vector<std::string> recent = recent_trees_of(sides_.host(checkout_));
+    std::vector<std::string> recent = recent_trees_of(sides_.host(checkout_));
+    // The host may have left the branch that the sandbox was committing on.
+    for (const auto& [name, ref] : sides_.sandbox_refs()) {
+      if (name.starts_with("refs/heads/") && sides_.has_touched(name)) recent.push_back(tree_of(git_, ref.id));
+    }
     if (std::find(recent.begin(), recent.end(), *staged_) != recent.end()) return *staged_;
     size_t least = paths_between(git_, closest, *staged_).size();
     for (const std::string& tree : recent) {
@@ -158,9 +194,22 @@ class CheckoutReview {
     return git_.with("GIT_INDEX_FILE", copy + "/host-index");
   }
 
-  // Not if the host has staged something else for one of the paths.
+  std::optional<std::string> staged_on_host() const {
+    return with_hosts_index().answer({"write-tree", "--missing-ok"});
+  }
+
+  // Not if the host has staged something else for one of the paths, or for a file above or beneath one. Git checks only
+  // the first.
   bool can_stage(const std::string& from, const std::string& to) const {
-    return from == to || with_hosts_index().answer({"read-tree", "--dry-run", "-m", "-i", from, to});
+    if (from == to) return true;
+    const auto on_host = staged_on_host();
+    if (!on_host || !with_hosts_index().answer({"read-tree", "--dry-run", "-m", "-i", from, to})) return false;
+    const auto unlike = paths_between(git_, *on_host, to);
+    std::set<std::string> own = paths_between(git_, from, *on_host);
+    std::erase_if(own, [&](const std::string& path) { return !unlike.contains(path); });
+    if (own.empty()) return true;
+    const auto coming = paths_between(git_, from, to);
+    return !has_any_beneath(own, coming) && !has_any_beneath(coming, own);
   }
 
   const Sides& sides_;

@@ -37,13 +37,17 @@ bool RefReview::can_arrive(const std::string& branch) const {
   if (!branch.starts_with(kBranches)) return false;
   if (ours == host_.end()) return is_free(branch);
   if (theirs == own_.end() || ours->second.is_symbolic) return false;
-  return ours->second.id == theirs->second.id || is_ancestor(sides_.sandbox(), ours->second.id, theirs->second.id);
+  const std::string& id = theirs->second.id;
+  return ours->second.id == id || (is_ancestor(sides_.sandbox(), ours->second.id, id) && !has_host_rewound(branch, id));
 }
 
-// Packing gives the sandbox a copy of every ref, which then stays as it was when the host goes on.
-bool RefReview::is_stale(const std::string& name, const std::string& id) const {
-  return sides_.exists_on_host() && sides_.has_host_moved(name) && !sides_.has_touched("logs/" + name) &&
-         sides_.host().answer({"rev-list", "-1", id, "--not", "--all", "--reflog", "--"}) == "";
+// A fast-forward would bring back what the host has taken off the branch, perhaps a secret.
+bool RefReview::has_host_rewound(const std::string& branch, const std::string& id) const {
+  if (!sides_.has_host_moved(branch)) return false;
+  Words known{host_.at(branch).id};
+  const size_t coming = commits_between(sides_.sandbox(), known, id).count;
+  for (Commit& entry : reflog_of(sides_.host(), branch)) known.push_back(std::move(entry.id));
+  return commits_between(sides_.sandbox(), known, id).count < coming;
 }
 
 void RefReview::update(const std::string& name, const std::string& id, const std::string& remark) {
@@ -63,15 +67,17 @@ void RefReview::update(const std::string& name, const std::string& id, const std
 
 void RefReview::keep_beside(const std::string& name, const std::string& id, const std::string& why) {
   const bool is_tag = name.starts_with(kTags);
-  for (unsigned number = 1;; ++number) {
+  constexpr unsigned kMostTries = 1000;
+  for (unsigned number = 1; number <= kMostTries; ++number) {
     const std::string beside =
         text_of("{}sbx{}/{}", is_tag ? kTags : kBranches, number > 1 ? text_of("-{}", number) : "", short_name(name));
     const auto there = host_.find(beside);
     if (there != host_.end() && there->second.id == id) return;
     const bool follows = there != host_.end() && !is_tag && !there->second.is_symbolic && !held_.contains(beside) &&
                          !made_.contains(beside) && is_ancestor(sides_.sandbox(), there->second.id, id);
-    if (follows || (is_free(beside) && !is_taken(own_, beside))) return update(beside, id, ", as " + why);
+    if (follows || (is_free(beside) && !own_.contains(beside))) return update(beside, id, ", as " + why);
   }
+  fail("no name is free for the sandbox's {}", short_name(name));
 }
 
 void RefReview::review_branch(const std::string& name, const std::string& id) {
@@ -99,10 +105,6 @@ void RefReview::review_ref(const std::string& name, const Ref& ref) {
       remote_.insert(name.substr(kRemotes.size()));
     return;
   }
-  if (!sides_.has_touched(name) && is_stale(name, ref.id)) {
-    review_.is_behind_host = true;
-    return;
-  }
   if (name.starts_with(kBranches)) return review_branch(name, ref.id);
   if (!name.starts_with(kTags)) return review_.leave_out(text_of("{} at {}", name, ref.id.substr(0, 12)));
   is_free(name) ? update(name, ref.id, "") : keep_beside(name, ref.id, "the host has another " + short_name(name));
@@ -120,6 +122,9 @@ void RefReview::review_detached() {
   for (const std::string& commit : detached_) {
     Words known = sides_.host_tips();
     for (const RefUpdate& ref : review_.refs) known.push_back(ref.id);
+    for (const CheckoutUpdate& update : review_.checkouts) {
+      if (update.head && !update.head->commit.empty()) known.push_back(update.head->commit);
+    }
     if (commits_between(sides_.sandbox(), known, commit).count > 0)
       keep_beside("detached", commit, "HEAD was on no branch");
   }

@@ -30,7 +30,7 @@ class RefReview {
   void keep_beside(const std::string& name, const std::string& id, const std::string& why);
   void update(const std::string& name, const std::string& id, const std::string& remark);
   bool is_free(const std::string& name) const;
-  bool is_stale(const std::string& name, const std::string& id) const;
+  bool has_host_rewound(const std::string& branch, const std::string& id) const;
 
   const Sides& sides_;
   Review& review_;

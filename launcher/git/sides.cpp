@@ -28,8 +28,8 @@ void add_object_directories(const std::string& directory, Words& found) {
 }  // namespace
 
 bool belongs_in_copy(std::string_view path) {
-  if (path == "worktrees" || path == "logs" || path == "logs/refs" || path == "logs/refs/stash") return true;
   if (take_prefix(path, "worktrees/")) take_field(path, "/");
+  if (path == "worktrees" || path == "logs/HEAD" || is_within("logs/refs/stash", path)) return true;
   const std::string_view name = take_field(path, "/");
   constexpr std::string_view kNames[] = {"", "HEAD", "index", "refs", "packed-refs", "reftable", "shallow"};
   return name.starts_with("sharedindex.") || std::find(std::begin(kNames), std::end(kNames), name) != std::end(kNames);

@@ -20,6 +20,7 @@ struct Places {
   std::string copy;
   std::string added_objects;      // where those links lead
   std::set<std::string> touched;  // the files that differ, relative to the git directory
+  bool has_files = true;          // the work tree's changes come too
   timespec since{};               // when the sandbox first changed any
 };
 

@@ -159,9 +159,11 @@ void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& 
   if (rules.hidden.size() > kMaxRules) fail("hide matches more than the limit of {} paths", kMaxRules);
 }
 
-void hide_implicitly(const std::string& path, const char* reason, Resolver& resolver, PathRules& rules) {
+void hide_implicitly(const std::string& path, const char* reason, Resolver& resolver, PathRules& rules,
+                     bool even_if_missing) {
   const ResolvedPath found = resolver.resolve(path);
-  if (found.exists() && !has_written_rule(rules, found.path)) add_hidden({found, {reason}}, rules);
+  if ((found.exists() || (even_if_missing && found.is_missing())) && !has_written_rule(rules, found.path))
+    add_hidden({found, {reason}}, rules);
 }
 
 bool is_exposed(std::string_view path, const PathRules& rules, const ProcessPlan& process) {

@@ -10,7 +10,8 @@ void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& 
                           Findings& findings);
 
 // For what sbx hides of its own accord. Only a written rule for that very path keeps it visible.
-void hide_implicitly(const std::string& path, const char* reason, Resolver& resolver, PathRules& rules);
+void hide_implicitly(const std::string& path, const char* reason, Resolver& resolver, PathRules& rules,
+                     bool even_if_missing = false);
 
 // Whether the program could get at a file there, if nothing covered it.
 bool is_exposed(std::string_view path, const PathRules& rules, const ProcessPlan& process);

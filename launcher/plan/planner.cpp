@@ -117,7 +117,7 @@ class Planner {
     const auto store = machine_.state_directory();
     if (!store) return;
     const std::string history = resolver_.resolve(*store + "/history").path;
-    hide_implicitly(history, "snapshots", resolver_, rules_);
+    hide_implicitly(history, "snapshots", resolver_, rules_, true);
     const auto grant = rules_.granted.lower_bound(history);
     if (policy_.snapshot && grant != rules_.granted.end() && is_within(grant->first, history))
       fail("snapshot: {} grants {}, which is part of the snapshots", grant->second.origin.label, grant->first);

@@ -41,6 +41,18 @@ void copy_to_new_file(const Fd& from, const std::string& path) {
   copy_content(from.get(), to.get(), path);
 }
 
+Fd open_despite_mode(int directory, const char* name) {
+  Fd file = open_at(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  if (file.error() != EACCES) return file;
+  const Fd closed = open_at(directory, name, O_PATH | O_NOFOLLOW);
+  const std::string handle = path_of_descriptor(closed.get());
+  const auto before = status_of(handle);
+  if (!before || !S_ISREG(before->st_mode) || chmod(handle.c_str(), before->st_mode | S_IRUSR) != 0) return file;
+  file = open_path(handle.c_str(), O_RDONLY);
+  require(chmod(handle.c_str(), before->st_mode), "set the mode of", name);
+  return file;
+}
+
 bool has_same_content(int file, int other, const std::string& name) {
   constexpr size_t kChunk = size_t{1} << 16;
   for (;;) {

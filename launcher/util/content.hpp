@@ -13,6 +13,9 @@ void copy_content(int from, int to, const std::string& name);
 // `from` may hold the error of opening it. It has to be a regular file.
 void copy_to_new_file(const Fd& from, const std::string& path);
 
+// For reading, through no symlink. If its owner has closed it, it is opened up for that moment.
+Fd open_despite_mode(int directory, const char* name);
+
 bool has_same_content(int file, int other, const std::string& name);
 
 }  // namespace sbx

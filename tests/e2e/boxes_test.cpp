@@ -117,6 +117,13 @@ TEST_F(Boxes, EachHasItsOwnOverlayWhereverItIsStarted) {
                 "own sub\nown sub tool");
 }
 
+TEST_F(Boxes, AnOverlayThatIsLostIsNamedAndCanBeHadAgain) {
+  ASSERT_WORKS("mkdir p; cd p; sbx box add --cow; sbx box run \"touch $PWD/pending\"; cd ..; mv p q; sbx box remove p");
+  EXPECT_PRINTS("sbx box add q 2>&1 | grep -c 'add --cow'; sbx box add q --cow >&2; sbx box run \"ls $PWD/q\"; ls q",
+                "1\npending");
+  EXPECT_PRINTS("sbx box delete one -y 2>&1 | grep -c 'pending changes stay'", "1");
+}
+
 TEST_F(Boxes, DeletingAsksAndPurgingStaysInside) {
   ASSERT_WORKS("sbx box run \"ln -s $TOP/vault v; mkdir -m 0 closed\"");
   Terminal terminal(invocation("sbx box delete one --purge; echo status $?"));

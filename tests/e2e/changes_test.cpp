@@ -86,6 +86,34 @@ TEST_F(Changes, NorIsOneThatWasMovedIntoPlace) {
   EXPECT_REFUSES("rm -r tree; mv to-file tree; mv swap made; sbx changes apply", "tree:", "made/old:");
 }
 
+TEST_F(Changes, NorAfterAPartialApplyOrASwapOfDirectories) {
+  ASSERT_WORKS("mkdir mine other; echo mine | tee mine/x other/kept");
+  change("sleep 0.03; rm -r tree; echo theirs >swap/kept; touch new; sleep 0.01");
+  ASSERT_WORKS("mv mine tree; mv swap swap.old; mv other swap; sbx changes apply new");
+  EXPECT_REFUSES("sbx changes apply", "tree/mine:", "swap/kept:");
+}
+
+TEST_F(Changes, AnEditThatTheWritingRunSawIsNoConflict) {
+  const std::string edit = "sleep 0.01; echo mine | tee -a note tree/a same >&2; sleep 0.01; ";
+  ASSERT_WORKS("sbx --cow . sh -c 'echo theirs >same'; " + edit +
+               "sbx --cow . sed -i s/mine/both/ note tree/a same; sbx --cow . true");
+  EXPECT_REFUSES("sbx changes apply", "same: the original has changed");
+  EXPECT_PRINTS("sbx changes discard same && sbx changes apply && tail -qn1 note tree/a same", "both\nboth\nmine");
+}
+
+TEST_F(Changes, ADirectoryBecomesARepositoryOnlyByForce) {
+  change("mkdir tree/objects tree/refs; touch tree/config .sbx-apply");
+  ASSERT_WORKS("sbx changes apply && ls .sbx-apply && sbx --cow . touch tree/HEAD");
+  EXPECT_REFUSES("sbx changes apply", "tree/HEAD", "git repository");
+  EXPECT_WORKS("sbx changes apply --force && ls tree/HEAD");
+}
+
+TEST_F(Changes, AMistypedPathIsNamed) {
+  change("echo >>note");
+  EXPECT_REFUSES("sbx changes discard ''", "empty");
+  EXPECT_PRINTS("sbx changes discard not 2>&1 | grep -c 'there is no not'; sbx changes list", "1\nchanged  note");
+}
+
 TEST_F(Changes, AReadOnlyDirectoryIsNoObstacle) {
   ASSERT_WORKS("chmod 555 tree swap");
   change("echo more >>tree/a; chmod u+w swap; rm -r swap");

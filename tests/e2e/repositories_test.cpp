@@ -43,6 +43,9 @@ TEST_F(Repositories, CommitsCanComeWithoutTheirFilesAndThenBeMerged) {
   on_host("save mine");
   EXPECT_PRINTS("sbx changes apply .git && sbx changes discard && git merge -q --no-edit sbx/main && ls | xargs",
                 "mine note src theirs");
+  inside("save more");
+  EXPECT_PRINTS("sbx changes apply .git && sbx changes discard && git status -s && git merge -q sbx/main && ls more",
+                "more");
 }
 
 TEST_F(Repositories, NothingOfTheHostsIsRewrittenOrDeleted) {
@@ -61,6 +64,65 @@ TEST_F(Repositories, NothingOfTheHostsIsRewrittenOrDeleted) {
   EXPECT_PRINTS(state, before);
   EXPECT_PRINTS("git log -1 --format=%s sbx/main; git config -f ~/.local/state/sbx/history/*/1/git-1/config a.b",
                 "other\nc");
+}
+
+TEST_F(Repositories, AForgedObjectDropsNoCommit) {
+  on_host("save mine");
+  inside(
+      R"sh(root=$(git rev-parse HEAD~); fake=$(git commit-tree -p HEAD -m fake HEAD^{tree}); git reset -q --soft $root
+    git commit -q -m theirs; path() { echo .git/objects/$(echo $1 | sed 's|..|&/|'); }; rm -f $(path $root); cp $(path $fake) $(path $root))sh");
+  sh_or_refusal("sbx changes apply");
+  EXPECT_PRINTS("git log --format=%s main | xargs", "mine first");
+}
+
+TEST_F(Repositories, WhatTheHostTookOffABranchStaysOff) {
+  on_host("git commit -q --allow-empty -m secret");
+  inside("save theirs");
+  on_host("git reset -q --soft HEAD~");
+  EXPECT_PRINTS("sbx changes apply && git log --format=%s main && git log -1 --format=%s sbx/main", "first\ntheirs");
+}
+
+TEST_F(Repositories, CommitsThatHeadHasLeftAreKept) {
+  on_host("git checkout -q --detach; save abandoned; git checkout -q main");
+  inside("git checkout -q --detach; save lost; git checkout -q main; git tag v1; git pack-refs --all");
+  on_host("save mine; git pack-refs --all");
+  EXPECT_EQ(listed(), "branch sbx/detached: new, 1 commit, as HEAD was on no branch\ncommit lost\ntag v1");
+}
+
+TEST_F(Repositories, AFileThatIsOnlyStagedSurvivesADirectoryOfItsName) {
+  on_host("echo mine >a; git add a; rm a");
+  inside("git reset -q; mkdir a; save a/b");
+  EXPECT_PRINTS("sbx changes apply && git show :a && git log -1 --format=%s sbx/main", "mine\na/b");
+}
+
+TEST_F(Repositories, AFilterThatCannotRunIsNoObstacle) {
+  on_host(
+      "git config filter.x.clean cat; git config filter.x.required true; echo 'note filter=x' >.git/info/attributes\n"
+      "touch -d tomorrow note; git status");
+  inside("save one");
+  EXPECT_PRINTS("sbx changes apply && git log -1 --format=%s && git status -s", "one");
+}
+
+TEST_F(Repositories, ABuildThatTheHostHasMadeSinceIsNamed) {
+  on_host("echo out >.gitignore; mkdir out");
+  inside("echo b >src/a");
+  EXPECT_PRINTS("touch out/a note; sbx changes apply 2>&1 | grep -o 'older than [^;]*'", "older than out");
+}
+
+TEST_F(Repositories, ALinkedWorktreeCanCommitIfItsRepositoryIsOverlaidToo) {
+  on_host("git worktree add -q ../tree");
+  EXPECT_PRINTS(
+      "cd ../tree; sbx --profile claude --cow . --cow ../work/.git sh -c 'echo >>note; git commit -qam one' && "
+      "git log -1 --format=%s && sbx changes apply && git log -1 --format=%s && git status -s",
+      "first\none");
+}
+
+TEST_F(Repositories, OneInThePlaceOfAPointerIsKeptAside) {
+  on_host("git worktree add -q ../tree");
+  EXPECT_PRINTS(
+      "cd ../tree; sbx --cow . sh -c 'rm .git; git init -q; git commit -qm own --allow-empty' && sbx changes apply && "
+      "git log --format=%s && git -C ~/.local/state/sbx/history/*/1/git-1 log --format=%s",
+      "first\nown");
 }
 
 TEST_F(Repositories, AResetIsNamed) {

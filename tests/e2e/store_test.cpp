@@ -92,6 +92,11 @@ TEST_F(Store, TheCommandsWorkFromASubdirectory) {
                 "a\nold");
 }
 
+TEST_F(Store, FromAboveTheCommandsPointToAProject) {
+  EXPECT_PRINTS("(cd p/sub; sbx --cow .. touch ../a); cd p; sbx changes list 2>&1 | grep -c 'launches in sub have'",
+                "1");
+}
+
 TEST_F(Store, ALaunchInTheHomeIsNoProjectForWhatLiesBeneath) {
   ASSERT_WORKS("cd ~; mkdir a b; sbx --cow a touch a/pending");
   EXPECT_PRINTS("cd ~/b; sbx changes discard; cd ..; sbx changes list", "added    a/pending");
@@ -134,7 +139,7 @@ TEST_F(Store, PruneKeepsAllWorkUnlessItsProjectIsLostAndItIsForced) {
   ASSERT_WORKS(
       "mkdir empty lost deleting; touch deleting/a; (cd empty; sbx --cow . true); (cd p; sbx --cow . touch a); "
       "(cd lost; sbx --cow . touch a); (cd deleting; sbx --cow . rm a); rm -r lost deleting");
-  EXPECT_PRINTS("sbx store prune", "Removed 1 overlay; kept 2 with changes whose project is not found (see --force)");
+  EXPECT_PRINTS("sbx store prune | head -1", "Removed 1 overlay; kept 2 with changes whose project is not found");
   EXPECT_PRINTS("sbx store prune --force | grep -c -e 'lost (not found)' -e 'Removed 2'", "2");
   EXPECT_EQ(listed("project"), at("p"));
   EXPECT_PRINTS("ls ~/.local/state/sbx/overlays | wc -l", "1");

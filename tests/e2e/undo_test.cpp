@@ -58,7 +58,7 @@ TEST_F(Undo, NeverTouchesGitOrWhatWasIgnored) {
       "echo src >>.gitignore; echo bad >src/a; touch out/b; git init -q made; touch made/f");
   const Outcome outcome = sh("sbx undo");
   EXPECT_THAT(outcome.err, HasSubstr("left as it is: bare, inner/cache, logs/old, out"));
-  EXPECT_THAT(outcome.err, HasSubstr("one stays in made"));
+  EXPECT_THAT(outcome.err, HasSubstr("settings and hooks: made/.git"));
   EXPECT_PRINTS(
       "find out logs forced keys inner/cache inner/note -type f | xargs; cat src/a; ls -A made; "
       "git log -1 --format=%s; git -C bare log -1 --format=%s",
@@ -102,7 +102,8 @@ TEST_F(Undo, ABuildIsNotLeftStale) {
 
 TEST_F(Undo, ClosedDirectoriesAreOpenedAgain) {
   const std::string before = tree();
-  run("mkdir -p new/deep; touch new/deep/f; echo bad >src/a; chmod 0 src/a src new/deep new note");
+  run("mkdir -p new/deep; touch new/deep/f; echo bad >src/a; touch a .sbx-apply; ln a b; chmod 0 a src/a src new/deep "
+      "new note");
   ASSERT_WORKS("sbx undo");
   EXPECT_EQ(tree(), before);
 }
@@ -126,8 +127,30 @@ TEST_F(Undo, OnlyWhatChangedIsCopiedAndTenStepsAreKept) {
   EXPECT_EQ(steps() + ' ' + copies(), "1snapshot 2");
   ASSERT_WORKS("for n in $(seq 2 13); do echo $n >note; sbx snapshot; done");
   EXPECT_EQ(copies(), "11");
-  EXPECT_PRINTS("sbx undo --to 4 && cat note src/a; sbx undo --list | wc -l", "4\na\n11");
+  EXPECT_PRINTS("sbx undo --to 4 && cat note src/a; sbx undo --to 4 src; sbx undo --list | wc -l", "4\na\n12");
   EXPECT_PRINTS("sbx undo --clear && sbx undo --list && ls ~/.local/state/sbx/history", "");
+}
+
+TEST_F(Undo, FilesCanBeFetchedOneByOneFromASnapshot) {
+  on_host("seq 12 | xargs touch");
+  run("rm [0-9]*");
+  EXPECT_PRINTS("for n in $(seq 12); do sbx undo $n; done; ls | wc -l", "14");
+  EXPECT_REFUSES("sbx undo 13", "13", "--to");
+  EXPECT_REFUSES("sbx undo ''", "empty");
+}
+
+TEST_F(Undo, RepositoriesThatCameOrWentAreNamedAndStay) {
+  run("mv .git old.git; git init -q src");
+  const Outcome outcome = sh("sbx undo && ls old.git/HEAD src/.git/HEAD | xargs");
+  EXPECT_EQ(outcome.out, "old.git/HEAD src/.git/HEAD");
+  for (const char* part : {"and gone: .git", "hooks: old.git, src/.git"}) EXPECT_THAT(outcome.err, HasSubstr(part));
+}
+
+TEST_F(Undo, LaterEditsThatItTakesBackAreNamed) {
+  inside("echo theirs | tee note src/a");
+  EXPECT_PRINTS(
+      "sbx changes apply; sleep 0.01; echo mine >>note; sbx undo 2>&1 | grep -o 'later edits.*'; sbx undo; cat note",
+      "later edits to note\ntheirs\nmine");
 }
 
 TEST_F(Undo, HolesStayHoles) {
@@ -152,6 +175,17 @@ TEST_F(Undo, ASandboxCannotReachTheSnapshots) {
   EXPECT_DENIED("lacking namespaces sbx --snapshot --rw . probe read $STEP", "EACCES");
 }
 
+TEST_F(Undo, NorOneThatIsTakenDuringItsRun) {
+  write(".env", kSecret);
+  const auto sandbox = start(
+      "exec sbx --pid-ns --hide .env sh -c 'touch ../up; until [ -e ../go ]; do sleep 0.01; done; "
+      "while [ $(probe list ~/.local/state/sbx/history) = ok ]; do sleep 0.01; done; probe list "
+      "~/.local/state/sbx/history'");
+  ASSERT_TRUE(eventually([&] { return exists("../up"); }));
+  ASSERT_WORKS("sbx snapshot && touch ../go");
+  EXPECT_EQ(sandbox->finish().out, "EACCES");
+}
+
 TEST_F(Undo, OnlyARealProjectIsRecorded) {
   EXPECT_PRINTS("sbx --snapshot --cow . rm note && sbx describe --snapshot >&2 && sbx undo --list", "");
   EXPECT_REFUSES("cd ~; sbx --snapshot true", "home");
@@ -172,8 +206,9 @@ TEST_F(Undo, FollowsARenameAndANewDirectoryHasToAsk) {
   EXPECT_REFUSES("cd ../q; sbx undo", "new directory", "--to");
   EXPECT_PRINTS("cd ../q; sbx undo --to 1 && cat f", "a");
   EXPECT_PRINTS(
-      "sbx store prune; sbx store prune --force | tail -1; sbx store list --json | grep -c '\"kind\": \"undo\"'",
-      "Removed 0 overlays; kept 2 steps of history whose project is not found (see --force)\n"
+      "sbx store prune | head -1; sbx store prune --force | tail -1; sbx store list --json | grep -c '\"kind\": "
+      "\"undo\"'",
+      "Removed 0 overlays; kept 2 steps of history whose project is not found\n"
       "Removed 0 overlays and 2 steps of history\n1");
 }
 

@@ -39,7 +39,7 @@ bool has_error_line(const Outcome& outcome) {
                       "*sbx-launch: what was left out is in *", "*sbx-launch: any commits stay pending*",
                       "*sbx-launch: discarded *", "*sbx-launch: restored *", "*sbx-launch: *how it was *",
                       "*sbx-launch: not in the snapshot*", "*sbx-launch: undo never touches *",
-                      "*sbx-launch: this is the history of *",
+                      "*sbx-launch: for the other files, *", "*sbx-launch: this is the history of *",
                       // Those of --explain.
                       "*sbx-launch: *\\[[0-9]*]: *", "*sbx-launch: *add: -*", "*sbx-launch: *denied too"});
   });
