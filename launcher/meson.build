@@ -146,6 +146,7 @@ core_sources = files(
   'changes/history.cpp',
   'changes/inventory.cpp',
   'changes/leases.cpp',
+  'changes/lending.cpp',
   'changes/project.cpp',
   'changes/replace.cpp',
   'changes/repositories.cpp',

@@ -65,7 +65,7 @@ only if it is the first argument. Options end at -- or at the program.
 *sbx-launch* box create NAME [--agent AGENT] [--user ACCOUNT] [OPTIONS]
 	Make a lasting sandbox with a home of its own; the newest is the default.
 
-*sbx-launch* box add [-s NAME] [DIR] [--ro]
+*sbx-launch* box add [-s NAME] [DIR] [--ro | --cow]
 	Grant it a project.
 
 *sbx-launch* box remove [-s NAME] [DIR]

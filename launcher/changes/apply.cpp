@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "changes/discard.hpp"
+#include "changes/lending.hpp"
 #include "changes/replace.hpp"
 #include "changes/slot_notes.hpp"
 #include "util/files.hpp"
@@ -44,6 +45,7 @@ class SlotApplier {
       : choice_(choice), history_(history), saving_(saving) {}
 
   void write(const Batch& batch) {
+    has_begun_lending_ = !batch.changes.empty() && begin_lending(slot_);
     applied_.kept = replace_files(batch, saving_ ? &*saving_ : nullptr);
     for (const Conflict& conflict : applied_.kept) pending_.emplace(relative_to(conflict.path, slot_.target));
     for (const GitPath& git : choice_.chosen.repositories) {
@@ -61,6 +63,7 @@ class SlotApplier {
     for (const GitPath* git : to_keep_) keep(*git);
     if (!pending_.empty() && !choice_.chosen.files.empty()) note_applied(choice_, pending_);
     discard_all_but(slot_, pending_);
+    if (has_begun_lending_ || pending_.empty()) end_lending(slot_);
     return std::move(applied_);
   }
 
@@ -82,6 +85,7 @@ class SlotApplier {
   std::set<std::string, PathOrder> pending_ = choice_.others;
   std::vector<const GitPath*> to_keep_;
   Applied applied_;
+  bool has_begun_lending_ = false;
 };
 
 }  // namespace

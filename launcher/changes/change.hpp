@@ -20,7 +20,8 @@ struct Change {
   std::string path;  // relative to the root
   struct stat old {};
   struct stat now {};
-  std::string copy;  // its name in the source, if that is not the path
+  std::string copy;          // its name in the source, if that is not the path
+  bool may_be_lent = false;  // the source can do without it afterwards; see lending.hpp
 
   bool is_directory() const { return S_ISDIR((kind == Kind::deleted ? old : now).st_mode); }
   const std::string& in_source() const { return copy.empty() ? path : copy; }

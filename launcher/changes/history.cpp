@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <climits>
 #include <cstdio>
-#include <unordered_set>
 
 #include "base/text.hpp"
 #include "util/content.hpp"
@@ -31,6 +30,12 @@ std::vector<unsigned> ids_in(const std::string& directory) {
   return ids;
 }
 
+std::string read_file(const std::string& path, size_t limit = SIZE_MAX - 1) {
+  const Fd file = open_path(path.c_str(), O_RDONLY);
+  require(check(file.get(), "read", path.c_str()));
+  return read_up_to(file.get(), limit, path);
+}
+
 Fd lock_directory(const std::string& path) {
   for (struct stat status{};;) {
     make_directories(path, S_IRWXU);
@@ -52,6 +57,7 @@ History::History(const Project& project) : project_(project), lock_(lock_directo
   copies_ = open_path(copies().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
   require(check(copies_.get(), "open", copies().c_str()));
   ids_ = ids_in(project_.directory);
+  if (!remnants().empty()) sweep();
 }
 
 History::~History() {
@@ -81,13 +87,13 @@ std::optional<Project> History::find_earlier(const std::string& path) {
 
 std::string History::directory_of(unsigned id) const { return text_of("{}/{}", project_.directory, id); }
 
+std::string History::file_of(unsigned id) const { return directory_of(id) + "/step"; }
+
 Step History::load(unsigned id, bool with_records) const {
   constexpr size_t kLongestHeading = 4096;
-  const std::string path = directory_of(id) + "/step";
-  const Fd file = open_path(path.c_str(), O_RDONLY);
-  require(check(file.get(), "read", path.c_str()));
-  Step step = parse_step(read_up_to(file.get(), with_records ? SIZE_MAX - 1 : kLongestHeading, path), project_.path,
-                         path, with_records);
+  const std::string path = file_of(id);
+  Step step =
+      parse_step(read_file(path, with_records ? SIZE_MAX - 1 : kLongestHeading), project_.path, path, with_records);
   step.id = id;
   return step;
 }
@@ -113,11 +119,10 @@ void History::write(const Step& step) {
   const std::string directory = directory_of(step.id);
   const bool is_new = step.id == next_id();
   if (is_new) {
-    remove_tree(AT_FDCWD, directory);
     make_directories(directory, S_IRWXU);
     if (step.kind != Step::Kind::snapshot) write_new_file(directory + "/unfinished", "");
   }
-  replace_file(directory + "/step", write_step(step, project_.path));
+  replace_file(file_of(step.id), write_step(step, project_.path));
   if (!is_new) return;
   ids_.push_back(step.id);
   require(fsync(open_path(directory.c_str(), O_RDONLY).get()), "write", directory.c_str());
@@ -132,7 +137,9 @@ void History::finish(unsigned id) const {
 
 void History::add_copy(int original, const struct stat& file, const std::string& name, const std::string& path) {
   constexpr const char* kAction = "save a copy of";
-  unlinkat(copies_.get(), kPartialCopy, 0);
+  if (unflushed_.empty() && name.starts_with(text_of("{}.", next_id())))
+    make_directories(directory_of(next_id()), S_IRWXU);
+  if (unflushed_.empty()) unlinkat(copies_.get(), kPartialCopy, 0);
   if (S_ISLNK(file.st_mode)) {
     require(symlinkat(link_target_at(original, "").c_str(), copies_.get(), kPartialCopy), kAction, path.c_str());
   } else {
@@ -166,26 +173,39 @@ void History::trim() {
     if (step.id != needed && step.id != newest_snapshot) doomed.push_back(step.id);
     if (step.id == needed && step.kind == Step::Kind::snapshot) needed = step.other;
   }
+  if (doomed.empty()) return;
+  std::set<std::string, std::less<>> unused;
   for (const unsigned id : doomed) {
-    const std::string file = directory_of(id) + "/step";
-    require(unlink(file.c_str()), "remove", file.c_str());
+    for_each_copy(read_file(file_of(id)), file_of(id), [&](std::string_view name) { unused.emplace(name); });
+    require(unlink(file_of(id).c_str()), "remove", file_of(id).c_str());
     std::erase(ids_, id);
   }
-  if (!doomed.empty()) sweep();
+  remove_unless_named(std::move(unused));
 }
 
 void History::sweep() const {
-  std::unordered_set<std::string> named;
+  const auto names = list_directory(copies()).value_or(std::vector<std::string>());
+  remove_unless_named({names.begin(), names.end()});
+}
+
+// A step's directory goes last, so one without a step says that there is something to sweep up.
+void History::remove_unless_named(std::set<std::string, std::less<>> copies) const {
   for (const unsigned id : ids_) {
-    for (auto& [path, record] : read(id).records) named.insert(std::move(record.copy));
+    for_each_copy(read_file(file_of(id)), file_of(id), [&](std::string_view name) {
+      if (const auto found = copies.find(name); found != copies.end()) copies.erase(found);
+    });
   }
-  for (const auto& [name, type] : list_entries_at(copies_.get(), ".").value_or(std::vector<DirectoryEntry>())) {
-    if (!named.contains(name)) unlinkat(copies_.get(), name.c_str(), 0);
-  }
-  for (const std::string& name : list_directory(project_.directory).value_or(std::vector<std::string>())) {
+  for (const std::string& name : copies) unlinkat(copies_.get(), name.c_str(), 0);
+  for (const std::string& name : remnants()) remove_tree(lock_.get(), name);
+}
+
+std::vector<std::string> History::remnants() const {
+  auto names = list_directory(project_.directory).value_or(std::vector<std::string>());
+  std::erase_if(names, [&](const std::string& name) {
     const auto id = parse_number(name, UINT_MAX);
-    if (id && !std::binary_search(ids_.begin(), ids_.end(), *id)) remove_tree(lock_.get(), name);
-  }
+    return !id || std::binary_search(ids_.begin(), ids_.end(), *id);
+  });
+  return names;
 }
 
 void History::tidy() noexcept {
@@ -196,7 +216,7 @@ void History::tidy() noexcept {
 }
 
 void History::remove() {
-  for (; !ids_.empty(); ids_.erase(ids_.begin())) unlink((directory_of(ids_.front()) + "/step").c_str());
+  for (; !ids_.empty(); ids_.erase(ids_.begin())) unlink(file_of(ids_.front()).c_str());
   if (lock_.valid()) remove_tree(AT_FDCWD, project_.directory);
   lock_ = {};
 }

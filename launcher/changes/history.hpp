@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "changes/project.hpp"
@@ -60,7 +61,10 @@ class History {
 
  private:
   Step load(unsigned id, bool with_records) const;
+  std::string file_of(unsigned id) const;
   void sweep() const;
+  void remove_unless_named(std::set<std::string, std::less<>> copies) const;
+  std::vector<std::string> remnants() const;
 
   Project project_;
   Fd lock_;

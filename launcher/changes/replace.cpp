@@ -1,10 +1,12 @@
 #include "changes/replace.hpp"
 
 #include <linux/fs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <climits>
 #include <cstdio>
+#include <cstring>
 
 #include "util/content.hpp"
 #include "util/error.hpp"
@@ -17,6 +19,7 @@ namespace {
 
 using Kind = Change::Kind;
 
+constexpr char kOriginMark[] = "user.overlay.origin";
 constexpr std::string_view kChanged = "was changed meanwhile";
 constexpr std::string_view kNotEmpty = "holds other files";
 
@@ -42,8 +45,12 @@ class Replacement {
     draft_ = saving_ != nullptr ? saving_->draft_name(path_) : kDraftName;
     if (change_.kind == Kind::deleted) return remove();
     try {
-      write_draft();
-      return change_.kind == Kind::added ? add() : exchange();
+      const Fd lent = open_to_lend();
+      if (lent.valid() && change_.kind == Kind::added && link_from_source(name_)) return unmark(lent);
+      const bool is_lent = lent.valid() && link_from_source(draft_.c_str());
+      if (!is_lent) write_draft();
+      const std::string_view result = change_.kind == Kind::added ? add() : exchange();
+      return is_lent && result.empty() ? unmark(lent) : result;
     } catch (const Error&) {
       if (!is_original_aside_) unlinkat(directory_, draft_.c_str(), 0);
       throw;
@@ -77,6 +84,31 @@ class Replacement {
     // EINVAL is an owner whom this user namespace does not know.
     if (fchownat(directory_, name, owner, now.st_gid, AT_SYMLINK_NOFOLLOW) != 0 && own.uid == 0 && errno != EINVAL)
       require(-1, "give away", path_.c_str());
+  }
+
+  // Only if its inode has nothing that a copy would lose: no other name, special mode or attribute.
+  Fd open_to_lend() const {
+    const struct stat& now = change_.now;
+    if (!change_.may_be_lent || !S_ISREG(now.st_mode) || now.st_nlink != 1 ||
+        (now.st_mode & ALLPERMS) != mode_to_apply(now))
+      return {};
+    Fd file = source_.try_open(change_.in_source(), O_RDONLY);
+    char names[sizeof kOriginMark];
+    const ssize_t length = flistxattr(file.get(), names, sizeof names);
+    // Its owner can take the mark off only if it is writable.
+    const bool has_just_mark =
+        length == sizeof names && std::memcmp(names, kOriginMark, sizeof names) == 0 && (now.st_mode & S_IWUSR) != 0;
+    return length == 0 || has_just_mark ? std::move(file) : Fd();
+  }
+
+  bool link_from_source(const char* name) const {
+    return linkat(source_.directory_of(change_.in_source()), last_name(change_.in_source()), directory_, name, 0) == 0;
+  }
+
+  std::string_view unmark(const Fd& file) const {
+    if (fremovexattr(file.get(), kOriginMark) != 0 && errno != ENODATA && errno != EACCES)
+      require(-1, "take the overlay's mark off", path_.c_str());
+    return {};
   }
 
   void write_draft() const {

@@ -151,9 +151,15 @@ class Scan {
       entry.old.reset();
     }
     if (!entry.now) return;
+    // What is missing in a replaced directory counts as deleted, so the overlay may have to keep such a file.
+    const bool may_be_lent = !level.is_replaced && !level.repository;
     if (!entry.old || differs(entry))
-      add(level,
-          {entry.old ? Kind::changed : Kind::added, entry.path, entry.old.value_or((struct stat){}), *entry.now});
+      add(level, {entry.old ? Kind::changed : Kind::added,
+                  entry.path,
+                  entry.old.value_or((struct stat){}),
+                  *entry.now,
+                  {},
+                  may_be_lent});
     if (is_directory(entry.now)) descend(entry, level.repository);
   }
 

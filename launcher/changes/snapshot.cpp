@@ -18,24 +18,10 @@ bool is_alike(const Record& a, const Record& b) {
          (!a.has_content() || is_same_time(a.modified, b.modified));
 }
 
-// What turns the later records into the earlier ones.
-Records differences(const Records& earlier, const Records& later) {
-  Records found;
-  auto next = later.begin();
-  for (const auto& [path, record] : earlier) {
-    for (; next != later.end() && PathOrder()(next->first, path); ++next) found[next->first];
-    const bool is_in_both = next != later.end() && next->first == path;
-    if (!is_in_both || !is_alike(record, next->second)) found[path] = record;
-    if (is_in_both) ++next;
-  }
-  for (; next != later.end(); ++next) found[next->first];
-  return found;
-}
-
 class Recorder {
  public:
-  Recorder(History& history, const Records& last, Step& step, const run::Warn& warn)
-      : history_(history), last_(last), step_(step), warn_(warn) {
+  Recorder(History& history, Records last, Step& step, const run::Warn& warn)
+      : history_(history), last_(std::move(last)), step_(step), warn_(warn) {
     clock_gettime(CLOCK_REALTIME, &start_);
   }
 
@@ -44,24 +30,44 @@ class Recorder {
                          .enter = [this](const auto& path, const auto& entries) { return enter(path, entries); },
                          .closed = [this](const auto& path) { leave_unreadable_out(path); },
                          .passed_over = [this](const auto& path) { note_repository(path); }});
+    settle();
+    way_back_.merge(last_);
     if (!unreadable_.empty())
       warn_(text_of("the snapshot of {} leaves out what cannot be read: {}", tree_.root(), some_of(unreadable_)));
   }
+
+  // What turns the new records into the last ones.
+  Records take_way_back() { return std::move(way_back_); }
 
   // Files that had to be read have been found unchanged, and need not be read again.
   bool has_newer_times() const { return has_newer_times_; }
 
  private:
+  // The walk and the last snapshot are in the same order, and most entries just move from that one to this.
+  Record& begin_entry(const std::string& path) {
+    settle();
+    whole_.assign(tree_.root()).append(path.empty() ? "" : "/").append(path);
+    while (!last_.empty() && last_.begin()->first != whole_ && PathOrder()(last_.begin()->first, whole_))
+      way_back_.insert(way_back_.end(), last_.extract(last_.begin()));
+    const bool is_known = !last_.empty() && last_.begin()->first == whole_;
+    current_ = is_known ? step_.records.insert(step_.records.end(), last_.extract(last_.begin()))
+                        : step_.records.try_emplace(step_.records.end(), whole_);
+    before_ = std::move((*current_)->second);
+    return (*current_)->second;
+  }
+
+  // Only now, as a directory can turn out to be left out when it is entered.
+  void settle() {
+    if (current_ && !is_alike(before_, (*current_)->second)) way_back_.emplace((*current_)->first, before_);
+    current_.reset();
+  }
+
   bool visit(const std::string& path, const struct stat& file) {
-    std::string whole = path.empty() ? tree_.root() : prefix_ + path;
-    while (next_ != last_.end() && next_->first != whole && PathOrder()(next_->first, whole)) ++next_;
-    const Record* const before = next_ != last_.end() && next_->first == whole ? &next_++->second : nullptr;
-    const bool is_ignored = S_ISDIR(file.st_mode) && !path.empty() && ignored_.has(whole);
-    Record& record = step_.records.emplace_hint(step_.records.end(), std::move(whole), Record::of(file))->second;
-    if (is_ignored) record = {Record::kLeftOut};
-    if (record.has_content()) find_copy(path, file, before, record);
+    Record& record = begin_entry(path) = Record::of(file);
+    if (S_ISDIR(file.st_mode) && !path.empty() && ignored_.has(whole_)) record = {Record::kLeftOut};
+    if (record.has_content()) find_copy(path, file, record);
     if (!S_ISDIR(file.st_mode) && record.mode != Record::kLeftOut) ++step_.files;
-    return !is_ignored;
+    return record.mode != Record::kLeftOut;
   }
 
   bool enter(const std::string& path, const std::vector<DirectoryEntry>& entries) {
@@ -78,7 +84,7 @@ class Recorder {
 
   // So that undo can tell of one that comes or goes.
   void note_repository(const std::string& path) {
-    if (base_name(path) == ".git") step_.records[tree_.whole(path)] = {Record::kLeftOut};
+    if (base_name(path) == ".git") begin_entry(path) = {Record::kLeftOut};
   }
 
   void leave_unreadable_out(const std::string& path) {
@@ -94,13 +100,12 @@ class Recorder {
     return age < (changed.tv_nsec == 0 ? 2000 : 0) + kTickInMilliseconds;
   }
 
-  void find_copy(const std::string& path, const struct stat& file, const Record* before, Record& record) {
+  void find_copy(const std::string& path, const struct stat& file, Record& record) {
     if (is_too_new(file.st_ctim)) record.inode = 0;
-    const bool is_vouched_for = before != nullptr && before->vouches_for(file);
-    if (is_vouched_for ||
-        (before != nullptr && (before->mode & S_IFMT) == (file.st_mode & S_IFMT) && before->size == file.st_size &&
-         has_same_content(tree_, path, copies_, before->copy, file))) {
-      record.copy = before->copy;
+    const bool is_vouched_for = before_.vouches_for(file);
+    if (is_vouched_for || ((before_.mode & S_IFMT) == (file.st_mode & S_IFMT) && before_.size == file.st_size &&
+                           has_same_content(tree_, path, copies_, before_.copy, file))) {
+      record.copy = before_.copy;
       has_newer_times_ = has_newer_times_ || (!is_vouched_for && record.inode != 0);
       return;
     }
@@ -113,13 +118,15 @@ class Recorder {
   }
 
   History& history_;
-  const Records& last_;
+  Records last_;  // those that the walk has not reached
   Step& step_;
   const run::Warn& warn_;
-  Records::const_iterator next_ = last_.begin();
+  Records way_back_;
+  std::optional<Records::iterator> current_;
+  std::string whole_;  // its path
+  Record before_;
   Beneath tree_{history_.project()};
   Beneath copies_{history_.copies()};
-  const std::string prefix_ = tree_.root() + '/';
   git::IgnoredDirectories ignored_{tree_.root(), warn_};
   timespec start_{};
   std::vector<std::string> unreadable_;
@@ -131,9 +138,9 @@ unsigned record(History& history, const std::string& command, const run::Warn& w
   const unsigned last_id = history.last_snapshot();
   Step last = last_id != 0 ? history.read(last_id) : Step();
   Step step{.id = history.next_id(), .time = time(nullptr), .command = command.substr(0, kLongestCommand)};
-  Recorder recorder(history, last.records, step, warn);
+  Recorder recorder(history, std::move(last.records), step, warn);
   recorder.run();
-  last.records = differences(last.records, step.records);
+  last.records = recorder.take_way_back();
   if (last.id + 1 == step.id && last.records.empty()) {
     last.records = std::move(step.records);
     if (recorder.has_newer_times()) history.write(last);

@@ -49,11 +49,17 @@ class Fields {
 
 template <typename... Numbers>
 void append_numbers(std::string& text, Numbers... values) {
-  char digits[24];
-  (text.append(digits, std::to_chars(digits, std::end(digits), values).ptr).append(1, ' '), ...);
+  constexpr size_t kLongest = 21;
+  char line[sizeof...(values) * kLongest];
+  char* end = line;
+  ((end = std::to_chars(end, end + kLongest - 1, values).ptr, *end++ = ' '), ...);
+  text.append(line, end);
 }
 
-bool climbs(std::string_view path) { return path.find("/../") != std::string_view::npos || path.ends_with("/.."); }
+bool climbs(std::string_view path) {
+  return path.find("..") != std::string_view::npos &&
+         (path.find("/../") != std::string_view::npos || path.ends_with("/.."));
+}
 
 }  // namespace
 
@@ -93,6 +99,17 @@ std::string write_step(const Step& step, const std::string& project) {
   return text.append(kEnd);
 }
 
+void for_each_copy(std::string_view text, const std::string& name, const std::function<void(std::string_view)>& visit) {
+  constexpr int kNumbers = 9;
+  Fields fields(text, name);
+  if (fields.text() != kStepFormat) fields.reject();
+  fields.text();
+  for (fields.text(); !fields.is_at_end(); fields.text()) {
+    for (int count = 0; count < kNumbers; ++count) fields.text(' ');
+    visit(fields.text(' '));
+  }
+}
+
 Step parse_step(std::string_view text, const std::string& project, const std::string& name, bool with_records) {
   Fields fields(text, name);
   if (fields.text() != kStepFormat) fields.reject();
@@ -107,7 +124,10 @@ Step parse_step(std::string_view text, const std::string& project, const std::st
                    it.changed.tv_sec, it.changed.tv_nsec);
     it.copy = fields.text(' ');
     const std::string_view written = fields.text();
-    std::string path = join_path(project, written);
+    std::string path;
+    path.reserve(project.size() + 1 + written.size());
+    if (!written.starts_with('/')) path.append(project).append(written.empty() ? "" : "/");
+    path.append(written);
     if (climbs(path) || it.copy.find('/') != std::string::npos) fields.reject();
     step.records.emplace_hint(step.records.end(), std::move(path), std::move(it));
   }

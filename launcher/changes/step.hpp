@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -53,6 +54,9 @@ std::string_view name_of(Step::Kind kind);
 
 // Paths in the project are written relative to it, so that they follow a rename.
 std::string write_step(const Step& step, const std::string& project);
+
+// Quicker than parsing it.
+void for_each_copy(std::string_view text, const std::string& name, const std::function<void(std::string_view)>& visit);
 
 // `name` is for errors. Without `with_records`, the start of the text is enough.
 Step parse_step(std::string_view text, const std::string& project, const std::string& name, bool with_records = true);

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/text.hpp"
+#include "changes/lending.hpp"
 #include "changes/slot_notes.hpp"
 #include "host/local.hpp"
 #include "util/error.hpp"
@@ -276,6 +277,7 @@ Lease lease_slot(const Project& project, const std::string& target, const std::s
     note_outside_target(slot);
     lease.replaces_another = has_displaced && !lease.made.empty();
     make_upper(slot);
+    recall_lent_files(slot);
     lease.common_hide_rules = note_run(slot, hide_rules);
     // A volatile mount leaves a mark there that would make the next one fail.
     remove_tree(lease.lock.get(), "work");

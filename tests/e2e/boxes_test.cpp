@@ -97,10 +97,10 @@ TEST_F(Boxes, RelativeHideRulesHoldInEveryProject) {
   write("../home/.config/sbx/policies/mine.json", R"({"hide": ["./**/.env", "!./open/.env"]})");
   for (const char* file : {"p/deep/.env", "q/.env", "q/key", "made-here/key"}) write(file, kSecret);
   write("p/open/.env", "open");
-  ASSERT_WORKS(
-      "cd made-here; sbx box create b --profile mine --hide key; cd ..; sbx box add p; sbx box add q --ro; rm -r "
-      "made-here");
-  EXPECT_PRINTS("sbx box run \"cd $PWD; cat p/deep/.env q/.env q/key p/open/.env\"; true", "open");
+  EXPECT_REFUSES("sbx box create b --hide kye", "kye", "?");
+  ASSERT_WORKS("cd made-here; sbx box create b --profile mine --hide key; cd ..; sbx box add p; sbx box add q --ro");
+  for (const std::string start : {"cd made-here", "cd p", "rm -r made-here"})
+    EXPECT_PRINTS(start + "; sbx box run 'cd $TOP/work; cat p/deep/.env q/.env q/key p/open/.env'; true", "open");
 }
 
 TEST_F(Boxes, EachHasItsOwnOverlayWhereverItIsStarted) {

@@ -181,6 +181,16 @@ TEST_F(Changes, TimesHolesAndModesAreKept) {
       "2001-02-03\n1\n755 700 750");
 }
 
+TEST_F(Changes, NoAttributeOrSecondNameComesAlong) {
+  REQUIRE(programs("python3"));
+  change(
+      "echo >>note; touch marked one; ln one two; python3 -c 'import os; os.setxattr(\"marked\", \"user.a\", b\"b\")'");
+  EXPECT_PRINTS(
+      "sbx changes apply && stat -c %h note marked one two | uniq && "
+      "python3 -c 'import os; print(os.listxattr(\"marked\") + os.listxattr(\"note\"))'",
+      "1\n[]");
+}
+
 TEST_F(Changes, AfterAnApplyNoCopyHidesTheHostsFile) {
   const std::string look = " && echo later | tee same tree/a >&2 && sbx --cow . cat same tree/a";
   EXPECT_PRINTS("sbx --cow . touch same tree/a && sbx changes apply" + look, "later\nlater");

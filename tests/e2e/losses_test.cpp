@@ -57,6 +57,15 @@ TEST_F(Losses, NotIfAnApplyIsKilled) {
   EXPECT_GT(kills, 20);
 }
 
+TEST_F(Losses, NorCanTheNextRunThenWriteToWhatWasApplied) {
+  REQUIRE(programs("strace"));
+  inside("echo theirs | tee new note moved");
+  EXPECT_ENDS("exec strace -o /dev/null -e inject=syncfs:signal=KILL sbx changes apply", -SIGKILL, "");
+  EXPECT_PRINTS(
+      "mv moved away; sbx --cow . sh -c 'echo later | tee -a new note moved >&2; cat moved'; cat new note away",
+      "theirs\nlater\ntheirs\ntheirs\ntheirs");
+}
+
 TEST_F(Losses, NotIfAnUndoIsKilled) {
   REQUIRE(programs("strace"));
   const std::string before = tree();
@@ -108,10 +117,11 @@ TEST_F(Losses, NotIfItIsKilledBetweenTwoOfGitsSteps) {
 TEST_F(Losses, NotAnEditAtAnyMomentOfAnApply) {
   REQUIRE(programs("strace"));
   write("../race", R"sh(
-    strace -o /dev/null -e inject=$1:signal=STOP:when=1 sh -c 'echo $$ >../pid; exec sbx changes apply' &
+    strace -o /dev/null -e inject=linkat:signal=STOP:when=$1 sh -c 'echo $$ >../pid; exec sbx changes apply' &
     until grep -qs '^State:.[tT]' /proc/$(cat ../pid 2>&-)/status && sleep 0.1 && ls -A | grep -q sbx-apply; do sleep 0.01; done
     eval "$2"; kill -CONT $(cat ../pid); wait $!)sh");
-  for (const char* call : {"sendfile", "linkat"}) {
+  // Once the new version is ready, and once the original is saved.
+  for (const char* call : {"1", "2"}) {
     for (const char* edit : {"echo mine >>note", "echo mine >../new; mv ../new note"}) {
       inside("echo theirs >note");
       EXPECT_REFUSES(text_of("rm -f ../pid; sh ../race {} '{}'", call, edit), "note", "conflict");
