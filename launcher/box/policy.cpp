@@ -36,12 +36,8 @@ void refuse_if_forbidden(const std::string& path, const std::vector<std::string>
 // Each is stored twice: for the directory where the box is made, and as it was written, for its projects.
 void keep_relative_hide_rules(Policy& options) {
   for (auto [key, rule] : std::exchange(options.hide, {})) {
-    const bool is_relative = !rule.relative.empty();
-    if (is_relative && !rule.optional && !link_status_of(rule.path))
-      fail("{}: {} does not exist; end it with ? if it is meant for other projects", rule.origin.label, rule.path);
-    rule.optional = rule.optional || is_relative;  // the box outlasts the directory that it was made in
     options.add_hide(rule);
-    if (!is_relative) continue;
+    if (rule.relative.empty()) continue;
     rule.path = '.' + join_path("/", rule.relative);
     rule.optional = true;
     options.add_hide(std::move(rule));
@@ -68,15 +64,31 @@ std::vector<HideRule> take_relative_hide_rules(Value& document, const std::strin
 
 void hide_in_every_project(const Box& box, const std::vector<HideRule>& relative, Policy& policy) {
   if (relative.empty()) return;
-  // A rule that names a path in full wins.
+  const auto grants = grants_of(box);
+  bool has_other_patterns = false;
+  for (auto& [key, rule] : policy.hide) {
+    if (rule.origin.source != Origin::Source::box_definition) continue;
+    const bool is_twin = std::any_of(relative.begin(), relative.end(), [&, &rule = rule](const HideRule& other) {
+      const std::string tail = join_path("/", other.relative);
+      return other.pattern == rule.pattern && (tail == "/" || rule.path.ends_with(tail));
+    });
+    has_other_patterns = has_other_patterns || (!is_twin && !rule.spares && !rule.pattern.empty());
+    // The box outlasts the directory that it was made in.
+    if (is_twin && std::none_of(grants.begin(), grants.end(),
+                                [&path = rule.path](const auto& grant) { return is_within(path, grant.first); }))
+      rule.optional = true;
+  }
   const auto named = policy.hide;
-  for (const auto& [project, access] : grants_of(box)) {
+  for (const auto& [project, access] : grants) {
     if (problem_with_grant(project)) continue;
     for (HideRule rule : relative) {
+      // An exception would also hold for patterns that were never meant to have one there.
+      if (rule.spares && (has_other_patterns || rule.relative.find("..") != std::string::npos)) continue;
       rule.path = join_path(project, rule.relative);
       policy.add_hide(std::move(rule));
     }
   }
+  // A rule that names a path in full wins.
   for (const auto& [key, rule] : named) policy.add_hide(rule);
 }
 

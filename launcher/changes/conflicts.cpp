@@ -14,12 +14,12 @@ namespace sbx::changes {
 namespace {
 
 using Kind = Change::Kind;
-using Paths = std::set<std::string, PathOrder>;
+using PathsInOrder = std::set<std::string, PathOrder>;
 
 // Runs of earlier releases noted only their rules.
-Paths hidden_by_rules(const Slot& slot) {
-  Paths hidden;
-  Paths spared;
+PathsInOrder hidden_by_rules(const Slot& slot) {
+  PathsInOrder hidden;
+  PathsInOrder spared;
   for (const std::string& entry : common_hide_rules_of(slot)) {
     const std::string rule = entry.substr(entry.starts_with('!') ? 1 : 0);
     const size_t split = rule.find('\0');
@@ -61,15 +61,22 @@ class Judge {
     const timespec since = ages_.since(change.path);
     if (change.kind != Kind::deleted && completes_a_repository(change.path))
       return "it would make its directory a git repository, whose settings git obeys";
-    if (change.kind == Kind::added)
+    if (change.kind == Kind::added) {
+      if (lies_in_newcomer(change, since)) return "its directory was moved there since";
       return was_copied_from_removed(change, since) ? "the original was removed since" : "";
+    }
     if (find_enclosing(hidden_, path) != hidden_.end()) return "the original was hidden from the sandbox";
     if (change.path.empty()) return noted_root_mode(slot_) != (change.old.st_mode | S_IRWXU) ? kChangedSince : "";
     if (has_changed(change.path, change.old, since)) return kChangedSince;
-    return lies_in_newcomer(change.path, since) ? "the original was moved there since" : "";
+    return lies_in_newcomer(change, since) ? "the original was moved there since" : "";
   }
 
  private:
+  struct Directory {
+    std::optional<struct stat> original;
+    bool was_seen = false;
+  };
+
   // And not by sbx's own doing.
   bool has_changed(const std::string& path, const struct stat& file, const timespec& since) const {
     if (!is_later(file.st_ctim, since) || applied_.has(path, file)) return false;
@@ -94,15 +101,20 @@ class Judge {
 
   // Moving a directory leaves the times of its files as they were. It moves its own change time and not the other, as
   // a new entry would. And one that the overlay never copied was not there then.
-  bool lies_in_newcomer(std::string path, const timespec& since) const {
-    while (!(path = parent_in_slot(path)).empty()) {
-      const auto [known, is_new] = doubted_.try_emplace(path);
-      if (const auto original = is_new ? link_status_of(join_path(slot_.target, path)) : std::nullopt) {
-        const bool is_known =
-            has_mark(slot_, path, "user.overlay.origin") || has_mark(slot_, path, "user.overlay.opaque");
-        if (!is_known || !is_same_time(original->st_ctim, original->st_mtim)) known->second = original;
+  bool lies_in_newcomer(const Change& change, const timespec& since) const {
+    for (std::string path = change.path; !(path = parent_in_slot(path)).empty();) {
+      const auto [place, is_new] = directories_.try_emplace(path);
+      Directory& directory = place->second;
+      if (is_new) {
+        directory = {link_status_of(join_path(slot_.target, path)),
+                     has_mark(slot_, path, "user.overlay.origin") || has_mark(slot_, path, "user.overlay.opaque")};
       }
-      if (known->second && has_changed(path, *known->second, since)) return true;
+      if (!directory.original) continue;
+      // Both sides may well have made one of the same name, and added files replace nothing in it.
+      const bool is_in_doubt = directory.was_seen
+                                   ? !is_same_time(directory.original->st_ctim, directory.original->st_mtim)
+                                   : change.kind != Kind::added;
+      if (is_in_doubt && has_changed(path, *directory.original, since)) return true;
     }
     return false;
   }
@@ -123,10 +135,10 @@ class Judge {
   const Records& interrupted_;
   const Ages ages_{slot_};
   const AppliedFiles applied_{slot_};
-  Paths hidden_ = hidden_by_rules(slot_);
-  Paths half_done_;
+  PathsInOrder hidden_ = hidden_by_rules(slot_);
+  PathsInOrder half_done_;
   std::set<off_t> deleted_sizes_;
-  mutable std::map<std::string, std::optional<struct stat>> doubted_;
+  mutable std::map<std::string, Directory> directories_;
 };
 
 }  // namespace

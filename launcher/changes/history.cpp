@@ -171,7 +171,8 @@ void History::trim() {
   for (size_t index = 0; index + kStepsKept < ids_.size(); ++index) {
     const Step step = read_heading(ids_[index]);
     if (step.id != needed && step.id != newest_snapshot) doomed.push_back(step.id);
-    if (step.id == needed && step.kind == Step::Kind::snapshot) needed = step.other;
+    // Going back to a step takes all up to the next snapshot, and that takes the snapshots after it.
+    if (step.id == needed) needed = step.kind == Step::Kind::snapshot ? step.other : ids_[index + 1];
   }
   if (doomed.empty()) return;
   std::set<std::string, std::less<>> unused;

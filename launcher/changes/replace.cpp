@@ -1,13 +1,12 @@
 #include "changes/replace.hpp"
 
 #include <linux/fs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <climits>
 #include <cstdio>
-#include <cstring>
 
+#include "changes/lending.hpp"
 #include "util/content.hpp"
 #include "util/error.hpp"
 #include "util/opened_for_writing.hpp"
@@ -19,7 +18,6 @@ namespace {
 
 using Kind = Change::Kind;
 
-constexpr char kOriginMark[] = "user.overlay.origin";
 constexpr std::string_view kChanged = "was changed meanwhile";
 constexpr std::string_view kNotEmpty = "holds other files";
 
@@ -46,11 +44,12 @@ class Replacement {
     if (change_.kind == Kind::deleted) return remove();
     try {
       const Fd lent = open_to_lend();
-      if (lent.valid() && change_.kind == Kind::added && link_from_source(name_)) return unmark(lent);
-      const bool is_lent = lent.valid() && link_from_source(draft_.c_str());
+      const bool is_added = change_.kind == Kind::added;
+      const bool is_lent = lent.valid() && link_from_source(is_added ? name_ : draft_.c_str());
       if (!is_lent) write_draft();
-      const std::string_view result = change_.kind == Kind::added ? add() : exchange();
-      return is_lent && result.empty() ? unmark(lent) : result;
+      const std::string_view result = !is_added ? exchange() : is_lent ? "" : add();
+      if (is_lent && result.empty()) remove_overlays_mark(lent.get(), path_);
+      return result;
     } catch (const Error&) {
       if (!is_original_aside_) unlinkat(directory_, draft_.c_str(), 0);
       throw;
@@ -86,29 +85,14 @@ class Replacement {
       require(-1, "give away", path_.c_str());
   }
 
-  // Only if its inode has nothing that a copy would lose: no other name, special mode or attribute.
   Fd open_to_lend() const {
-    const struct stat& now = change_.now;
-    if (!change_.may_be_lent || !S_ISREG(now.st_mode) || now.st_nlink != 1 ||
-        (now.st_mode & ALLPERMS) != mode_to_apply(now))
-      return {};
+    if (!change_.may_be_lent || !S_ISREG(change_.now.st_mode)) return {};
     Fd file = source_.try_open(change_.in_source(), O_RDONLY);
-    char names[sizeof kOriginMark];
-    const ssize_t length = flistxattr(file.get(), names, sizeof names);
-    // Its owner can take the mark off only if it is writable.
-    const bool has_just_mark =
-        length == sizeof names && std::memcmp(names, kOriginMark, sizeof names) == 0 && (now.st_mode & S_IWUSR) != 0;
-    return length == 0 || has_just_mark ? std::move(file) : Fd();
+    return file.valid() && is_as_good_as_a_copy(file.get(), change_.now, directory_) ? std::move(file) : Fd();
   }
 
   bool link_from_source(const char* name) const {
     return linkat(source_.directory_of(change_.in_source()), last_name(change_.in_source()), directory_, name, 0) == 0;
-  }
-
-  std::string_view unmark(const Fd& file) const {
-    if (fremovexattr(file.get(), kOriginMark) != 0 && errno != ENODATA && errno != EACCES)
-      require(-1, "take the overlay's mark off", path_.c_str());
-    return {};
   }
 
   void write_draft() const {

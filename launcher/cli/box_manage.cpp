@@ -73,7 +73,13 @@ Box new_box(const Arguments& arguments) {
     if (!find_profile(name).file.empty()) PolicyLoader(options).merge_profile(name);
   }
   std::erase_if(profiles, [](const std::string& name) { return !find_profile(name).file.empty(); });
-  box.policy = box::document_for(profiles, arguments.policy(std::move(options), "--profile"));
+  options = arguments.policy(std::move(options), "--profile");
+  for (const auto& [key, rule] : options.hide) {
+    if (!rule.relative.empty() && !rule.optional && !link_status_of(rule.path))
+      print_warning(text_of("{}: {} does not exist; end it with ? if it is meant for other projects", rule.origin.label,
+                            rule.path));
+  }
+  box.policy = box::document_for(profiles, std::move(options));
   return box;
 }
 

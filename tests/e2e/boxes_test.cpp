@@ -97,10 +97,20 @@ TEST_F(Boxes, RelativeHideRulesHoldInEveryProject) {
   write("../home/.config/sbx/policies/mine.json", R"({"hide": ["./**/.env", "!./open/.env"]})");
   for (const char* file : {"p/deep/.env", "q/.env", "q/key", "made-here/key"}) write(file, kSecret);
   write("p/open/.env", "open");
-  EXPECT_REFUSES("sbx box create b --hide kye", "kye", "?");
+  EXPECT_PRINTS("sbx box create typo --hide kye 2>&1 | grep -c 'kye does not exist'", "1");
   ASSERT_WORKS("cd made-here; sbx box create b --profile mine --hide key; cd ..; sbx box add p; sbx box add q --ro");
   for (const std::string start : {"cd made-here", "cd p", "rm -r made-here"})
     EXPECT_PRINTS(start + "; sbx box run 'cd $TOP/work; cat p/deep/.env q/.env q/key p/open/.env'; true", "open");
+}
+
+TEST_F(Boxes, AndAreNoWeakerThanWhereTheyWereWritten) {
+  write("b1/.env", "spared");
+  for (const char* file : {"b2/.env", "b1/key"}) write(file, kSecret);
+  ASSERT_WORKS(
+      "cd b1; sbx box create b --hide \"$TOP/work/b*/.env\" --hide '!.env' --hide key; sbx box add ..; sbx box add "
+      "../b2");
+  EXPECT_PRINTS("sbx box run 'cd $TOP/work; cat b1/.env b2/.env b1/key'; true", "spared");
+  EXPECT_REFUSES("mv b1 moved; sbx box run 'cat $TOP/work/moved/key'", "b1/key");
 }
 
 TEST_F(Boxes, EachHasItsOwnOverlayWhereverItIsStarted) {

@@ -88,9 +88,10 @@ TEST_F(Changes, NorIsOneThatWasMovedIntoPlace) {
 
 TEST_F(Changes, NorAfterAPartialApplyOrASwapOfDirectories) {
   ASSERT_WORKS("mkdir mine other; echo mine | tee mine/x other/kept");
-  change("sleep 0.03; rm -r tree; echo theirs >swap/kept; touch new; sleep 0.01");
+  change("sleep 0.03; rm -r tree; echo theirs >swap/kept; touch new swap/new; sleep 0.01");
   ASSERT_WORKS("mv mine tree; mv swap swap.old; mv other swap; sbx changes apply new");
   EXPECT_REFUSES("sbx changes apply", "tree/mine:", "swap/kept:");
+  EXPECT_REFUSES("sbx changes apply swap/new", "swap/new:", "moved");
 }
 
 TEST_F(Changes, AnEditThatTheWritingRunSawIsNoConflict) {
@@ -189,6 +190,18 @@ TEST_F(Changes, NoAttributeOrSecondNameComesAlong) {
       "sbx changes apply && stat -c %h note marked one two | uniq && "
       "python3 -c 'import os; print(os.listxattr(\"marked\") + os.listxattr(\"note\"))'",
       "1\n[]");
+}
+
+TEST_F(Changes, AFileThatIsStillOpenOrWouldInheritAnAclIsCopied) {
+  REQUIRE(programs("python3"));
+  change("touch tree/new held");
+  // The owner may do all, and so may one more group.
+  ASSERT_WORKS(R"sh(python3 -c 'import os, struct; os.setxattr("tree", "system.posix_acl_default", struct.pack(
+      "<I" + "HHi" * 5, 2, 1, 7, -1, 4, 5, -1, 8, 7, 4242, 16, 7, -1, 32, 0, -1))'; touch tree)sh");
+  EXPECT_PRINTS(
+      "exec 3>>$(echo ~/.local/state/sbx/overlays/*/*/upper/held); sbx changes apply && echo late >&3 && cat held && "
+      "ls -l tree/new | cut -c11",
+      "+");
 }
 
 TEST_F(Changes, AfterAnApplyNoCopyHidesTheHostsFile) {

@@ -21,7 +21,8 @@ class Examples : public EndToEnd, public ::testing::WithParamInterface<std::stri
     REQUIRE(landlock() + namespaces() + programs("make gzip python3 g++ pkg-config"));
     // Stand-ins for the programs that would go online, on the host and in the example's box.
     for (const char* name : {"claude", "codex", "npm"}) {
-      for (const char* home : {"../home", "../home/.local/share/sbx/boxes/work"})
+      for (const char* home :
+           {"../home", "../home/.local/share/sbx/boxes/work", "../home/.local/share/sbx/boxes/careful"})
         write(text_of("{}/.local/bin/{}", home, name), "#!/bin/sh\n[ ! -d src ] || echo edited >src/a\n", 0755);
     }
     write("install.sh", "#!/bin/sh\n", 0755);
@@ -80,8 +81,9 @@ TEST_P(Examples, Run) {
   for (const Example& example : examples) {
     SCOPED_TRACE(example.text);
     if (!example.name.empty()) {
-      const std::string tests =
-          source_file("tests/e2e/services_test.cpp") + source_file("tests/e2e/libraries_test.cpp") + "p.json";
+      const std::string tests = source_file("tests/e2e/services_test.cpp") +
+                                source_file("tests/e2e/libraries_test.cpp") +
+                                source_file("tests/e2e/repositories_test.cpp") + "p.json";
       EXPECT_NE(tests.find(example.name), std::string::npos) << "no test runs " << example.name;
     } else if (example.language == "sh" || example.language == "console") {
       run_commands(example);

@@ -18,6 +18,17 @@ class Losses : public InRepository {
 
   std::string tree(const std::string& prefix = "") const { return output_of(prefix + " sh $TOP/tree"); }
 
+  struct Trees {
+    std::string before;
+    std::string after;
+  };
+
+  Trees before_and_after(const std::string& options) {
+    const std::string before = tree("rm -rf .git; cp -a . ../start;");
+    inside(kEdits, options);
+    return {before, tree("sbx --cow .")};
+  }
+
   // Runs the command once for each call that changes a file, killed just before that call, and each time after `reset`.
   // Then `check` runs. Returns how many there were.
   int kill_everywhere(const std::string& reset, const std::string& command, const std::function<void()>& check) {
@@ -46,13 +57,10 @@ class Losses : public InRepository {
 
 TEST_F(Losses, NotIfAnApplyIsKilled) {
   REQUIRE(programs("strace"));
-  const std::string before = tree();
-  ASSERT_WORKS("rm -rf .git; cp -a . ../start");
-  inside(kEdits);
-  const std::string after = tree("sbx --cow .");
+  const auto trees = before_and_after("--cow .");
   const int kills = kill_everywhere(kReset + std::string("sbx --cow . sh ../script"), "sbx changes apply", [&] {
-    EXPECT_EQ(tree("sbx changes apply && sbx changes list &&"), after);
-    EXPECT_EQ(tree("sbx undo &&"), before);
+    EXPECT_EQ(tree("sbx changes apply && sbx changes list &&"), trees.after);
+    EXPECT_EQ(tree("sbx undo &&"), trees.before);
   });
   EXPECT_GT(kills, 20);
 }
@@ -68,26 +76,20 @@ TEST_F(Losses, NorCanTheNextRunThenWriteToWhatWasApplied) {
 
 TEST_F(Losses, NotIfAnUndoIsKilled) {
   REQUIRE(programs("strace"));
-  const std::string before = tree();
-  ASSERT_WORKS("rm -rf .git; cp -a . ../start");
-  inside(kEdits, "--snapshot");
-  const std::string after = tree();
+  const auto trees = before_and_after("--snapshot");
   const int kills = kill_everywhere(kReset + std::string("sbx --snapshot sh ../script"), "sbx undo", [&] {
-    EXPECT_EQ(tree("sbx undo &&"), before);
-    EXPECT_EQ(tree("sbx undo &&"), after);
+    EXPECT_EQ(tree("sbx undo &&"), trees.before);
+    EXPECT_EQ(tree("sbx undo &&"), trees.after);
   });
   EXPECT_GT(kills, 20);
 }
 
 TEST_F(Losses, NotIfASnapshotIsKilled) {
   REQUIRE(programs("strace"));
-  const std::string before = tree();
-  ASSERT_WORKS("rm -rf .git; cp -a . ../start");
-  inside(kEdits, "--snapshot");
-  const std::string after = tree();
+  const auto trees = before_and_after("--snapshot");
   const int kills = kill_everywhere(kReset + std::string("sbx --snapshot sh ../script"), "sbx snapshot", [&] {
-    EXPECT_EQ(tree("sbx --snapshot rm -r note src && sbx undo &&"), after);
-    EXPECT_EQ(tree("sbx undo --to 1 &&"), before);
+    EXPECT_EQ(tree("sbx --snapshot rm -r note src && sbx undo &&"), trees.after);
+    EXPECT_EQ(tree("sbx undo --to 1 &&"), trees.before);
   });
   EXPECT_GT(kills, 5);
 }

@@ -1,4 +1,5 @@
 // Reviewing and applying what a sandbox did in a repository.
+#include "support/manual.hpp"
 #include "support/repository.hpp"
 
 #include <gmock/gmock.h>
@@ -41,8 +42,8 @@ TEST_F(Repositories, WhenBothHaveCommittedNeitherLoses) {
 TEST_F(Repositories, CommitsCanComeWithoutTheirFilesAndThenBeMerged) {
   inside("save theirs");
   on_host("save mine");
-  EXPECT_PRINTS("sbx changes apply .git && sbx changes discard && git merge -q --no-edit sbx/main && ls | xargs",
-                "mine note src theirs");
+  write("../merge.sh", example_in("docs/changes.md", "merge.sh"));
+  EXPECT_PRINTS("sh -e ../merge.sh >&2 && git ls-files | xargs && git status -s", "mine note src/a theirs");
   inside("save more");
   EXPECT_PRINTS("sbx changes apply .git && sbx changes discard && git status -s && git merge -q sbx/main && ls more",
                 "more");

@@ -139,6 +139,11 @@ TEST_F(Undo, FilesCanBeFetchedOneByOneFromASnapshot) {
   EXPECT_REFUSES("sbx undo ''", "empty");
 }
 
+TEST_F(Undo, OrFromBeforeTheOldestApply) {
+  ASSERT_WORKS("seq 10 | xargs touch; for n in $(seq 10); do sbx --cow . rm $n; sbx changes apply; done");
+  EXPECT_PRINTS("for n in 10 9 8 2; do sbx undo --to 1 $n; done; sbx undo --to 1; ls | wc -l", "12");
+}
+
 TEST_F(Undo, RepositoriesThatCameOrWentAreNamedAndStay) {
   run("mv .git old.git; git init -q src");
   const Outcome outcome = sh("sbx undo && ls old.git/HEAD src/.git/HEAD | xargs");
