@@ -160,6 +160,7 @@ core_sources = files(
   'changes/step.cpp',
   'changes/store.cpp',
   'changes/undo.cpp',
+  'changes/undo_plan.cpp',
   'changes/walk.cpp',
   'changes/workspace.cpp',
   'net/broker.cpp',

@@ -24,7 +24,7 @@ Project project_for_box(const Policy& policy, const std::string& target) {
     candidates.push_back(path);
   candidates.push_back(working_directory());  // where earlier releases put it
   for (const std::string& path : candidates) {
-    const Project project = project_at(path);
+    Project project = project_at(path);
     for (const Slot& slot : slots_of(project)) {
       if (slot.target == target && (slot.box == policy.box || is_shared_with_boxes(slot))) return project;
     }

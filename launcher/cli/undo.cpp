@@ -80,6 +80,15 @@ void show(const changes::UndoPlan& plan, const changes::Paths& paths, const Path
   name_what_stays(plan, names);
 }
 
+// A directory that was only to go may well stay, for the files that the user has put in it.
+bool is_needed(const std::string& path, const changes::UndoPlan& plan) {
+  const changes::Batch& batch = plan.batches[is_within(path, plan.batches[0].root) ? 0 : 1];
+  return std::any_of(batch.changes.begin(), batch.changes.end(), [&](const changes::Change& change) {
+    return change.path == relative_to(path, batch.root) &&
+           !(change.kind == changes::Change::Kind::deleted && change.is_directory());
+  });
+}
+
 int report(const changes::Undone& undone, const Step& step, bool is_partial, const PathNames& names) {
   for (const changes::Batch& batch : undone.plan.batches) {
     std::set<std::string> restored;
@@ -109,8 +118,12 @@ int report(const changes::Undone& undone, const Step& step, bool is_partial, con
   if (step.kind == Step::Kind::apply && git::work_tree_around(names.project()))
     print_note("undo never touches a repository, so any commits stay");
   name_what_stays(undone.plan, names);
-  for (const auto& [path, reason] : undone.kept) print_error(text_of("{}: it {}, so it stays", names.of(path), reason));
-  return undone.kept.empty() ? 0 : kExitRefused;
+  for (const auto& [path, reason] : undone.kept) {
+    const std::string message = text_of("{}: it {}, so it stays", names.of(path), reason);
+    is_needed(path, undone.plan) ? print_error(message) : print_warning(message);
+  }
+  const auto matters = [&](const changes::Conflict& conflict) { return is_needed(conflict.path, undone.plan); };
+  return std::any_of(undone.kept.begin(), undone.kept.end(), matters) ? kExitRefused : 0;
 }
 
 // A run may have removed the project's very directory. The new one does not inherit the history, but can ask for it.

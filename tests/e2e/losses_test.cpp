@@ -224,9 +224,10 @@ class RandomLosses : public InRepository, public ::testing::WithParamInterface<u
     const std::string staged = output_of(
         "git diff --cached --name-only --no-renames --diff-filter=d | while read f; do git rev-parse :$f; done");
     const Outcome outcome = sh_or_refusal(command);
-    ASSERT_TRUE(outcome.status == 0 || outcome.err.find("nothing was applied") != std::string::npos ||
-                outcome.err.find("nothing to undo") != std::string::npos)
-        << outcome;
+    const auto says = [&](const char* text) { return outcome.err.find(text) != std::string::npos; };
+    const bool is_refused = says("nothing was applied") || says("nothing to undo");
+    // An undo may find the user's directory where a file is to go.
+    ASSERT_TRUE(outcome.status == 0 || is_refused || says("holds other files")) << outcome;
     const std::string kept = output_of("git rev-list --all --reflog; git fsck --no-dangling");
     for (const std::string_view commit : split(commits, "\n"))
       EXPECT_NE(kept.find(commit), std::string::npos) << outcome;
@@ -234,7 +235,7 @@ class RandomLosses : public InRepository, public ::testing::WithParamInterface<u
       EXPECT_WORKS(text_of("git merge-base --is-ancestor {}", ref)) << outcome;
     const std::string blobs = output_of("git ls-files -s; git rev-list --all --objects");
     for (const std::string_view blob : split(staged, "\n")) EXPECT_NE(blobs.find(blob), std::string::npos) << outcome;
-    if (outcome.status != 0) {
+    if (is_refused) {
       EXPECT_EQ(versions(), before);
       return;
     }

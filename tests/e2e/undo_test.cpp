@@ -91,6 +91,7 @@ TEST_F(Undo, TakesBackAnApplyEverywhereAndNothingElse) {
   inside("echo new | tee ~/.profile note; rm -r src; mkdir d; touch d/f", "--overlay-home --cow .");
   EXPECT_PRINTS("sbx changes apply && echo mine >later && sbx undo && cat ~/.profile note src/a && ls | xargs",
                 "old\na note\na\nlater note src");
+  EXPECT_PRINTS("sbx undo && touch d/mine && sbx undo && ls d", "mine");
 }
 
 TEST_F(Undo, ABuildIsNotLeftStale) {
