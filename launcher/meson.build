@@ -205,6 +205,7 @@ cli_sources = files(
   'cli/complete.cpp',
   'cli/describe.cpp',
   'cli/env.cpp',
+  'cli/help.cpp',
   'cli/learn.cpp',
   'cli/output.cpp',
   'cli/patch_printer.cpp',

@@ -59,14 +59,14 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
   std::set<std::string> hide_rules;
   for (const auto& [key, rule] : policy.hide) hide_rules.insert(rule.spares ? '!' + key : key);
   const Project project = is_rehearsal_ ? project_known_by_path(kRehearsalDirectory) : project_at(working_directory());
-  const bool is_boxs = !is_rehearsal_ && !policy.box.empty();
-  if (!is_rehearsal_ && !is_boxs && !project.is_noted && !link_status_of(project.directory) &&
+  const bool is_for_box = !is_rehearsal_ && !policy.box.empty();
+  if (!is_rehearsal_ && !is_for_box && !project.is_noted && !link_status_of(project.directory) &&
       !slots_of_predecessors(project).empty())
     warn(warning_of_predecessors(project));
   Resolver resolver(this_machine());
   for (const OverlayTarget& directory : overlay_targets(policy, resolver)) {
     if (directory.retention != Retention::keep) continue;
-    const Lease& lease = leases_.emplace_back(lease_slot(is_boxs ? project_for_box(policy, directory.path) : project,
+    const Lease& lease = leases_.emplace_back(lease_slot(is_for_box ? project_for_box(policy, directory.path) : project,
                                                          directory.path, policy.box, hide_rules));
     target.kept_overlays[directory.path] = {lease.slot.upper(), lease.slot.work(), lease.common_hide_rules};
     if (lease.replaces_another) warn(warning_of_predecessors({directory.path}));
@@ -76,8 +76,10 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
       Ages(lease.slot).begin_run();
     }
     if (!lease.is_spare) continue;
-    warn(text_of("the overlay of {} is in use, so this launch takes slot {}, which has changes of its own",
-                 directory.path, lease.slot.number));
+    warn(text_of(
+        "the overlay of {} is in use, so this launch takes slot {}, and does not see what other launches have changed "
+        "there{}",
+        directory.path, lease.slot.number, directory.is_home ? ", such as an agent's login and conversations" : ""));
   }
 }
 

@@ -65,7 +65,7 @@ void Arguments::take_flag(std::span<char* const>& rest, const Syntax& syntax) {
   if (own == nullptr) own = find_flag<CommandFlag>(kCommonFlags, spelling.flag);
   if (option == nullptr && own == nullptr) fail_unknown_flag(word.substr(0, word.find('=')), options, syntax);
 
-  const bool takes_value = option != nullptr ? !option->value_name.empty() : own->takes_value;
+  const bool takes_value = !(option != nullptr ? option->value_name : own->value_name).empty();
   if (!takes_value && spelling.value) fail("{} takes no value", spelling.flag);
   if (takes_value && !spelling.value && (own == nullptr || !own->value_is_optional)) {
     if (rest.empty() || std::string_view(rest.front()) == "--") fail("{} needs a value", spelling.flag);

@@ -14,7 +14,8 @@ namespace sbx::cli {
 // A flag of one command, as opposed to a policy's.
 struct CommandFlag {
   std::string_view flag;
-  bool takes_value = false;
+  std::string_view value_name;  // empty if it takes none
+  std::string_view help;
   bool value_is_optional = false;  // and then only comes after =
 };
 

@@ -1,28 +1,50 @@
 #include "cli/commands.hpp"
 
-#include "cli/output.hpp"
-#include "policy/words.hpp"
+#include "policy/profiles.hpp"
 #include "util/error.hpp"
+#include "util/path.hpp"
+#include "util/quoting.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::cli {
 namespace {
 
-constexpr CommandFlag kJson[] = {{"--json"}};
-constexpr CommandFlag kBox[] = {{"-s", true}};
-constexpr CommandFlag kBoxCreate[] = {{"-s", true}, {"--agent", true}, {"--user", true}};
-constexpr CommandFlag kBoxAdd[] = {{"-s", true}, {"--ro"}, {"--cow"}};
-constexpr CommandFlag kBoxList[] = {{"-s", true}, {"--json"}};
-constexpr CommandFlag kBoxDelete[] = {{"-s", true}, {"--purge"}, {"-y"}};
-constexpr CommandFlag kSlot[] = {{"--slot", true}, {"--overlay", true}, {"-s", true}};
-constexpr CommandFlag kChangesList[] = {kSlot[0], kSlot[1], kSlot[2], {"--json"}};
-constexpr CommandFlag kChangesDiff[] = {kSlot[0], kSlot[1], kSlot[2], {"--stat"}};
-constexpr CommandFlag kChangesApply[] = {kSlot[0], kSlot[1], kSlot[2], {"--force"}};
-constexpr CommandFlag kUndo[] = {{"--list"}, {"--diff"}, {"--stat"}, {"--to", true}, {"--clear"}};
-constexpr CommandFlag kForce[] = {{"--force"}};
-constexpr CommandFlag kExplain[] = {{"--explain", true, true}};
-constexpr CommandFlag kOutput[] = {{"-o", true}};
-constexpr CommandFlag kFormat[] = {{"--json"}, {"--format", true}};
+constexpr CommandFlag kAsJson{"--json", "", "print JSON"};
+constexpr CommandFlag kWhichBox{"-s", "NAME", "this box, in place of the newest"};
+constexpr CommandFlag kJson[] = {kAsJson};
+constexpr CommandFlag kBox[] = {kWhichBox};
+constexpr CommandFlag kBoxCreate[] = {{"-s", "NAME", "another way to give its name"},
+                                      {"--agent", "AGENT", "what `box launch` runs (default: claude)"},
+                                      {"--user", "ACCOUNT", "run as this account (root only)"}};
+constexpr CommandFlag kBoxAdd[] = {
+    kWhichBox, {"--ro", "", "for reading only"}, {"--cow", "", "copy-on-write; the changes are kept aside"}};
+constexpr CommandFlag kOnlyBox{"-s", "NAME", "only this box"};
+constexpr CommandFlag kBoxList[] = {kOnlyBox, kAsJson};
+constexpr CommandFlag kBoxDoctor[] = {kOnlyBox};
+constexpr CommandFlag kBoxDelete[] = {
+    {"-s", "NAME", "another way to give its name"}, {"--purge", "", "delete its home too"}, {"-y", "", "do not ask"}};
+constexpr CommandFlag kSlot[] = {{"--slot", "N", "only the overlays in this slot"},
+                                 {"--overlay", "DIR", "only the overlay of this directory"},
+                                 {"-s", "BOX", "only the overlays of this box"}};
+constexpr CommandFlag kStat{"--stat", "", "count each file's lines, in place of a patch"};
+constexpr CommandFlag kChangesList[] = {kAsJson, kSlot[0], kSlot[1], kSlot[2]};
+constexpr CommandFlag kChangesDiff[] = {kStat, kSlot[0], kSlot[1], kSlot[2]};
+constexpr CommandFlag kChangesApply[] = {
+    {"--force", "", "also where the original has changed, or was hidden; it is saved for `undo`"},
+    kSlot[0],
+    kSlot[1],
+    kSlot[2]};
+constexpr CommandFlag kUndo[] = {{"--list", "", "show the steps that are kept"},
+                                 {"--diff", "", "only show what has changed since, as a patch"},
+                                 kStat,
+                                 {"--to", "ID", "go back to this step, in place of the last"},
+                                 {"--clear", "", "delete the project's steps"}};
+constexpr CommandFlag kForce[] = {{"--force", "", "also the changes and snapshots of projects that are not found"}};
+constexpr CommandFlag kExplain[] = {
+    {"--explain", "FILE", "name what would allow each denial, on standard error or in FILE", true}};
+constexpr CommandFlag kOutput[] = {{"-o", "FILE", "where the policy goes"}};
+constexpr CommandFlag kFormat[] = {kAsJson,
+                                   {"--format", "sh|systemd|supervisord", "quote them for this (default: sh)"}};
 
 constexpr Command kCommands[] = {
     {"run",
@@ -107,7 +129,7 @@ constexpr Command kCommands[] = {
     {"box doctor",
      "box doctor [-s NAME]",
      "check the host, the grants, the agents and the state files",
-     {false, false, kBox},
+     {false, false, kBoxDoctor},
      box_doctor},
     {"complete", "", "", {}, complete_command},
 };
@@ -123,6 +145,12 @@ std::span<char>& own_arguments() {
 
 void require_policy(const Arguments& arguments) {
   if (arguments.gives_policy()) return;
+  const auto& words = arguments.operands();
+  for (const Profile& profile : words.empty() ? std::vector<Profile>() : all_profiles()) {
+    if (profile.name == base_name(words[0]))
+      fail("no policy was given; for this program's own, use: sbx-launch --profile {} -- {}", profile.name,
+           shell_word(words[0]));
+  }
   fail("no policy was given; use --policy FILE, --profile NAME or flags such as -p and -v (see --help)");
 }
 
@@ -130,25 +158,6 @@ void reject_operands(const Arguments& arguments) {
   if (arguments.operands().empty()) return;
   fail("unexpected argument {}; to run a program of this command's name, put the options first",
        in_quotes(arguments.operands()[0]));
-}
-
-void print_help() {
-  std::string help = "Runs an unmodified program in a sandbox.\n\nUsage:\n";
-  for (const Command& command : kCommands)
-    if (!command.help.empty()) help += text_of("  sbx-launch {}\n      {}\n", command.usage, command.help);
-  help += "  sbx-launch --help | --version\n";
-  for (const Option& option : policy_options()) {
-    if (!option.section.empty()) help += text_of("\n{}:\n", option.section);
-    help += text_of("  {:<24} {}\n", text_of("{} {}", option.flag, option.value_name), option.help);
-  }
-  help += "\nPromises:\n";
-  for_each_promise(kAllPromises, [&](Promise promise) {
-    help += text_of("  {:<10} {}\n", promise_name(promise), promise_summary(promise));
-  });
-  help +=
-      "\nThe exit status is the program's, or: 124 timeout, 125 sbx failed or refused, 126 not executable, 127 not "
-      "found.\n";
-  print_raw(help);
 }
 
 }  // namespace sbx::cli

@@ -44,7 +44,8 @@ int undo_command(const Arguments& arguments);
 int store_list(const Arguments& arguments);
 int store_prune(const Arguments& arguments);
 
-void print_help();
+// The topic is a command, a group of them such as "box", or empty for all.
+void print_help(std::string_view topic);
 
 // The memory that the kernel shows as this process's command line.
 std::span<char>& own_arguments();

@@ -49,10 +49,11 @@ const Command& take_command(std::span<char*>& words) {
 }
 
 int dispatch(std::span<char*> words) {
+  const std::span<char*> all = words;
   const Command& command = take_command(words);
   const Arguments arguments(words, command.syntax);
   if (arguments.has("--help") || arguments.has("-h")) {
-    print_help();
+    print_help(join(all.first(all.size() - words.size()), " "));
     return 0;
   }
   if (!arguments.has("--version") && !arguments.has("-V")) return command.run(arguments);

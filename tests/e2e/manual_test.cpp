@@ -38,6 +38,22 @@ TEST_F(Manual, NamesEveryFlagKeyAndPromise) {
     EXPECT_TRUE(!word.starts_with("sbx_") || names(page("man/sbx.3.scd"), word)) << word;
 }
 
+TEST_F(Manual, EachCommandHasItsOwnHelp) {
+  for (const cli::Command& command : cli::commands()) {
+    if (command.help.empty()) continue;
+    const std::string help = output_of(text_of("sbx {} --help", command.name));
+    EXPECT_TRUE(help.starts_with(text_of("Usage:\n  sbx-launch {}\n", command.usage))) << help;
+    EXPECT_EQ(help.find("\n  sbx-launch"), help.rfind("\n  sbx-launch")) << help;
+    for (const cli::CommandFlag& own : command.syntax.flags)
+      EXPECT_TRUE(!own.help.empty() && help.find(own.help) != std::string::npos) << own.flag;
+  }
+  EXPECT_PRINTS(
+      "sbx store --help | grep -c '^  sbx-launch'; sbx run -h | grep -c -e --cow; sbx box add -h | grep -c -e --hide; "
+      "true",
+      "2\n1\n0");
+  EXPECT_REFUSES("sbx claude --resume", "--profile claude -- claude");
+}
+
 TEST_F(Manual, TheSchemaHasJustTheKeysAndAcceptsTheProfiles) {
   const json::Value schema = json::parse(source_file("policies/policy.schema.json"), "the schema");
   EXPECT_EQ(schema.find("properties")->children.size(), policy_keys().size());
