@@ -41,7 +41,12 @@ Fd lock_directory(const std::string& path) {
     make_directories(path, S_IRWXU);
     Fd directory = open_path(path.c_str(), O_RDONLY | O_DIRECTORY);
     require(check(directory.get(), "open", path.c_str()));
-    require(flock(directory.get(), LOCK_EX), "lock", path.c_str());
+    if (flock(directory.get(), LOCK_EX | LOCK_NB) != 0) {
+      // It may be an `undo --diff` in a pager, or a question that nobody has answered.
+      if (isatty(STDERR_FILENO) != 0)
+        write_all(STDERR_FILENO, "sbx-launch: waiting for another command that uses a project's history\n");
+      require(flock(directory.get(), LOCK_EX), "lock", path.c_str());
+    }
     require(fstat(directory.get(), &status), "examine", path.c_str());
     if (status.st_nlink > 0) return directory;  // or else it was removed during the wait
   }

@@ -112,8 +112,7 @@ void catch_up_in(const Slot& slot, const std::string& outermost, const run::Warn
     if (!review.is_behind_host || review.items.empty()) continue;
     warn(
         text_of("the host has new commits in {}, but the overlay holds git work of its own there, so this run takes "
-                "their files for "
-                "uncommitted changes; `sbx-launch changes apply` brings the two together",
+                "their files for uncommitted changes; `sbx-launch changes apply` brings the two together",
                 path_to_show(slot, git)));
   }
   for (const std::string& path : holds_work ? idle : std::vector{outermost}) discard_changes(slot, path);

@@ -41,8 +41,8 @@ std::vector<std::string> projects_to_record(const Policy& policy, const Target& 
   std::set<std::string> projects;
   for (const auto& [path, grant] : rules.granted) {
     // A box also has the directories that it was made with.
-    const bool is_boxs = grant.origin.source == Origin::Source::box_definition && grant.modifies();
-    if (is_boxs && grant.is_directory() && status_of(path)) projects.insert(path);
+    const bool is_from_box = grant.origin.source == Origin::Source::box_definition && grant.modifies();
+    if (is_from_box && grant.is_directory() && status_of(path)) projects.insert(path);
   }
   for (const PathEntry& project : policy.projects) {
     if (const ResolvedPath found = resolver.resolve(project.path); found.is_directory()) projects.insert(found.path);

@@ -225,6 +225,16 @@ TEST_F(Undo, ADamagedStepIsNamedAndChangesNothing) {
   EXPECT_PRINTS("ls; sbx undo --clear && sbx --snapshot true", "src");
 }
 
+TEST_F(Undo, ACommandThatHasToWaitSaysSo) {
+  ASSERT_WORKS("sbx snapshot");
+  auto holder = start("exec flock ~/.local/state/sbx/history/* sh -c 'touch ../held; sleep 100'");
+  ASSERT_TRUE(eventually([&] { return exists("../held"); }));
+  Terminal terminal(invocation("sbx --snapshot echo ran"));
+  ASSERT_TRUE(terminal.shows("waiting for another command"));
+  holder.reset();
+  ASSERT_TRUE(terminal.shows("ran"));
+}
+
 TEST_F(Undo, LongWorkShowsProgressOnATerminal) {
   REQUIRE(programs("strace"));
   ASSERT_WORKS("seq 30 | xargs touch");
