@@ -197,8 +197,8 @@ class Planner {
     if (policy_.maps_projects) map_box_projects();
     if (process_.confinement.network == NetworkIsolation::own_namespace)
       replace_resolver(sandbox_.relay, resolver_, rules_, layout_);
-    // It holds copies of files, and some of them may be hidden now.
-    if (!policy_.hide.empty() && !policy_.snapshot) hide_history();
+    // It holds copies of files, and some of them may be hidden now. With a kept overlay, the whole store is hidden.
+    if (!policy_.hide.empty() && !policy_.snapshot && !layout_.has_kept_overlays()) hide_history();
     if (const auto store = layout_.has_kept_overlays() ? machine_.state_directory() : std::nullopt)
       hide_implicitly(*store, "kept overlays", resolver_, rules_);
   }

@@ -50,7 +50,8 @@ TEST_F(PlannedViews, PatternsHideWhatMatchesButNotWhatIsSpared) {
   const Plan made = plan(R"({"hide": ["./**/*.pem", "!./sub/ca.pem"]})");
   Lines hidden;
   for (const HiddenPath& found : made.sandbox().hidden) hidden.push_back(found.path);
-  EXPECT_THAT(hidden, ElementsAre("/home/ann/app/a.pem", "/home/ann/app/sub/b.pem"));
+  EXPECT_THAT(hidden,
+              ElementsAre("/home/ann/.local/state/sbx/history", "/home/ann/app/a.pem", "/home/ann/app/sub/b.pem"));
 }
 
 TEST_F(PlannedViews, InAnOverlayTheFirstMissingParentOfAHiddenPathIsWhitedOut) {
