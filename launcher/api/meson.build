@@ -14,6 +14,7 @@ libsbx_static = static_library(
   include_directories: public_include,
   dependencies: launcher_headers,
   gnu_symbol_visibility: 'inlineshidden',
+  override_options: ['unity=off'],  # or GCC 12 takes an optional in pledge.cpp for uninitialised
   install: true,
 )
 
