@@ -8,7 +8,11 @@ builtin_profiles = files(
   'agent.json',
   'claude.json',
   'codex.json',
+  'gemini.json',
+  'opencode.json',
   'untrusted.json',
+  'ssh.json',
+  'gpu.json',
   'credentials.json',
   'logins.json',
   'hosts-anthropic.json',
@@ -21,6 +25,8 @@ builtin_profiles = files(
   'hosts-pypi.json',
   'hosts-rubygems.json',
 )
+
+builtin_agents = files('agents.json')
 
 # For reading and copying. The launcher uses the copies that it carries.
 install_data(builtin_profiles, install_dir: get_option('datadir') / 'sbx' / 'policies')

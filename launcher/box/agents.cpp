@@ -2,6 +2,8 @@
 
 #include "base/text.hpp"
 #include "host/local.hpp"
+#include "policy/json.hpp"
+#include "util/embedded.hpp"
 #include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -68,6 +70,15 @@ Agents parse_agents(std::string_view text, const std::string& name) {
   return agents;
 }
 
+Agents builtin_agents() {
+  Agents agents;
+  for (const json::Value& entry : json::parse(embedded_agents()[0].content, "the built-in agents").children) {
+    Agent& agent = agents[entry.key] = {{}, entry.find("install")->text};
+    for (const json::Value& word : entry.find("command")->children) agent.command.push_back(word.text);
+  }
+  return agents;
+}
+
 Agents load_agents() {
   Agents agents;
   const std::string file = config_directory().value_or("/nonexistent") + "/agents.conf";
@@ -76,9 +87,9 @@ Agents load_agents() {
     if (!text) fail("{}: it is not a file that can be read", file);
     agents = parse_agents(*text, file);
   }
-  for (const auto& [name, package] : {std::pair{"claude", "@anthropic-ai/claude-code"}, {"codex", "@openai/codex"}}) {
-    Agent& agent = agents.try_emplace(name, Agent{{name}}).first->second;
-    if (agent.command[0] == name) agent.install = text_of("npm install -g {}", package);
+  for (const auto& [name, builtin] : builtin_agents()) {
+    Agent& agent = agents.try_emplace(name, builtin).first->second;
+    if (agent.command[0] == builtin.command[0]) agent.install = builtin.install;
   }
   return agents;
 }

@@ -18,6 +18,9 @@ using Agents = std::map<std::string, Agent, std::less<>>;
 // Errors start with "NAME:LINE:". Commands are split as a shell would split them, but no shell runs them.
 Agents parse_agents(std::string_view text, const std::string& name);
 
+// Each has a profile of its name.
+Agents builtin_agents();
+
 // The built-in ones, and the user's over them.
 Agents load_agents();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "box/document.hpp"
 #include "host/local.hpp"
 #include "plan/project.hpp"
 #include "policy/keys.hpp"
@@ -16,31 +17,11 @@ namespace {
 
 using json::Value;
 
-template <typename Visit>
-void for_each_grant(Policy& policy, Visit visit) {
-  if (policy.paths) std::for_each(policy.paths->begin(), policy.paths->end(), visit);
-  std::for_each(policy.writable.begin(), policy.writable.end(), visit);
-  std::for_each(policy.overlays.begin(), policy.overlays.end(), visit);
-}
-
-bool comes_from_a_profile(const PathEntry& entry) { return entry.origin.source == Origin::Source::builtin_profile; }
-
 void refuse_if_forbidden(const std::string& path, const std::vector<std::string>& sbxs_own, Resolver& resolver) {
   if (is_home_or_above(path, resolver))
     fail("{} is the home directory or above it, which a box exists to keep apart; grant a project", path);
   for (const std::string& own : sbxs_own) {
     if (is_within(path, own)) fail("{} is among sbx's own files, which no box may reach", path);
-  }
-}
-
-// Each is stored twice: for the directory where the box is made, and as it was written, for its projects.
-void keep_relative_hide_rules(Policy& options) {
-  for (auto [key, rule] : std::exchange(options.hide, {})) {
-    options.add_hide(rule);
-    if (rule.relative.empty()) continue;
-    rule.path = '.' + join_path("/", rule.relative);
-    rule.optional = true;
-    options.add_hide(std::move(rule));
   }
 }
 
@@ -114,24 +95,6 @@ void set_up_variables(const Box& box, const std::string& home, VariableRules& en
 
 }  // namespace
 
-Value document_for(const std::vector<std::string>& profiles, Policy options) {
-  if (options.paths) std::erase_if(*options.paths, comes_from_a_profile);
-  for_each_grant(options, [](PathEntry& entry) { entry.path = resolve_path(entry.path).path; });
-  for (const PathRule& rule : options.paths.value_or(std::vector<PathRule>())) {
-    if (rule.create_if_missing) make_directories(rule.path, ACCESSPERMS);
-  }
-  options.projects.clear();
-  keep_relative_hide_rules(options);
-  Value document = Value::object();
-  document.add("extends", Value::strings(profiles));
-  Value own = to_json(options);
-  for (Value& member : own.children) document.children.push_back(std::move(member));
-  if (!options.denied_by_flags.empty() && document.find("deny_promises") == nullptr) {
-    document.add("deny_promises", Value::string(join(promise_names(options.denied_by_flags), " ")));
-  }
-  return document;
-}
-
 std::string grantable(const std::string& directory) {
   Resolver resolver(this_machine());
   const ResolvedPath found = resolver.resolve(absolute(directory));
@@ -172,29 +135,6 @@ std::map<std::string, Access> grants_of(const Box& box) {
   return grants;
 }
 
-bool remove_stored_rules(Box& box, const std::string& path, bool with_overlays) {
-  const std::string written = escape_path(path);
-  const auto is_it = [&](const std::string& text) {
-    return text == written || text == written + '?' || text == written + '/';
-  };
-  size_t removed = 0;
-  for (Value& member : box.policy.children) {
-    if (member.key == "writable")
-      removed += std::erase_if(member.children, [&](const Value& it) { return is_it(it.text); });
-    if (member.key == "paths" || (member.key == "overlays" && with_overlays))
-      removed += std::erase_if(member.children, [&](const Value& it) { return is_it(it.key); });
-  }
-  return removed > 0;
-}
-
-void add_overlay(Box& box, const std::string& path) {
-  auto& members = box.policy.children;
-  if (box.policy.find("overlays") == nullptr) box.policy.add("overlays", Value::object());
-  std::find_if(members.begin(), members.end(), [](const Value& member) {
-    return member.key == "overlays";
-  })->add(escape_path(path) + (path.ends_with('?') ? "/" : ""), Value::string(kRetentions.name(Retention::keep)));
-}
-
 Policy policy_of(const Box& box) {
   const std::vector<std::string> sbxs_own = own_directories();
   Resolver resolver(this_machine());
@@ -203,10 +143,12 @@ Policy policy_of(const Box& box) {
   Policy policy = stored_policy(document, box.name);
   const std::string home = home_directory().value_or("/");
 
-  // Whatever the profiles say, the user's home and the working directory are not the box's.
+  // Whatever the profiles say, the user's toolchains and the working directory are not the box's.
   policy.projects.clear();
-  std::erase_if(policy.paths.value(),
-                [&](const PathRule& rule) { return comes_from_a_profile(rule) && is_within(rule.path, home); });
+  policy.find_repository = false;
+  std::erase_if(policy.paths.value(), [&](const PathRule& rule) {
+    return rule.origin.is_builtin() && rule.permissions.has(Permission::execute) && is_within(rule.path, home);
+  });
   for (const auto& [path, writable] : box.projects) {
     if (problem_with_grant(path)) continue;
     const PathEntry entry{path, false, {"box " + box.name, Origin::Source::box_project}, true};

@@ -59,6 +59,12 @@ void discard_changes(const Slot& slot, const std::string& path) {
   if (path.empty() && slot.has_original()) make_upper(slot);
 }
 
+void discard_everything(const Slot& slot) {
+  discard_changes(slot, "");
+  for (const std::string& directory : {slot.outside(), slot.set_aside(), slot.shown()})
+    remove_tree(AT_FDCWD, directory);
+}
+
 void discard_all_but(const Slot& slot, const std::set<std::string, PathOrder>& pending) {
   if (pending.empty()) return discard_changes(slot, "");
   if (pending.contains("/")) return;

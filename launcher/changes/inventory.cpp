@@ -39,7 +39,7 @@ Contents contents_of(const std::string& directory) {
   return found;
 }
 
-StoredOverlay examine(const Slot& slot) {
+StoredOverlay examine_upper(const Slot& slot) {
   const bool is_project_found = is_project_in_place(slot);
   const Contents contents = contents_of(slot.upper());
   // Each launch makes the work directory afresh.
@@ -58,6 +58,15 @@ StoredOverlay examine(const Slot& slot) {
     }
   } catch (const Error&) {  // a file that cannot be read; it counts, so that it is not pruned
     overlay.changes = std::max<size_t>(overlay.changes, 1);
+  }
+  return overlay;
+}
+
+StoredOverlay examine(const Slot& slot) {
+  StoredOverlay overlay = examine_upper(slot);
+  for (const std::string& directory : kept_beside(slot)) {
+    overlay.size += contents_of(directory).size;
+    ++overlay.changes;
   }
   return overlay;
 }
@@ -88,6 +97,13 @@ void add_steps(const Project& project, std::vector<StoredStep>& steps) {
 }
 
 }  // namespace
+
+std::vector<std::string> kept_beside(const Slot& slot) {
+  std::vector<std::string> directories{slot.outside(), slot.set_aside()};
+  std::erase_if(directories,
+                [](const std::string& path) { return !link_status_of(path) || contents_of(path).files == 0; });
+  return directories;
+}
 
 std::vector<StoredOverlay> stored_overlays(const std::function<void(const Error&)>& complain) {
   // The user may be standing in a project that has been renamed.
@@ -175,13 +191,13 @@ void remove_remnants() {
   }
 }
 
-std::vector<Slot> ignored_by_launch(const std::set<std::string>& overlaid) {
-  const std::string here = working_directory();
-  if (!may_have_other_slots(here, home_directory().value_or("/"))) return {};
+std::vector<Slot> ignored_by_launch(const std::string& project, const std::string& box,
+                                    const std::set<std::string>& overlaid) {
+  if (!may_have_other_slots(project, home_directory().value_or("/"))) return {};
   const std::string home = resolve_path(home_directory().value_or("/")).path;
-  std::vector<Slot> slots = slots_of(project_at(here));
+  std::vector<Slot> slots = slots_of(project_at(project));
   std::erase_if(slots, [&](const Slot& slot) {
-    return slot.target == home || !slot.box.empty() || overlaid.contains(slot.target) || !slot.has_original() ||
+    return slot.target == home || slot.box != box || overlaid.contains(slot.target) || !slot.has_original() ||
            !has_changes(slot);
   });
   return slots;

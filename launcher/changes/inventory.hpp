@@ -24,6 +24,9 @@ struct StoredStep {
   uint64_t size = 0;  // of what it added
 };
 
+// Those of a home's `outside` and `set_aside` that hold files. No review shows them, and nothing applies them.
+std::vector<std::string> kept_beside(const Slot& slot);
+
 // By project, and oldest first.
 std::vector<StoredStep> stored_steps(const std::function<void(const Error&)>& complain);
 
@@ -39,7 +42,9 @@ bool remove_overlay(const StoredOverlay& overlay);
 // Removes the directories of projects that have nothing left, and what killed commands have left.
 void remove_remnants();
 
-// The overlays, but for the home's, that hold changes which a launch here with only these overlays will not see.
-std::vector<Slot> ignored_by_launch(const std::set<std::string>& overlaid);
+// The overlays, but for the home's, that hold changes which a launch in this project with only these overlays will
+// not see. `box` is empty for a plain launch.
+std::vector<Slot> ignored_by_launch(const std::string& project, const std::string& box,
+                                    const std::set<std::string>& overlaid);
 
 }  // namespace sbx::changes

@@ -57,7 +57,9 @@ Leases::~Leases() {
 void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn) {
   is_rehearsal_ = target.purpose == Purpose::rehearsal;
   std::set<std::string> hide_rules;
-  for (const auto& [key, rule] : policy.hide) hide_rules.insert(rule.spares ? '!' + key : key);
+  for (const auto& [key, rule] : policy.hide) {
+    if (!std::holds_alternative<Login>(rule.stand_in)) hide_rules.insert(rule.spares ? '!' + key : key);
+  }
   const Project project = is_rehearsal_ ? project_known_by_path(kRehearsalDirectory) : project_at(working_directory());
   const bool is_for_box = !is_rehearsal_ && !policy.box.empty();
   if (!is_rehearsal_ && !is_for_box && !project.is_noted && !link_status_of(project.directory) &&
@@ -68,7 +70,8 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
     if (directory.retention != Retention::keep) continue;
     const Lease& lease = leases_.emplace_back(lease_slot(is_for_box ? project_for_box(policy, directory.path) : project,
                                                          directory.path, policy.box, hide_rules));
-    target.kept_overlays[directory.path] = {lease.slot.upper(), lease.slot.work(), lease.common_hide_rules};
+    target.kept_overlays[directory.path] = {lease.slot.upper(), lease.slot.work(), lease.common_hide_rules,
+                                            lease.slot.outside()};
     if (lease.replaces_another) warn(warning_of_predecessors({directory.path}));
     // A home's overlay is large and seldom applied, so no launch waits for this there.
     if (!directory.is_home && !is_fresh(lease.slot)) {
@@ -79,7 +82,8 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
     warn(text_of(
         "the overlay of {} is in use, so this launch takes slot {}, and does not see what other launches have changed "
         "there{}",
-        directory.path, lease.slot.number, directory.is_home ? ", such as an agent's login and conversations" : ""));
+        directory.path, lease.slot.number,
+        directory.is_home ? ", such as tools that they installed and settings made inside" : ""));
   }
 }
 

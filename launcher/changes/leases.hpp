@@ -19,6 +19,8 @@ class Leases : public run::Service {
   bool outlasts_program() const override { return true; }
   void end_inside() override;
 
+  const std::vector<Lease>& all() const { return leases_; }
+
  private:
   std::vector<Lease> leases_;
   bool is_rehearsal_ = false;

@@ -21,6 +21,13 @@ std::string rebase_rule(const std::string& rule, const std::string& from, const 
   return rule.substr(0, start) + rebase(rule.substr(start, end - start), from, to) + rule.substr(end);
 }
 
+void write_common_hide_rules(const Slot& slot, const std::set<std::string>& rules) {
+  std::vector<std::string> written;
+  written.reserve(rules.size());
+  for (const std::string& rule : rules) written.push_back(rebase_rule(rule, slot.project, slot.made_in));
+  replace_file(slot.path + "/hidden", join(written, kBetweenRules));
+}
+
 // The inode and its change time, which every edit moves.
 std::string stamp_of(const struct stat& file) {
   return text_of("{} {}.{}", file.st_ino, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
@@ -65,16 +72,16 @@ std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& ru
     return rebase_rule(rebase_rule(rule, slot.project, slot.made_in), slot.made_in, slot.project) != rule;
   });
   if (has_past) std::erase_if(common, [&](const std::string& rule) { return !stored.contains(rule); });
-  if (common != stored) {
-    std::vector<std::string> written;
-    written.reserve(common.size());
-    for (const std::string& rule : common) written.push_back(rebase_rule(rule, slot.project, slot.made_in));
-    replace_file(slot.path + "/hidden", join(written, kBetweenRules));
-  }
+  if (common != stored) write_common_hide_rules(slot, common);
   if (has_past) return common;
   unlink((slot.path + "/applied").c_str());
   set_time_to_now(slot.path + "/label");
   return common;
+}
+
+void add_common_hide_rules(const Slot& slot, std::set<std::string> rules) {
+  rules.merge(common_hide_rules_of(slot));
+  write_common_hide_rules(slot, rules);
 }
 
 std::set<std::string> unseen_by_any_run(const Slot& slot) {

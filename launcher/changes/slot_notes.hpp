@@ -21,6 +21,9 @@ bool is_fresh(const Slot& slot);
 // Returns those of the hide rules that every run has had.
 std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules);
 
+// For rules under which the overlay has been cleared of what earlier runs could see.
+void add_common_hide_rules(const Slot& slot, std::set<std::string> rules);
+
 // When a sandbox first ran on it since it was last empty.
 timespec first_run_on(const Slot& slot);
 

@@ -24,6 +24,9 @@ struct Slot {
   bool has_original() const;
   std::string upper() const { return path + "/upper"; }
   std::string work() const { return path + "/work"; }
+  std::string outside() const { return path + "/outside"; }      // see KeptOverlay
+  std::string set_aside() const { return path + "/set-aside"; }  // what had to leave the overlay, by its whole path
+  std::string shown() const { return path + "/shown"; }          // the filtered files as the last run got them
 };
 
 // A slot, and the lock that keeps others from using it. The lock lasts until every copy of the descriptor is closed.

@@ -18,6 +18,8 @@ using kernel::call;
 
 constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 
+constexpr int kCloneOneFile = OPEN_TREE_CLONE | O_CLOEXEC | AT_SYMLINK_NOFOLLOW;
+
 // Before Linux 6.15 only an attached mount can be copied, so a new one is lent this place for a moment.
 constexpr const char* kLentPlace = "/etc";
 
@@ -194,8 +196,8 @@ class Replay {
     for (const Slot slot : step.files) {
       char name[16];
       TextWriter{name}.put_number(slot);
-      SBX_TRY(fill(slot, call(SYS_open_tree, slots_[step.from], &name[0], OPEN_TREE_CLONE | O_CLOEXEC),
-                   "bind a file of sbx's own", nullptr));
+      SBX_TRY(fill(slot, call(SYS_open_tree, slots_[step.from], &name[0], kCloneOneFile), "bind a file of sbx's own",
+                   nullptr));
     }
     return {};
   }
@@ -261,17 +263,17 @@ long make_blank_directory() {
 long make_blank_file(int dev_null) { return clone_tree(dev_null, kInert | MOUNT_ATTR_RDONLY); }
 
 // The place is lent in a child's copy of the namespace, so that no program sees it covered.
-long make_text_file(std::string_view text) {
+long make_text_file(const std::string& text, bool as_link) {
   constexpr const char* kName = "text";
   const Fd holder(Context("tmpfs").mount(kInert));
   if (!holder.valid()) return holder.get();
-  long result = make_text(holder.get(), kName, text);
+  long result = as_link ? call(SYS_symlinkat, text.c_str(), holder.get(), kName) : make_text(holder.get(), kName, text);
   if (result >= 0) result = add_attributes(holder.get(), "", AT_EMPTY_PATH, MOUNT_ATTR_RDONLY);
   if (result < 0) return result;
   result = -EINTR;
   const long pid = clone_until_exec(CLONE_VM | CLONE_FILES | CLONE_NEWNS, nullptr, [&] {
     result = attach_at(holder.get(), open_path(kLentPlace, O_PATH).get());
-    if (result >= 0) result = call(SYS_open_tree, holder.get(), kName, OPEN_TREE_CLONE | O_CLOEXEC);
+    if (result >= 0) result = call(SYS_open_tree, holder.get(), kName, kCloneOneFile);
   });
   if (pid > 0) call(SYS_wait4, pid, nullptr, 0, nullptr);
   return pid < 0 ? pid : result;

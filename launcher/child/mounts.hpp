@@ -15,7 +15,7 @@ Failure build_mounts(const MountPlan& plan, std::span<int> slots, std::span<cons
 long clone_tree(int source, uint64_t added_attributes);
 long make_blank_directory();
 long make_blank_file(int dev_null);
-long make_text_file(std::string_view text);  // all signals must be blocked
+long make_text_file(const std::string& text, bool as_link);  // all signals must be blocked
 long attach_at(int mount, int target);
 
 // Empties the cache of names of the file system that is mounted there.

@@ -37,6 +37,8 @@ class Arguments {
   const std::vector<std::string>& operands() const { return operands_; }
   size_t count_before_dashes() const { return before_dashes_.value_or(operands_.size()); }
 
+  bool has_policy_flags() const { return !uses_.empty(); }
+
   // Whether any flag asks for confinement.
   bool gives_policy() const;
 

@@ -12,4 +12,7 @@ inline std::optional<std::string> chosen_box(const Arguments& arguments) {
   return std::optional<std::string>(arguments.value("-s"));
 }
 
+// The box with the policy's options on this command line added to its own. Nothing is stored.
+box::Box with_options(box::Box box, const Arguments& arguments);
+
 }  // namespace sbx::cli

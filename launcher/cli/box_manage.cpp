@@ -8,14 +8,15 @@
 #include "api/services.hpp"
 #include "box/agents.hpp"
 #include "box/doctor.hpp"
+#include "box/document.hpp"
 #include "box/policy.hpp"
 #include "changes/store.hpp"
 #include "cli/box.hpp"
 #include "cli/output.hpp"
 #include "host/local.hpp"
 #include "plan/plan.hpp"
-#include "policy/loader.hpp"
 #include "policy/profiles.hpp"
+#include "policy/words.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -29,7 +30,28 @@ namespace {
 using box::Box;
 using json::Value;
 
-bool has_own_profile(std::string_view agent) { return agent == "claude" || agent == "codex"; }
+bool has_own_profile(std::string_view agent) { return box::builtin_agents().contains(agent); }
+
+// A user's profile of that name would stay open to later edits, so it is used only when it is asked for.
+std::string profile_for(const std::string& agent) {
+  return has_own_profile(agent) && find_profile(agent).file.empty() ? agent : "agent";
+}
+
+bool is_add_on(const std::string& name) {
+  return name.starts_with("hosts-") || ((name == "ssh" || name == "gpu") && find_profile(name).file.empty());
+}
+
+void start_from_agents_profile(Box& box, const Arguments& arguments) {
+  if (std::ranges::all_of(arguments.values_of("--profile"), is_add_on))
+    box::add_options(box, {profile_for(box.agent)}, {});
+}
+
+// What cannot be launched is not stored.
+void try_out(const Box& box) {
+  Policy trial = box::policy_of(box);
+  trial.persistent_home.reset();
+  make_plan(trial, inspect_host());
+}
 
 std::string at_most_one_operand(const Arguments& arguments, const std::string& fallback) {
   if (arguments.operands().size() > 1) fail("unexpected argument {}", in_quotes(arguments.operands()[1]));
@@ -54,33 +76,32 @@ uint64_t next_creation_time() {
 Box new_box(const Arguments& arguments) {
   Box box{at_most_one_operand(arguments, std::string(arguments.value("-s").value_or("")))};
   if (box.name.empty()) fail("box create needs a name");
-  std::vector<std::string> profiles = arguments.values_of("--profile");
+  const std::vector<std::string> profiles = arguments.values_of("--profile");
   const auto agents_own = std::find_if(profiles.begin(), profiles.end(), has_own_profile);
   box.agent =
       arguments.value("--agent").value_or(agents_own != profiles.end() ? std::string_view(*agents_own) : "claude");
-  if (std::all_of(profiles.begin(), profiles.end(),
-                  [](const std::string& name) { return name.starts_with("hosts-"); })) {
-    profiles.insert(profiles.begin(), has_own_profile(box.agent) ? box.agent : "agent");
-  }
   box.user = arguments.value("--user").value_or("");
   if (!box.user.empty() && geteuid() != 0) fail("only root can make a box that runs as another account");
-  if (!arguments.values_of("--no-paths").empty() || !arguments.values_of("--project").empty())
-    fail("a box gets its paths from `box add`");
   box::definition_of(box.name);
-  // The user's own profiles are files too, whose relative paths must not start wherever the box is launched.
-  Policy options;
-  for (const std::string& name : profiles) {
-    if (!find_profile(name).file.empty()) PolicyLoader(options).merge_profile(name);
-  }
-  std::erase_if(profiles, [](const std::string& name) { return !find_profile(name).file.empty(); });
-  options = arguments.policy(std::move(options), "--profile");
-  for (const auto& [key, rule] : options.hide) {
-    if (!rule.relative.empty() && !rule.optional && !link_status_of(rule.path))
-      print_warning(text_of("{}: {} does not exist; end it with ? if it is meant for other projects", rule.origin.label,
-                            rule.path));
-  }
-  box.policy = box::document_for(profiles, std::move(options));
-  return box;
+  start_from_agents_profile(box, arguments);
+  return with_options(std::move(box), arguments);
+}
+
+void change_agent(Box& box, const std::string& agent) {
+  box::find_agent(box::load_agents(), agent);
+  std::vector<std::string> profiles = box::stored_profiles(box);
+  std::ranges::replace(profiles, profile_for(box.agent), profile_for(agent));
+  box::remove_key(box, "extends");
+  box::add_options(box, profiles, {});
+  box.agent = agent;
+}
+
+void reset_key(Box& box, std::string_view key, const Arguments& arguments) {
+  std::vector<std::string> known;
+  for (const Value& member : box.policy.children) known.push_back(member.key);
+  if (!box::remove_key(box, key))
+    fail("--reset: the box {} has no key {}; it has {}", box.name, in_quotes(key), join(known, ", "));
+  if (key == "extends") start_from_agents_profile(box, arguments);
 }
 
 void make_home(const Box& box) {
@@ -162,9 +183,7 @@ int box_create(const Arguments& arguments) {
   Box box = new_box(arguments);
   const box::Agents agents = box::load_agents();
   const box::Agent& agent = box::find_agent(agents, box.agent);
-  Policy trial = box::policy_of(box);
-  trial.persistent_home.reset();
-  make_plan(trial, inspect_host());
+  try_out(box);
 
   const Fd lock = box::lock_boxes();
   if (link_status_of(box::definition_of(box.name)))
@@ -176,6 +195,25 @@ int box_create(const Arguments& arguments) {
   if (!agent.install.empty()) print_line(text_of("  sbx-launch box run -s {} {}", box.name, shell_word(agent.install)));
   print_line("  sbx-launch box add      # in a project");
   print_line("  sbx-launch box launch");
+  return 0;
+}
+
+int box_set(const Arguments& arguments) {
+  if (!arguments.has_policy_flags() && !arguments.has("--agent") && !arguments.has("--reset"))
+    fail("box set needs options, --agent or --reset");
+  const std::string name = at_most_one_operand(arguments, "");
+  const Fd lock = box::lock_boxes();
+  const Box before = box::load_box(name.empty() ? chosen_box(arguments) : name);
+  Box box = before;
+  if (const auto agent = arguments.value("--agent")) change_agent(box, std::string(*agent));
+  for (const std::string_view key : split_words(arguments.value("--reset").value_or("")))
+    reset_key(box, key, arguments);
+  box = with_options(std::move(box), arguments);
+  try_out(box);
+  box::save_box(box);
+  for (const auto& [path, access] : box::grants_of(before)) warn_of_lost_overlay(before, box, path);
+  print_line(text_of("From its next launch on, {} runs {} with:", box.name, box.agent));
+  print_raw(json::write(box.policy));
   return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "changes/conflicts.hpp"
 #include "changes/discard.hpp"
 #include "changes/folding.hpp"
+#include "changes/inventory.hpp"
 #include "changes/saving.hpp"
 #include "changes/slot_notes.hpp"
 #include "changes/stale_builds.hpp"
@@ -32,6 +33,7 @@ bool may_touch(const SlotChoice& choice, std::string_view verb, const Arguments&
   std::set<std::string> tops;
   for (const Change& change : choice.chosen.files) tops.insert("~/" + change.path.substr(0, change.path.find('/')));
   for (const auto& git : choice.chosen.repositories) tops.insert("~/" + git.path.substr(0, git.path.find('/')));
+  if (verb == "discard") std::ranges::copy(changes::kept_beside(choice.slot), std::inserter(tops, tops.end()));
   if (tops.empty() || confirmed(text_of("also {} the changes in your home, to {}?", verb, some_of(tops)))) return true;
   print_note("the changes in your home stay pending");
   return false;
@@ -183,7 +185,8 @@ int changes_discard(const Arguments& arguments) {
       summary = "the changes";
     }
     if (!may_touch(choice, "discard", arguments, selection.names())) continue;
-    for (const std::string& path : selection.paths_in(slot)) discard_changes(slot, path);
+    for (const std::string& path : selection.paths_in(slot))
+      path.empty() ? discard_everything(slot) : discard_changes(slot, path);
     if (!summary.empty())
       print_note(text_of("discarded {} in {}{}", summary, selection.names().place(slot.target), slot_remark(slot)));
   }

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 
+#include "box/agents.hpp"
 #include "policy/profiles.hpp"
 #include "util/error.hpp"
 #include "util/path.hpp"
@@ -42,6 +43,12 @@ constexpr CommandFlag kUndo[] = {{"--list", "", "show the steps that are kept"},
 constexpr CommandFlag kForce[] = {{"--force", "", "also the changes and snapshots of projects that are not found"}};
 constexpr CommandFlag kExplain[] = {
     {"--explain", "FILE", "name what would allow each denial, on standard error or in FILE", true}};
+constexpr CommandFlag kBoxStart[] = {kWhichBox, kExplain[0]};
+constexpr CommandFlag kBoxSet[] = {
+    kWhichBox,
+    {"--agent", "AGENT", "what `box launch` runs"},
+    {"--reset", "KEY,...", "first take these keys out of its policy, as in --reset network"}};
+constexpr CommandFlag kDescribe[] = {{"-s", "BOX", "this box's policy"}, kAsJson};
 constexpr CommandFlag kOutput[] = {{"-o", "FILE", "where the policy goes"}};
 constexpr CommandFlag kFormat[] = {kAsJson,
                                    {"--format", "sh|systemd|supervisord", "quote them for this (default: sh)"}};
@@ -58,9 +65,9 @@ constexpr Command kCommands[] = {
      {true, true, kOutput},
      learn_command},
     {"describe",
-     "describe [NAME] [OPTIONS] [--json]",
+     "describe [NAME | -s BOX] [OPTIONS] [--json]",
      "show a policy, and what enforces it here",
-     {true, false, kJson},
+     {true, false, kDescribe},
      describe_command},
     {"env",
      "env OPTIONS [--json | --format sh|systemd|supervisord] [-- COMMAND...]",
@@ -111,15 +118,24 @@ constexpr Command kCommands[] = {
      "make a lasting sandbox with a home of its own; the newest is the default",
      {true, false, kBoxCreate},
      box_create},
+    {"box set",
+     "box set [NAME] [--agent AGENT] [--reset KEY,...] [OPTIONS]",
+     "change its stored options",
+     {true, false, kBoxSet},
+     box_set},
     {"box add", "box add [-s NAME] [DIR] [--ro | --cow]", "grant it a project", {false, false, kBoxAdd}, box_add},
     {"box remove", "box remove [-s NAME] [DIR]", "take a project away", {false, false, kBox}, box_remove},
     {"box launch",
-     "box launch [NAME [AGENT]] [-- ARGUMENTS...]",
-     "run its agent in this directory",
-     {false, false, kBox},
+     "box launch [NAME [AGENT]] [OPTIONS] [--explain[=FILE]] [-- ARGUMENTS...]",
+     "run its agent in this directory; the options hold for this launch",
+     {true, false, kBoxStart},
      box_launch},
-    {"box run", "box run [-s NAME] 'SHELL COMMAND'", "run a command in its home", {false, true, kBox}, box_run},
-    {"box shell", "box shell [-s NAME]", "start a shell in its home", {false, false, kBox}, box_shell},
+    {"box run",
+     "box run [-s NAME] [OPTIONS] 'SHELL COMMAND'",
+     "run a command in its home",
+     {true, true, kBoxStart},
+     box_run},
+    {"box shell", "box shell [-s NAME] [OPTIONS]", "start a shell in its home", {true, false, kBoxStart}, box_shell},
     {"box list", "box list [--json]", "list the boxes and their projects", {false, false, kBoxList}, box_list},
     {"box delete",
      "box delete NAME [--purge] [-y]",
@@ -147,9 +163,13 @@ void require_policy(const Arguments& arguments) {
   if (arguments.gives_policy()) return;
   const auto& words = arguments.operands();
   for (const Profile& profile : words.empty() ? std::vector<Profile>() : all_profiles()) {
-    if (profile.name == base_name(words[0]))
-      fail("no policy was given; for this program's own, use: sbx-launch --profile {} -- {}", profile.name,
-           shell_word(words[0]));
+    const box::Agents agents = box::builtin_agents();
+    const auto agent = agents.find(profile.name);
+    if (profile.name != base_name(words[0]) || (agent == agents.end() && profile.file.empty())) continue;
+    std::vector<std::string> command = agent != agents.end() ? agent->second.command : std::vector<std::string>(1);
+    command[0] = shell_word(words[0]);
+    fail("no policy was given; for this program's own, use: sbx-launch --profile {} -- {}", profile.name,
+         join(command, " "));
   }
   fail("no policy was given; use --policy FILE, --profile NAME or flags such as -p and -v (see --help)");
 }

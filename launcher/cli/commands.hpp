@@ -27,6 +27,7 @@ int env_command(const Arguments& arguments);
 int learn_command(const Arguments& arguments);
 int complete_command(const Arguments& arguments);
 int box_create(const Arguments& arguments);
+int box_set(const Arguments& arguments);
 int box_add(const Arguments& arguments);
 int box_remove(const Arguments& arguments);
 int box_list(const Arguments& arguments);

@@ -1,7 +1,9 @@
 #include "api/services.hpp"
-#include "cli/commands.hpp"
+#include "box/policy.hpp"
+#include "cli/box.hpp"
 #include "cli/output.hpp"
 #include "container/backend.hpp"
+#include "host/local.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
 #include "query/description.hpp"
@@ -11,8 +13,14 @@ namespace sbx::cli {
 namespace {
 
 Policy policy_to_describe(const Arguments& arguments) {
+  if (chosen_box(arguments)) {
+    reject_operands(arguments);
+    Policy policy = box::policy_of(with_options(box::load_box(chosen_box(arguments)), arguments));
+    policy.cwd = PathEntry{home_directory().value_or("/")};
+    return policy;
+  }
   if (arguments.operands().empty() && !arguments.gives_policy()) {
-    fail("describe needs a policy: a profile's name, a file or options");
+    fail("describe needs a policy: a profile's name, a file, options, or -s and a box's name");
   }
   Policy policy;
   for (const std::string& name : arguments.operands()) {

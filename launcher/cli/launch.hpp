@@ -15,4 +15,10 @@ inline run::Options launch_options(std::vector<std::string> command, run::Servic
           .title = own_arguments()};
 }
 
+void hint_at_pending_changes(const Policy& policy, const std::string& project);
+
+// `explanations` is the value of --explain.
+[[noreturn]] void launch(const Policy& policy, std::vector<std::string> command,
+                         std::optional<std::string_view> explanations);
+
 }  // namespace sbx::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "run/git_settings.hpp"
 #include "util/path.hpp"
 #include "util/strings.hpp"
 
@@ -22,33 +23,16 @@ bool is_reviewed_elsewhere(std::string_view path) {
                      path);
 }
 
-// Git fetches from such a server, and runs nothing of it. A local path would have its hooks run by a push.
-bool is_servers_address(std::string_view url) {
-  if (url.starts_with("https://")) return true;
-  if (!take_prefix(url, "ssh://") && (url.find("://") != std::string_view::npos || url.find(':') >= url.find('/')))
-    return false;
-  const std::string_view login = take_field(url, ":/");
-  const auto words = split(login, "@", true);
-  return std::all_of(words.begin(), words.end(), is_plain_word) && !url.starts_with(':');
-}
-
 // What a clone needs to be one: its remotes, and which branch follows which.
 bool is_harmless(const Setting& setting, const Sides& sides) {
   const auto& [key, value] = setting;
   const auto is_remote = [&](const std::string& name) {
-    return is_plain_word(name) && is_servers_address(sides.sandbox_setting(text_of("remote.{}.url", name), ""));
+    return is_plain_word(name) && run::is_servers_address(sides.sandbox_setting(text_of("remote.{}.url", name), ""));
   };
-  if (matches("remote.*.url", key)) return is_servers_address(value);
+  if (matches("remote.*.url", key)) return run::is_servers_address(value);
   if (matches("remote.*.fetch", key)) return matches("*:refs/remotes/*", value);
   if (matches("branch.*.remote", key)) return is_remote(value);
   return matches("branch.*.merge", key);
-}
-
-// `git init` writes these for itself.
-bool comes_with_a_repository(std::string_view key) {
-  return matches_any({"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates",
-                      "core.worktree", "extensions.objectformat", "extensions.refstorage"},
-                     key);
 }
 
 void review_settings(const Sides& sides, Review& review) {
@@ -60,7 +44,7 @@ void review_settings(const Sides& sides, Review& review) {
   const bool is_new = sides.host_refs().empty();
   for (const Setting& setting : sides.sandbox_settings()) {
     if (std::find(ours.begin(), ours.end(), setting) != ours.end()) continue;
-    if (is_new && comes_with_a_repository(setting.first)) continue;
+    if (is_new && run::comes_with_a_repository(setting.first)) continue;
     const std::string text = text_of("{} = {}", setting.first, setting.second);
     if (is_new && !has_key(ours, setting.first) && is_harmless(setting, sides)) {
       review.settings.push_back(setting);

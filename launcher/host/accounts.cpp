@@ -28,13 +28,25 @@ std::vector<std::string> find_in(std::string_view database, const std::string& k
 }
 
 // A static program cannot load the name service's modules, so getent asks them.
+std::vector<std::string> ask_getent(const std::string& database, const std::string& key) {
+  return find_in(run_helper({"/usr/bin/getent", database, "--", key}).output, key);
+}
+
 std::vector<std::string> look_up(const std::string& database, const std::string& key) {
   auto fields = find_in(read_small_file("/etc/" + database).value_or(""), key);
-  if (fields.empty()) fields = find_in(run_helper({"/usr/bin/getent", database, "--", key}).output, key);
-  return fields;
+  return fields.empty() ? ask_getent(database, key) : fields;
 }
 
 }  // namespace
+
+bool lists_id(std::string_view database, uint32_t id) { return !find_in(database, std::to_string(id)).empty(); }
+
+std::string ask_name_service(const std::string& database, uint32_t id) {
+  std::vector<std::string> fields = ask_getent(database, std::to_string(id));
+  if (fields.empty()) return "";
+  fields[1] = "x";
+  return join(fields, ":") + '\n';
+}
 
 Account find_user(const std::string& name_or_number) {
   const auto fields = look_up("passwd", name_or_number);

@@ -13,7 +13,7 @@ using Names = std::span<const std::string_view>;
 
 class Expansion {
  public:
-  explicit Expansion(const Machine& machine) : machine_(machine) {}
+  Expansion(const Machine& machine, bool is_strict) : machine_(machine), is_strict_(is_strict) {}
 
   void walk(const std::string& path, Names rest) {
     if (rest.empty()) return found_.push_back(path);
@@ -26,13 +26,17 @@ class Expansion {
   std::vector<std::string> found() && { return std::move(found_); }
 
  private:
+  bool admits(mode_t type) const { return !is_strict_ || !S_ISLNK(type); }
+
   void note_failure(const std::string& directory) {
-    if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) found_.push_back(directory);
+    if (!is_strict_ && errno != ENOENT && errno != ENOTDIR && errno != ELOOP) found_.push_back(directory);
   }
 
   void step_to(const std::string& directory, Names rest) {
     const std::string path = join_path(directory, rest[0]);
-    machine_.link_status_of(path) ? walk(path, rest.subspan(1)) : note_failure(directory);
+    const auto status = machine_.link_status_of(path);
+    if (!status) return note_failure(directory);
+    if (admits(status->st_mode)) walk(path, rest.subspan(1));
   }
 
   void walk_entries(const std::string& directory, const std::vector<DirectoryEntry>& entries, Names rest) {
@@ -40,14 +44,24 @@ class Expansion {
     const bool any_depth = rest[0] == "**" && rest.size() > 1;
     if (any_depth) walk_entries(directory, entries, rest.subspan(1));
     for (const auto& [name, type] : entries) {
-      if (matches_entry(rest[0], name) && (!any_depth || S_ISDIR(type)))
+      if (matches_entry(rest[0], name) && admits(type) && (!any_depth || S_ISDIR(type)))
         walk(join_path(directory, name), rest.subspan(any_depth ? 0 : 1));
     }
   }
 
   const Machine& machine_;
+  const bool is_strict_;
   std::vector<std::string> found_;
 };
+
+std::vector<std::string> expand(Expansion expansion, const std::string& base, std::string_view pattern) {
+  std::vector<std::string_view> names;
+  for (const std::string_view name : split(pattern, "/")) {
+    if (name != "." && (name != "**" || names.empty() || names.back() != "**")) names.push_back(name);
+  }
+  expansion.walk(base, names);
+  return std::move(expansion).found();
+}
 
 }  // namespace
 
@@ -56,13 +70,11 @@ bool matches_entry(std::string_view pattern, std::string_view name) {
 }
 
 std::vector<std::string> expand_pattern(const Machine& machine, const std::string& base, std::string_view pattern) {
-  std::vector<std::string_view> names;
-  for (const std::string_view name : split(pattern, "/")) {
-    if (name != "." && (name != "**" || names.empty() || names.back() != "**")) names.push_back(name);
-  }
-  Expansion expansion(machine);
-  expansion.walk(base, names);
-  return std::move(expansion).found();
+  return expand({machine, false}, base, pattern);
+}
+
+std::vector<std::string> certain_matches(const Machine& machine, const std::string& base, std::string_view pattern) {
+  return expand({machine, true}, base, pattern);
 }
 
 }  // namespace sbx

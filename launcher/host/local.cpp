@@ -45,6 +45,7 @@ class LocalMachine final : public Machine {
 
   std::string working_directory() const override { return sbx::working_directory(); }
   pid_t own_pid() const override { return getpid(); }
+  Account own_account() const override { return {geteuid(), getegid()}; }
 
   // sbx's own are close-on-exec, which an inherited one cannot be.
   bool is_inherited(int fd) const override { return fcntl(fd, F_GETFD) == 0; }
@@ -69,6 +70,10 @@ class LocalMachine final : public Machine {
 
   Account find_user(const std::string& name) const override { return sbx::find_user(name); }
   gid_t find_group(const std::string& name) const override { return sbx::find_group(name); }
+
+  std::string ask_name_service(const std::string& database, uint32_t id) const override {
+    return sbx::ask_name_service(database, id);
+  }
 
   Program find_program(std::vector<std::string> command, const Lookup& lookup) const override {
     return sbx::find_program(std::move(command), lookup);

@@ -37,6 +37,7 @@ class Machine {
   virtual std::optional<std::string> variable(const std::string& name) const = 0;
   virtual std::string working_directory() const = 0;
   virtual pid_t own_pid() const = 0;
+  virtual Account own_account() const = 0;
   virtual bool is_inherited(int fd) const = 0;
   virtual std::optional<std::string> terminal_name(int fd) const = 0;
   virtual uint64_t random_number() const = 0;
@@ -44,6 +45,8 @@ class Machine {
   virtual std::string host_name() const = 0;
   virtual Account find_user(const std::string& name_or_number) const = 0;
   virtual gid_t find_group(const std::string& name_or_number) const = 0;
+  // What the name service says of an id, as a line of /etc/passwd or /etc/group. Empty if it has none.
+  virtual std::string ask_name_service(const std::string& database, uint32_t id) const = 0;
 
   // See program.hpp, libraries.hpp and injector.hpp.
   virtual Program find_program(std::vector<std::string> command, const Lookup& lookup) const = 0;

@@ -42,11 +42,11 @@ void append(Value& list, const Value& items) {
 
 std::string spelling_of(const std::string& path, const Surroundings& around) {
   const auto beneath = [&](std::string_view mark, std::string_view directory) {
-    return path == directory ? std::string(mark) : text_of("{}/{}", mark, escape_path(relative_to(path, directory)));
+    return path == directory ? std::string(mark) : text_of("{}/{}", mark, pattern_text(relative_to(path, directory)));
   };
   const bool is_project = around.working_directory != "/" && !is_within(around.home, around.working_directory);
   if (is_project && is_within(path, around.working_directory)) return beneath(".", around.working_directory);
-  return around.home != "/" && is_within(path, around.home) ? beneath("~", around.home) : escape_path(path);
+  return around.home != "/" && is_within(path, around.home) ? beneath("~", around.home) : pattern_text(path);
 }
 
 std::string reference_to(const std::string& base, const std::string& file) {

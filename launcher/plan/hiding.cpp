@@ -4,6 +4,7 @@
 
 #include "confine/builtin_grants.hpp"
 #include "host/glob.hpp"
+#include "plan/project.hpp"
 #include "util/error.hpp"
 
 namespace sbx {
@@ -27,7 +28,12 @@ void add_hidden(const HiddenPath& hidden, PathRules& rules) {
   const auto [slot, is_new] = rules.hidden.try_emplace(hidden.path, hidden);
   if (is_new) return;
   slot->second.links.insert(slot->second.links.end(), hidden.links.begin(), hidden.links.end());
-  slot->second.is_match = slot->second.is_match && hidden.is_match;
+  HiddenPath& merged = slot->second;
+  if (merged.yields && !hidden.yields) std::tie(merged.origin, merged.rule) = std::tie(hidden.origin, hidden.rule);
+  merged.has_stand_in = (merged.has_stand_in || merged.yields) && (hidden.has_stand_in || hidden.yields) &&
+                        (merged.has_stand_in || hidden.has_stand_in);
+  merged.is_match = merged.is_match && hidden.is_match;
+  merged.yields = merged.yields && hidden.yields;
 }
 
 class Search {
@@ -51,7 +57,11 @@ class Search {
 
   void hide(const std::string& key, const HideRule& rule) {
     key_ = key;
+    has_stand_in_ = !std::holds_alternative<std::monostate>(rule.stand_in);
+    yields_ = rule.pattern == "*" && join_path("/", rule.path) == home_;
     const ResolvedPath base = resolver_.resolve(rule.path);
+    if (has_stand_in_ && rule.origin.is_builtin() && is_granted_by_user(base.path)) return;
+    if (has_stand_in_ && base.error == ELOOP) return hide_link_itself(rule);
     if (base.per_process) fail("{}: {} differs for each process, so it cannot be hidden", rule.origin.label, rule.path);
     if (base.error == EACCES) return hide_closed_ancestor(base.path, rule.origin);
     if (!base.exists() && !(rule.optional && base.is_missing())) {
@@ -59,15 +69,54 @@ class Search {
           {text_of("hide {} ({})", rule.path, rule.origin.label),
            {error_text(base.error), "create it or end the path with ? if it may be missing"}});
     }
-    if (rule.pattern.empty()) return add_hidden({base, rule.origin, key}, rules_);
-    hide_matches_in_overlays(base.path, rule);
+    if (rule.pattern.empty()) return add_hidden({base, rule.origin, key, false, false, has_stand_in_}, rules_);
+    if (!has_stand_in_) hide_matches_in_overlays(base.path, rule);
     if (!base.exists()) return;
     const std::vector<std::string> matches = expand_pattern(resolver_.machine(), base.path, rule.pattern);
     for (const std::string& match : matches) hide_match(match, base.path, rule.origin);
     if (rule.pattern.find('/') == std::string::npos) note_entry_pattern(base.path, rule.pattern, matches);
   }
 
+  // It was written for the project, and the rest of the work tree has come into view.
+  void repeat_in(const std::string& work_tree, HideRule rule) {
+    if (rule.relative.empty() || rule.relative.find("..") != std::string::npos) return;
+    rule.path = join_path(work_tree, rule.relative);
+    rule.optional = true;
+    const auto holds_grant = [&](const auto& entry) {
+      return entry.second.is_project && is_within(entry.first, rule.path);
+    };
+    if (rule.pattern.empty() && std::ranges::any_of(rules_.granted, holds_grant)) return;
+    rule.spares ? spare(rule) : hide(rule.key(), rule);
+  }
+
+  // To be called when all else is hidden, which takes precedence.
+  void note_shown_file(const std::string& key, const HideRule& rule) {
+    const std::string path = join_path(resolver_.resolve(parent_of(rule.path)).path, base_name(rule.path));
+    if (is_hidden_for_good(path, rules_) || (rule.origin.is_builtin() && is_granted_by_user(path))) return;
+    const std::string original = resolver_.resolve(rule.path).path;
+    rules_.shown.push_back({path, original, key, rule.stand_in, is_hidden_for_good(original, rules_)});
+  }
+
  private:
+  // Whoever grants an agent's directory, as in --rw ~/.claude, means the real files.
+  bool is_granted_by_user(std::string_view path) const {
+    const auto grant = find_enclosing(rules_.granted, path);
+    return grant != rules_.granted.end() && grant->second.written && !grant->second.is_project &&
+           !grant->second.is_match && !grant->second.origin.is_builtin() &&
+           !is_home_or_above(grant->first, resolver_) && base_name(grant->first).starts_with('.');
+  }
+
+  void hide_link_itself(const HideRule& rule) {
+    const ResolvedPath parent = resolver_.resolve(parent_of(rule.path));
+    const std::string path = join_path(parent.path, base_name(rule.path));
+    if (parent.is_directory()) add_hidden({{path, 0, ELOOP}, rule.origin, key_, false, false, true}, rules_);
+  }
+
+  // A rule that names the path wins over a pattern. One that only matches it wins over ~/* alone.
+  bool is_granted(std::string_view path) const {
+    return has_written_rule(rules_, path) && (yields_ || !rules_.granted.find(path)->second.is_match);
+  }
+
   void note_entry_pattern(const std::string& directory, const std::string& pattern,
                           const std::vector<std::string>& matches) {
     std::set<std::string> settled;
@@ -79,7 +128,7 @@ class Search {
     std::for_each(matches.begin(), matches.end(), settle);
     std::for_each(spared_.begin(), spared_.end(), settle);
     std::for_each(rules_.to_create.begin(), rules_.to_create.end(), settle);
-    rules_.entry_patterns.push_back({directory, pattern, std::move(settled)});
+    rules_.entry_patterns.push_back({directory, pattern, std::move(settled), has_stand_in_});
   }
 
   // Its owner could open it up again from inside the sandbox.
@@ -93,10 +142,9 @@ class Search {
   void hide_match(const std::string& match, std::string_view base, const Origin& origin) {
     const ResolvedPath found = resolver_.resolve(match);
     if (found.error == EACCES && found.links.empty()) return hide_closed_ancestor(found.path, origin);
-    if (!found.exists() || found.per_process || spared_.contains(found.path) || has_written_rule(rules_, found.path))
-      return;
+    if (!found.exists() || found.per_process || spared_.contains(found.path) || is_granted(found.path)) return;
     if (!found.links.empty() && has_rules_of_its_own(found, base)) return;
-    add_hidden({found, origin, key_, true}, rules_);
+    add_hidden({found, origin, key_, true, yields_, has_stand_in_}, rules_);
     if (const auto doubt = doubted_.extract(found.path)) {
       findings_.warnings.push_back(
           text_of("{} stays hidden, as the exception for it runs through the link {}, which this sandbox can replace; "
@@ -120,7 +168,7 @@ class Search {
            expand_pattern(resolver_.machine(), join_path(overlay.upper, relative_to(base, root)), rule.pattern)) {
         const std::string path = join_path(root, relative_to(match, overlay.upper));
         if (!resolver_.machine().link_status_of(path) && !spared_.contains(path))
-          add_hidden({{path, 0, ENOENT}, rule.origin, key_, true}, rules_);
+          add_hidden({{path, 0, ENOENT}, rule.origin, key_, true, yields_}, rules_);
       }
     }
   }
@@ -132,7 +180,12 @@ class Search {
   Findings& findings_;
   std::set<std::string> spared_;
   std::map<std::string, std::string> doubted_;  // exceptions that a planted link may have chosen, with that link
-  std::string key_;                             // of the rule at hand
+  const std::optional<std::string> home_ = resolver_.machine().home_directory();
+
+  // Of the rule at hand.
+  std::string key_;
+  bool has_stand_in_ = false;
+  bool yields_ = false;
 };
 
 bool overlaps_promised_files(std::string_view path, const PathRules& rules, const Confinement& confinement) {
@@ -150,11 +203,24 @@ void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& 
                           Findings& findings) {
   Search search(policy, target, resolver, rules, findings);
   for (const OverlayRule& overlay : policy.overlays) search.spare(overlay.path);
-  for (const auto& [key, rule] : policy.hide) {
-    if (rule.spares) search.spare(rule);
+  for (const PathPattern& rule : policy.transcripts) search.spare(HideRule{{PathEntry(rule)}});
+  const auto is_shown = [](const HideRule& rule) {
+    return std::holds_alternative<Filter>(rule.stand_in) || std::holds_alternative<Login>(rule.stand_in);
+  };
+  for (const bool spares : {true, false}) {
+    for (const auto& [key, rule] : policy.hide) {
+      if (rule.spares != spares || is_shown(rule)) continue;
+      spares ? search.spare(rule) : search.hide(key, rule);
+      for (const PathGrant& found : rules.found) {
+        if (!found.modifies()) search.repeat_in(found.path, rule);
+      }
+    }
   }
   for (const auto& [key, rule] : policy.hide) {
-    if (!rule.spares) search.hide(key, rule);
+    if (is_shown(rule)) search.note_shown_file(key, rule);
+  }
+  for (const auto& [key, rule] : policy.hide) {
+    if (std::holds_alternative<Filter>(rule.stand_in)) search.hide(key, rule);
   }
   if (rules.hidden.size() > kMaxRules) fail("hide matches more than the limit of {} paths", kMaxRules);
 }
@@ -164,6 +230,58 @@ void hide_implicitly(const std::string& path, const char* reason, Resolver& reso
   const ResolvedPath found = resolver.resolve(path);
   if ((found.exists() || (even_if_missing && found.is_missing())) && !has_written_rule(rules, found.path))
     add_hidden({found, {reason}}, rules);
+}
+
+void hide_original(const ShownFile& file, const HideRule& rule, Resolver& resolver, PathRules& rules) {
+  ResolvedPath found = resolver.resolve(rule.path);
+  if (found.error == ELOOP) found = {file.path, 0, ELOOP};
+  add_hidden({found, rule.origin, file.rule, false, false, true}, rules);
+}
+
+bool is_hidden_for_good(std::string_view path, const PathRules& rules) {
+  for (; path != "/"; path = parent_of(path)) {
+    const auto hidden = rules.hidden.find(path);
+    if (hidden != rules.hidden.end() && !hidden->second.yields) return true;
+    if (has_written_rule(rules, path) && !rules.granted.find(path)->second.is_project) return false;
+  }
+  return false;
+}
+
+bool open_up(const std::string& path, const Machine& machine, const std::set<std::string, PathOrder>& spared,
+             PathRules& rules) {
+  constexpr size_t kMostBeside = 512;
+  for (auto found = rules.hidden.end(); (found = find_enclosing(rules.hidden, path)) != rules.hidden.end();) {
+    const HiddenPath around = found->second;
+    const auto entries = around.path == path ? std::vector<DirectoryEntry>() : machine.list_entries(around.path);
+    if (!around.yields || !entries || entries->size() > kMostBeside) return false;
+    rules.hidden.erase(found);
+    if (around.path == path) continue;
+    std::set<std::string> settled;
+    for (const auto& [name, type] : *entries) {
+      const std::string beside = join_path(around.path, name);
+      settled.insert(name);
+      // A link shows no more than its target does.
+      if (!S_ISLNK(type) && !has_written_rule(rules, beside) && !spared.contains(beside))
+        rules.hidden.try_emplace(beside, HiddenPath{{beside, type}, around.origin, around.rule, true, true});
+    }
+    for (const char* pattern : {"*", ".*"}) rules.entry_patterns.push_back({around.path, pattern, settled});
+  }
+  return true;
+}
+
+void hide_what_hidden_directories_link_to(Resolver& resolver, PathRules& rules) {
+  std::vector<HiddenPath> targets;
+  for (const auto& [path, hidden] : rules.hidden) {
+    if (hidden.is_match || hidden.has_stand_in || !hidden.is_directory()) continue;
+    for (const auto& [name, type] : resolver.machine().list_entries(path).value_or(std::vector<DirectoryEntry>())) {
+      const ResolvedPath target = S_ISLNK(type) ? resolver.resolve(join_path(path, name)) : ResolvedPath();
+      const auto is_around = [&](const PathEntry& followed) { return is_beneath(target.path, followed.path); };
+      if (S_ISREG(target.mode) && !has_written_rule(rules, target.path) &&
+          std::ranges::any_of(rules.followed, is_around))
+        targets.push_back({{target.path, target.mode}, hidden.origin, hidden.rule});
+    }
+  }
+  for (const HiddenPath& target : targets) add_hidden(target, rules);
 }
 
 bool is_exposed(std::string_view path, const PathRules& rules, const ProcessPlan& process) {

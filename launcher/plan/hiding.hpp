@@ -13,6 +13,20 @@ void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& 
 void hide_implicitly(const std::string& path, const char* reason, Resolver& resolver, PathRules& rules,
                      bool even_if_missing = false);
 
+// A login is hidden only once it is known that a copy can take its place.
+void hide_original(const ShownFile& file, const HideRule& rule, Resolver& resolver, PathRules& rules);
+
+// Whether any rule but ~/* hides it, or a directory above it.
+bool is_hidden_for_good(std::string_view path, const PathRules& rules);
+
+// Lifts ~/* from this path alone, by hiding instead all that lies beside the way to it, but for the `spared`. False if
+// that would be too much.
+bool open_up(const std::string& path, const Machine& machine, const std::set<std::string, PathOrder>& spared,
+             PathRules& rules);
+
+// A key in ~/.ssh may be a link into a directory that has come into view.
+void hide_what_hidden_directories_link_to(Resolver& resolver, PathRules& rules);
+
 // Whether the program could get at a file there, if nothing covered it.
 bool is_exposed(std::string_view path, const PathRules& rules, const ProcessPlan& process);
 

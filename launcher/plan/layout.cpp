@@ -137,10 +137,10 @@ class Translation {
     return slot;
   }
 
-  Slot make_text(const std::string& content) {
+  Slot make_file(Node node) {
     if (!texts_) texts_ = CloneFiles{make(Filesystem::tmpfs, {}, kInert)};
     const Slot slot = texts_->files.emplace_back(plan_.new_slot());
-    add(MakeNode{texts_->from, std::to_string(slot), {S_IFREG | 0644, content}});
+    add(MakeNode{texts_->from, std::to_string(slot), std::move(node)});
     return slot;
   }
 
@@ -191,7 +191,8 @@ class Translation {
       case Kind::blank:
         return S_ISDIR(mount.mode) ? make_own(path, mount) : clone("/dev/null", kInert | MOUNT_ATTR_RDONLY);
       case Kind::persistent: return make_persistent(path, mount);
-      case Kind::text: return make_text(mount.source);
+      case Kind::text: return make_file({S_IFREG | 0644, mount.source});
+      case Kind::link: return make_file({S_IFLNK, mount.source});
       case Kind::overlay: return make_overlay(path, mount);
       case Kind::processes:
         return make(Filesystem::proc, {}, kInert | MOUNT_ATTR_NOEXEC | read_only_if(mount.read_only));

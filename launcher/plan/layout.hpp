@@ -24,12 +24,13 @@ struct Mount {
     processes,   // a new /proc
     terminals,   // a new /dev/pts
     text,        // a file with content of sbx's choosing
+    link,        // a symlink, which cannot be removed or replaced
   };
 
   Kind kind = Kind::host;
   bool read_only = false;
   mode_t mode = 0;     // with the type, which is also that of its mount point
-  std::string source;  // of a host mount, if it is not the same path; the content of a text
+  std::string source;  // of a host mount, if it is not the same path; a text's content; a link's target
 
   // For an overlay.
   bool is_kept = false;  // if not, its changes are in memory

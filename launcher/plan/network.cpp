@@ -3,15 +3,12 @@
 #include <algorithm>
 
 #include "plan/hiding.hpp"
+#include "plan/system_files.hpp"
 #include "util/error.hpp"
 #include "util/strings.hpp"
 
 namespace sbx {
 namespace {
-
-// Through these, look-ups would reach the host's resolver, and so the network.
-constexpr const char* kResolverSocketDirectories[] = {"/run/nscd", "/var/run/nscd", "/run/systemd/resolve",
-                                                      "/run/avahi-daemon"};
 
 void refuse_loops(const NetworkRules& network) {
   for (const HostRule& rule : network.allow) {
@@ -66,16 +63,12 @@ std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, cons
 }
 
 void replace_resolver(const std::optional<RelayPlan>& relay, Resolver& resolver, PathRules& rules, Layout& layout) {
-  for (const char* path : kResolverSocketDirectories) hide_implicitly(path, "network", resolver, rules);
+  for (const std::string_view path : kResolverSocketDirectories)
+    hide_implicitly(std::string(path), "network", resolver, rules);
   if (!relay || !relay->answers_names) return;
   // Where the file is missing, resolvers default to just what it would say.
   const auto replace = [&](const char* path, std::string content) {
-    const ResolvedPath file = resolver.resolve(path);
-    if (!S_ISREG(file.mode)) return;
-    layout.ensure_links(file.links);
-    layout.put(file.path,
-               {.kind = Mount::Kind::text, .read_only = true, .mode = S_IFREG, .source = std::move(content)});
-    rules.views.push_back({file, kRead, Grantor::view, false, true, {"network"}});
+    replace_by_text(path, std::move(content), "network", resolver, rules, layout);
   };
   replace("/etc/resolv.conf", "nameserver 127.0.0.1\n");
   replace("/etc/hosts", hosts_file(resolver.machine(), relay->allow));

@@ -125,6 +125,35 @@ std::vector<OverlayTarget> overlay_targets(const Policy& policy, Resolver& resol
   return targets;
 }
 
+bool can_be_overlaid(const Machine& machine, const std::string& directory) {
+  const MountTable table = machine.mount_table();
+  const auto mounted = find_enclosing(table, directory);
+  return mounted == table.end() || can_be_lower_layer(mounted->second);
+}
+
+void add_side_overlays(const Target& target, Resolver& resolver, PathRules& rules, SandboxPlan& sandbox) {
+  if (rules.side_overlays.empty()) return;
+  const std::string home = home_to_replace(resolver).path;
+  const auto kept = target.kept_overlays.find(home);
+  unsigned count = 0;
+  for (const auto& [path, directory] : rules.side_overlays) {
+    if (sandbox.layout.enclosing(path).second.kind == Kind::overlay) continue;
+    Mount overlay = sandbox.layout.mounts.at(home);
+    overlay.mode = directory.exists() ? directory.mode : S_IFDIR | S_IRWXU;
+    overlay.shows_host = directory.exists();
+    if (kept != target.kept_overlays.end()) {
+      overlay.upper = kept->second.outside + path;
+      overlay.work = text_of("{}/side-{}", kept->second.work, ++count);
+      const auto original = resolver.machine().status_of(directory.exists() ? path : home);
+      if (!original) require(-1, "examine", path.c_str());
+      for (const std::string& own : {overlay.upper, overlay.work})
+        sandbox.state_directories.push_back({own, *original});
+    }
+    sandbox.layout.put(path, std::move(overlay));
+    rules.views.push_back({{path}, kAllPermissions, Grantor::view, false, true, {"follow"}});
+  }
+}
+
 void split_overlays_at_mounts(const Machine& machine, const PathRules& rules, SandboxPlan& sandbox) {
   std::vector<std::string> overlays;
   for (const auto& [path, mount] : sandbox.layout.mounts) {
@@ -137,7 +166,7 @@ void split_overlays_at_mounts(const Machine& machine, const PathRules& rules, Sa
 
 std::optional<mode_t> left_in_overlay(const Machine& machine, const HiddenPath& hidden, const std::string& root,
                                       const Mount& overlay) {
-  if (overlay.upper.empty()) return std::nullopt;
+  if (overlay.upper.empty() || hidden.has_stand_in) return std::nullopt;
   const std::string path = join_path(overlay.upper, relative_to(hidden.path, root));
   if (!machine.link_status_of(path) && errno != EACCES) return std::nullopt;
   const ResolvedPath left = Resolver(machine).resolve(path);

@@ -19,9 +19,15 @@ std::vector<OverlayTarget> overlay_targets(const Policy& policy, Resolver& resol
 // Throws unless $HOME names a directory that a view can replace.
 ResolvedPath home_to_replace(Resolver& resolver);
 
+// Whether the file system that it lies on can be a lower layer.
+bool can_be_overlaid(const Machine& machine, const std::string& directory);
+
 // The kernel refuses a lower layer with mounts in it. Such a directory gets an overlay of its own for each of its
 // subdirectories, and a copy of its files.
 void split_overlays_at_mounts(const Machine& machine, const PathRules& rules, SandboxPlan& sandbox);
+
+// Gives what was followed out of the home its overlays, which are kept with the home's.
+void add_side_overlays(const Target& target, Resolver& resolver, PathRules& rules, SandboxPlan& sandbox);
 
 // A whiteout hides only the host's file. If a kept overlay holds something there from a run that did not hide it, this
 // is its mode.

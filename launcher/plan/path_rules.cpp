@@ -1,29 +1,20 @@
 #include "plan/path_rules.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "confine/builtin_grants.hpp"
+#include "host/glob.hpp"
 #include "plan/hiding.hpp"
 #include "plan/planted_links.hpp"
 #include "plan/project.hpp"
+#include "plan/system_files.hpp"
 #include "util/error.hpp"
 
 namespace sbx {
 namespace {
-
-constexpr const char* kSystemPrograms[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
-
-// Distributions make these links to places outside /etc and /usr.
-constexpr const char* kSystemSettings[] = {"/etc",
-                                           "/etc/resolv.conf",
-                                           "/etc/hosts",
-                                           "/etc/localtime",
-                                           "/etc/ssl/certs",
-                                           "/etc/ssl/cert.pem",
-                                           "/etc/ssl/ca-bundle.pem",
-                                           "/etc/ssl/certs/ca-certificates.crt"};
 
 void add_written(const PathRule& rule, Purpose purpose, Resolver& resolver, PathRules& rules) {
   PathGrant grant{resolver.resolve(rule.path), rule.permissions, Grantor::rule, true, rule.optional, rule.origin};
@@ -44,13 +35,32 @@ void add_written(const PathRule& rule, Purpose purpose, Resolver& resolver, Path
   slot->second = std::move(grant);
 }
 
-void add_system(Resolver& resolver, GrantsByPath& granted) {
-  const auto add = [&](const char* path, Permissions permissions) {
-    PathGrant grant{resolver.resolve(path), permissions, Grantor::rule, false, true, {"system"}};
-    if (grant.exists()) add_up(granted, std::move(grant));
-  };
-  for (const char* path : kSystemPrograms) add(path, kReadExecute);
-  for (const char* path : kSystemSettings) add(path, kRead);
+// A sandbox may have made the matches, so none may be, or run through, a link.
+void add_matches(const PathRule& rule, Purpose purpose, Resolver& resolver, PathRules& rules) {
+  const Machine& machine = resolver.machine();
+  PathRule match = rule;
+  const auto& [base, pattern] = rule.as_pattern.value();
+  match.path = base;
+  if (pattern.empty()) return add_written(match, purpose, resolver, rules);
+  bool has_any = false;
+  for (const std::string& path : certain_matches(machine, base, pattern)) {
+    const ResolvedPath found = resolver.resolve(match.path = path);
+    if (!found.exists() || (found.is_directory() && !machine.permits(path, X_OK))) continue;
+    has_any = true;
+    const auto earlier = rules.granted.find(found.path);
+    const bool is_named = earlier != rules.granted.end() && !earlier->second.is_match;
+    add_written(match, purpose, resolver, rules);
+    rules.granted.at(found.path).is_match = !is_named;
+  }
+  if (!has_any && !rule.optional)
+    fail("{}: nothing matches {}; mark the rule with ? if that may be so", rule.origin.label, rule.path);
+}
+
+// A link of that very name is no file of the user's choosing: a sandbox could plant one to take the pattern's place.
+bool is_meant_as_pattern(const PathRule& rule, Resolver& resolver) {
+  if (!rule.as_pattern) return false;
+  const ResolvedPath very = resolver.resolve(rule.path);
+  return !very.exists() || very.links.size() > resolver.resolve(rule.as_pattern->first).links.size();
 }
 
 }  // namespace
@@ -81,9 +91,10 @@ bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolve
 
 PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver, Purpose purpose) {
   PathRules rules{file_promises};
-  for (const PathEntry& project : policy.projects) add_project(project, resolver, rules);
+  for (const PathEntry& project : policy.projects) add_project(policy, project, resolver, rules);
   if (policy.paths) {
-    for (const PathRule& rule : *policy.paths) add_written(rule, purpose, resolver, rules);
+    for (const PathRule& rule : *policy.paths)
+      (is_meant_as_pattern(rule, resolver) ? add_matches : add_written)(rule, purpose, resolver, rules);
   }
   if (policy.system) add_system(resolver, rules.granted);
   for (const PathEntry& entry : policy.writable) {
@@ -91,6 +102,7 @@ PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resol
         resolver.resolve(entry.path), kAllPermissions, Grantor::rule, true, entry.optional, entry.origin, true};
     if (require_unless_optional(entry, grant)) add_up(rules.granted, std::move(grant));
   }
+  add_found_repositories(policy, resolver, rules);
   if (const auto directory = resolver.machine().temporary_directory();
       directory && file_promises.has(Promise::tmppath)) {
     PathGrant grant{resolver.resolve(*directory), kReadWriteCreate, Grantor::promise, false, true, {"tmppath"}};

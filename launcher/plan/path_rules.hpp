@@ -17,6 +17,8 @@ struct PathGrant : ResolvedPath {
   Origin origin;
   bool always_real = false;  // `writable`: no overlay takes its writes
   bool is_project = false;
+  bool is_match = false;       // of a pattern
+  bool is_git_config = false;  // a guard that a private copy may take the place of
 
   bool modifies() const { return permissions.has_any(kModifying); }
 };
@@ -36,7 +38,14 @@ struct PathRules {
   std::vector<PathGrant> guarded;      // what projects keep read-only, unless another rule speaks of it
   std::vector<Symlink> guarded_links;  // on the way to what they guard
   std::vector<std::string> git_redirections;
-  std::map<std::string, std::string> repositories;  // of projects that are linked worktrees
+  std::vector<std::string> git_directories;
+  std::map<std::string, std::string> repositories;  // the git directories that lie outside their projects
+  std::vector<PathGrant> found;                     // what `find_repository` adds, unless another rule speaks of it
+  std::vector<std::string> work_trees;              // those that the projects belong to, without being their roots
+  std::vector<ShownFile> shown;
+  std::vector<PathEntry> followed;
+  std::vector<Symlink> followed_links;
+  std::map<std::string, ResolvedPath, PathOrder> side_overlays;  // followed out of the home, and kept with its overlay
 };
 
 // The grants alone.

@@ -9,6 +9,7 @@
 #include "plan/advice.hpp"
 #include "plan/confinement.hpp"
 #include "plan/credentials.hpp"
+#include "plan/following.hpp"
 #include "plan/hiding.hpp"
 #include "plan/invocation.hpp"
 #include "plan/network.hpp"
@@ -17,6 +18,8 @@
 #include "plan/private_views.hpp"
 #include "plan/project.hpp"
 #include "plan/stages.hpp"
+#include "plan/stand_ins.hpp"
+#include "plan/system_files.hpp"
 #include "plan/views.hpp"
 #include "plan/without_mounts.hpp"
 
@@ -126,6 +129,8 @@ class Planner {
   void find_what_runs() {
     process_.invocation = invocation_for(policy_, target_, process_.directory, machine_);
     const Environment& environment = process_.invocation.environment;
+    follow_pointers(policy_, target_.purpose == Purpose::description ? nullptr : &environment, !host_.no_namespaces,
+                    resolver_, rules_, findings_);
     const auto search_path = environment.get("PATH") ? environment.get("PATH") : target_.environment.get("PATH");
     lookup_ = {std::optional<std::string>(search_path), process_.directory};
     if ((!target_.kept_overlays.empty() || policy_.persistent_home) && !host_.no_namespaces) {
@@ -185,13 +190,18 @@ class Planner {
     if (target_.purpose != Purpose::rehearsal)
       sandbox_.temporary_directory = stand_in_for_private_tmp(policy_, resolver_, rules_);
     if (sandbox_.temporary_directory) process_.invocation.environment.set("TMPDIR", *sandbox_.temporary_directory);
+    forgo_stand_ins(policy_, process_.invocation.environment, *host_.no_namespaces, resolver_, rules_, findings_);
     replace_mounts_by_landlock(policy_, host_, resolver_, rules_, process_, findings_);
   }
 
   void begin_layout() {
     layout_.owner = process_.credentials.account;
     layout_.copies_owners = !needs_user_namespace() && host_.has_capability(CAP_CHOWN);
-    add_private_views(policy_, target_, sandbox_.own_pids, resolver_, rules_, layout_);
+    add_private_views(policy_, target_, sandbox_.own_pids, process_.landlock_abi > 0, resolver_, rules_, layout_);
+    add_side_overlays(target_, resolver_, rules_, sandbox_);
+    plan_stand_ins(policy_, process_.invocation.environment, resolver_, rules_, sandbox_, findings_);
+    if (layout_.mounts.at("/").is_own())
+      add_own_account(layout_.owner.value_or(machine_.own_account()), resolver_, rules_, layout_);
     if (!policy_.projects.empty() && policy_.home == HomeMode::empty && layout_.mounts.at("/").is_own())
       lend_git_identity(resolver_, rules_, layout_, process_.invocation.environment);
     if (policy_.maps_projects) map_box_projects();
@@ -253,9 +263,10 @@ class Planner {
       }
     }
     sandbox_.git_redirections = std::move(rules_.git_redirections);
-    sandbox_.is_supervised = sandbox_.own_pids || process_.observation || sandbox_.relay || sandbox_.timeout_ms ||
-                             layout_.has_kept_overlays() || !sandbox_.git_redirections.empty() ||
-                             (sandbox_.temporary_directory && !target_.caller);
+    sandbox_.repositories = std::move(rules_.git_directories);
+    sandbox_.is_supervised = !sandbox_.git_configs.empty() || sandbox_.own_pids || process_.observation ||
+                             sandbox_.relay || sandbox_.timeout_ms || layout_.has_kept_overlays() ||
+                             !sandbox_.git_redirections.empty() || (sandbox_.temporary_directory && !target_.caller);
     if (sandbox_.is_supervised && !sandbox_.mounts.steps.empty()) return;
     sandbox_.covers.clear();
     sandbox_.overlay_patterns.clear();
@@ -284,6 +295,7 @@ class Planner {
     for (auto& [path, grant] : rules_.granted) add(grant);
     for (PathGrant& grant : rules_.promised) add(grant);
     for (auto& [path, hidden] : rules_.hidden) sandbox_.hidden.push_back(std::move(hidden));
+    sandbox_.followed = std::move(rules_.followed);
     sandbox_.directories_to_create = std::move(rules_.to_create);
   }
 

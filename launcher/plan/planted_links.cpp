@@ -52,8 +52,11 @@ class LinkCheck {
   void judge_suspects(Findings& findings) {
     Policy trusted = policy_;
     if (trusted.paths) {
-      std::erase_if(*trusted.paths,
-                    [&](const PathRule& rule) { return suspect(rule, rule.permissions, rule.create_if_missing); });
+      std::erase_if(*trusted.paths, [&](const PathRule& rule) {
+        PathEntry start = rule;
+        if (rule.as_pattern) start.path = rule.as_pattern->first;
+        return suspect(start, rule.permissions, rule.create_if_missing);
+      });
     }
     const auto suspect_of_all = [&](const PathEntry& entry) { return suspect(entry, kAllPermissions); };
     std::erase_if(trusted.projects, suspect_of_all);

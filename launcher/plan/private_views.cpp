@@ -63,6 +63,11 @@ class PrivateViews {
     grant("/proc", kRead, "pid_namespace");
   }
 
+  // The loader finds $ORIGIN through /proc/self/exe. No rule comes with it, so Landlock keeps its files closed.
+  void add_hosts_proc() {
+    if (resolver_.resolve("/proc").is_directory()) layout_.put("/proc", {Kind::host, true, S_IFDIR});
+  }
+
   void add_empty_home(const std::optional<std::string>& persistent) {
     const ResolvedPath home = home_to_replace(resolver_);
     refuse_if_real(home.path);
@@ -121,8 +126,8 @@ class PrivateViews {
 
 }  // namespace
 
-void add_private_views(const Policy& policy, const Target& target, bool own_pids, Resolver& resolver, PathRules& rules,
-                       Layout& layout) {
+void add_private_views(const Policy& policy, const Target& target, bool own_pids, bool has_landlock, Resolver& resolver,
+                       PathRules& rules, Layout& layout) {
   PrivateViews views(resolver, rules, layout);
   const Permissions at_root = permissions_at(rules.granted, "/");
   const bool read_only = (policy.readonly_root || policy.private_root) && !at_root.has_any(kModifying);
@@ -131,6 +136,8 @@ void add_private_views(const Policy& policy, const Target& target, bool own_pids
   if (policy.private_tmp) views.add_tmp();
   if (policy.private_dev) views.add_dev(target);
   if (own_pids) views.add_proc(read_only);
+  if (!policy.pid_namespace && has_landlock && policy.has_path_rules() && layout.mounts.at("/").is_own())
+    views.add_hosts_proc();
   if (policy.private_root) views.add_stream_links();
   if (policy.home == HomeMode::empty) views.add_empty_home(policy.persistent_home);
   for (const OverlayTarget& directory : overlay_targets(policy, resolver)) views.add_overlay(directory, target);

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "plan/hiding.hpp"
 #include "util/error.hpp"
+#include "util/git_config.hpp"
 #include "util/strings.hpp"
 
 namespace sbx {
@@ -12,23 +14,29 @@ namespace {
 // A sandbox has written the project before, so nothing in it is taken at its word.
 class Project {
  public:
-  Project(const Origin& origin, Resolver& resolver, PathRules& rules)
-      : origin_(origin), resolver_(resolver), rules_(rules) {}
+  Project(const Policy& policy, const Origin& origin, Resolver& resolver, PathRules& rules)
+      : policy_(policy), origin_(origin), resolver_(resolver), rules_(rules) {}
 
   void add(const ResolvedPath& directory) {
-    grant(directory, kAllPermissions);
-    const ResolvedPath git = resolver_.resolve(directory.path + "/.git");
+    project_ = directory.path;
+    rules_.granted.insert_or_assign(project_, grant_of(directory, kAllPermissions));
+    const ResolvedPath git = resolver_.resolve(project_ + "/.git");
     guard_links(git);
-    if (!git.exists() || !is_beneath(git.path, directory.path)) return;
-    if (git.is_directory()) return guard_repository(git.path, directory.path);
-    guard(git.path, directory.path);
-    follow_worktree(git.path);
+    if (git.is_missing() && git.links.empty() && policy_.find_repository) return find_repository();
+    if (!git.exists() || !is_beneath(git.path, project_)) return;
+    if (git.is_directory()) return guard_repository(git.path, project_);
+    guard(git.path, project_);
+    if (const auto repository = repository_of_worktree(git.path)) {
+      rules_.granted.insert_or_assign(repository->path, grant_of(*repository, kReadWriteCreate));
+      rules_.repositories[project_] = repository->path;
+    } else if (policy_.find_repository) {
+      add_submodule(project_);
+    }
   }
 
  private:
-  void grant(const ResolvedPath& path, Permissions permissions) {
-    rules_.granted.insert_or_assign(path.path,
-                                    PathGrant{path, permissions, Grantor::rule, true, false, origin_, false, true});
+  PathGrant grant_of(const ResolvedPath& path, Permissions permissions) const {
+    return {path, permissions, Grantor::rule, true, false, origin_, false, true};
   }
 
   void guard_links(const ResolvedPath& path) {
@@ -36,58 +44,126 @@ class Project {
   }
 
   // A link that leads out would turn the guard into a grant.
-  void guard(const std::string& path, const std::string& bounds) {
+  void guard(const std::string& path, const std::string& bounds, bool is_config = false) {
     const ResolvedPath found = resolver_.resolve(path);
     guard_links(found);
-    if (found.exists() && is_beneath(found.path, bounds))
-      rules_.guarded.push_back({found, kReadExecute, Grantor::rule, true, false, origin_});
+    if (!found.exists() || !is_beneath(found.path, bounds)) return;
+    PathGrant& guard = rules_.guarded.emplace_back(PathGrant{found, kReadExecute, Grantor::rule, true, false, origin_});
+    guard.is_git_config = is_config && policy_.git_config == GitConfig::private_copy;
   }
 
   void guard_repository(const std::string& repository, const std::string& bounds) {
-    for (const char* name : {"/hooks", "/config"}) guard(repository + name, bounds);
-    if (const std::string redirection = repository + "/commondir"; !resolver_.machine().link_status_of(redirection)) {
+    guard(repository + "/config", bounds, true);
+    for (const char* name : {"/hooks", "/config.worktree"}) guard(repository + name, bounds);
+    if (const std::string redirection = repository + "/commondir"; !machine_.link_status_of(redirection))
       rules_.git_redirections.push_back(redirection);
-    }
+    rules_.git_directories.push_back(repository);
+    for (const std::string& submodule : submodules_of(machine_, repository)) guard_repository(submodule, bounds);
   }
 
   // The path in one of git's one-line files.
   std::optional<ResolvedPath> pointer_in(const std::string& file, std::string_view prefix) {
-    const std::string content = resolver_.machine().read_small_file(file).value_or("");
+    const std::string content = machine_.read_small_file(file).value_or("");
     std::string_view line = trim(content);
     if (!take_prefix(line, prefix) || line.empty()) return std::nullopt;
     ResolvedPath target = resolver_.resolve(join_path(parent_of(file), line));
     return target.exists() ? std::optional(std::move(target)) : std::nullopt;
   }
 
-  void follow_worktree(const std::string& git_file) {
+  // It is guarded too.
+  std::optional<ResolvedPath> repository_of_worktree(const std::string& git_file) {
     const auto entry = pointer_in(git_file, "gitdir: ");
-    if (!entry || base_name(parent_of(entry->path)) != "worktrees") return;
+    if (!entry || base_name(parent_of(entry->path)) != "worktrees") return std::nullopt;
     const auto back = pointer_in(entry->path + "/gitdir", "");
     ResolvedPath repository = resolver_.resolve(parent_of(parent_of(entry->path)));
-    if (!back || back->path != git_file || !resolver_.machine().status_of(repository.path + "/HEAD")) return;
-    if (is_home_or_above(repository.path, resolver_)) return;
+    if (!back || back->path != git_file || !machine_.status_of(repository.path + "/HEAD")) return std::nullopt;
+    if (is_home_or_above(repository.path, resolver_)) return std::nullopt;
     repository.links = entry->links;
-    grant(repository, kReadWriteCreate);
-    rules_.repositories[std::string(parent_of(git_file))] = repository.path;
     guard_repository(repository.path, repository.path);
-    for (const char* name : {"/commondir", "/gitdir"}) guard(entry->path + name, repository.path);
+    for (const char* name : {"/commondir", "/gitdir", "/config.worktree"}) guard(entry->path + name, repository.path);
+    for (const std::string& submodule : submodules_of(machine_, entry->path))
+      guard_repository(submodule, repository.path);
+    if (base_name(repository.path) == ".git") rules_.work_trees.emplace_back(parent_of(repository.path));
+    return repository;
   }
 
+  // The nearest directory above that has a .git, unless somebody else could have put it there.
+  std::optional<std::string> work_tree_above(std::string path) const {
+    const uid_t user = machine_.own_account().uid;
+    while (!is_home_or_above(path = std::string(parent_of(path)), resolver_)) {
+      const auto git = machine_.link_status_of(path + "/.git");
+      if (!git) continue;
+      const auto root = machine_.status_of(path);
+      const bool is_own = root && root->st_uid == user && git->st_uid == user && (root->st_mode & S_ISVTX) == 0;
+      return is_own && !S_ISLNK(git->st_mode) ? std::optional(path) : std::nullopt;
+    }
+    return std::nullopt;
+  }
+
+  void show_work_tree(const std::string& root) {
+    rules_.found.push_back(grant_of(resolver_.resolve(root), kReadExecute));
+    rules_.work_trees.push_back(root);
+  }
+
+  void add_found(const ResolvedPath& repository) {
+    rules_.found.push_back(grant_of(repository, kReadWriteCreate));
+    rules_.repositories[project_] = repository.path;
+  }
+
+  void find_repository() {
+    const auto root = work_tree_above(project_);
+    if (!root) return;
+    const ResolvedPath git = resolver_.resolve(*root + "/.git");
+    if (git.is_directory()) {
+      if (!machine_.status_of(git.path + "/HEAD") || is_within(project_, git.path)) return;
+      guard_repository(git.path, git.path);
+      add_found(git);
+    } else if (const auto repository = repository_of_worktree(git.path)) {
+      add_found(*repository);
+    } else if (!add_submodule(*root)) {
+      return;
+    }
+    show_work_tree(*root);
+  }
+
+  // Its git directory has to be among those of the repository around it, and has to name this work tree as its own.
+  bool add_submodule(const std::string& root) {
+    const auto git = pointer_in(root + "/.git", "gitdir: ");
+    const auto outer = git ? work_tree_above(root) : std::nullopt;
+    if (!outer) return false;
+    const ResolvedPath outer_git =
+        pointer_in(*outer + "/.git", "gitdir: ").value_or(resolver_.resolve(*outer + "/.git"));
+    const auto settings = parse_git_config(machine_.read_small_file(git->path + "/config").value_or(""));
+    const auto back = values_of(settings.value_or(std::vector<GitSetting>()), "core.worktree");
+    if (!is_beneath(git->path, outer_git.path + "/modules") || back.empty() ||
+        resolver_.resolve(join_path(git->path, back.back())).path != root)
+      return false;
+    guard_repository(git->path, git->path);
+    add_found(*git);
+    show_work_tree(*outer);
+    return true;
+  }
+
+  const Policy& policy_;
   const Origin& origin_;
   Resolver& resolver_;
+  const Machine& machine_ = resolver_.machine();
   PathRules& rules_;
+  std::string project_;
 };
 
-std::string identity_lines(std::string_view settings) {
-  std::string lines;
-  bool in_user_section = false;
-  for (std::string_view line : split(settings, "\n")) {
-    if ((line = trim(line)).starts_with('[')) in_user_section = lower_case(line) == "[user]";
-    const std::string key = lower_case(trim(line.substr(0, line.find('='))));
-    if (in_user_section && (key == "name" || key == "email") && !line.ends_with('\\'))
-      lines.append(line).append(1, '\n');
+// A submodule's name may have slashes in it.
+void add_git_directories(const Machine& machine, const std::string& directory, std::vector<std::string>& found) {
+  for (const auto& [name, type] : machine.list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
+    const std::string path = join_path(directory, name);
+    if (!S_ISDIR(type)) continue;
+    machine.link_status_of(path + "/HEAD") ? found.push_back(path) : add_git_directories(machine, path, found);
   }
-  return lines;
+}
+
+bool is_overlaid(const std::string& path, const Policy& policy, Resolver& resolver) {
+  return std::ranges::any_of(
+      policy.overlays, [&](const OverlayRule& rule) { return is_within(path, resolver.resolve(rule.path).path); });
 }
 
 }  // namespace
@@ -103,12 +179,16 @@ void lend_git_identity(Resolver& resolver, PathRules& rules, Layout& layout, Env
   std::string identity;
   for (const char* name : {".config/git/config", ".gitconfig"}) {
     const std::string file = resolver.resolve(join_path(resolver.machine().home_directory().value_or("/"), name)).path;
-    if (find_enclosing(rules.hidden, file) == rules.hidden.end())
-      identity += identity_lines(resolver.machine().read_small_file(file).value_or(""));
+    if (is_hidden_for_good(file, rules)) continue;
+    const auto settings = parse_git_config(resolver.machine().read_small_file(file).value_or(""));
+    for (const GitSetting& setting : settings.value_or(std::vector<GitSetting>())) {
+      if (setting.key == "user.name" || setting.key == "user.email")
+        identity = with_git_setting(identity, setting.key, {setting.value});
+    }
   }
   if (identity.empty() || environment.get(kVariable)) return;
-  layout.nodes.try_emplace(
-      kSettings, mount_step::Node{S_IFREG | 0444, "[user]\n" + identity + "[include]\npath = /etc/gitconfig\n"});
+  layout.nodes.try_emplace(kSettings,
+                           mount_step::Node{S_IFREG | 0444, identity + "[include]\npath = /etc/gitconfig\n"});
   rules.views.push_back({{kSettings}, kRead, Grantor::view, false, false, {"project"}});
   environment.set(kVariable, kSettings);
 }
@@ -121,15 +201,19 @@ void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rul
   }
   // A commit must not be more real than the work that it records.
   for (const auto& [project, repository] : rules.repositories) {
-    const auto covers = [&, &project = project](const OverlayRule& overlay) {
-      return is_within(project, resolver.resolve(overlay.path).path);
-    };
     const auto grant = rules.granted.find(repository);
-    const bool is_real = permissions_at(rules.granted, project).has_any(kModifying) &&
-                         std::none_of(policy.overlays.begin(), policy.overlays.end(), covers);
-    if (!is_real && grant != rules.granted.end() && grant->second.is_project) grant->second.permissions = kRead;
+    const bool is_as_real = permissions_at(rules.granted, project).has_any(kModifying) &&
+                            (!is_overlaid(project, policy, resolver) || is_overlaid(repository, policy, resolver));
+    if (!is_as_real && grant != rules.granted.end() && grant->second.is_project) grant->second.permissions = kRead;
+  }
+  for (const PathGrant& found : rules.found) {
+    const auto grant = rules.granted.find(found.path);
+    if (grant != rules.granted.end() && grant->second.is_project && is_hidden_for_good(found.path, rules))
+      rules.granted.erase(grant);
   }
   for (const PathGrant& guard : rules.guarded) {
+    // An overlay keeps it from the host already, and `apply` takes no setting from there that runs anything.
+    if (guard.is_git_config && is_overlaid(guard.path, policy, resolver) && policy.writable.empty()) continue;
     const PathGrant* const above = writable_ancestor(rules.granted, guard.path);
     const auto hidden = find_enclosing(rules.hidden, guard.path);
     if (above != nullptr && (hidden == rules.hidden.end() || is_beneath(above->path, hidden->first)))
@@ -137,7 +221,26 @@ void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rul
   }
 }
 
-void add_project(const PathEntry& project, Resolver& resolver, PathRules& rules) {
+void add_found_repositories(const Policy& policy, Resolver& resolver, PathRules& rules) {
+  for (const PathGrant& found : rules.found) {
+    const bool is_given = !found.modifies() && (permissions_at(rules.granted, found.path).has(Permission::read) ||
+                                                is_overlaid(found.path, policy, resolver));
+    // Whoever made the work tree read-only by name has meant its repository too.
+    const auto around = rules.granted.find(parent_of(found.path));
+    const bool is_kept_read_only = found.modifies() && around != rules.granted.end() && around->second.written &&
+                                   !around->second.is_project && !around->second.modifies();
+    if (!is_given && !is_kept_read_only) rules.granted.try_emplace(found.path, found);
+  }
+}
+
+std::vector<std::string> submodules_of(const Machine& machine, const std::string& repository) {
+  std::vector<std::string> found;
+  const auto modules = machine.link_status_of(repository + "/modules");
+  if (modules && S_ISDIR(modules->st_mode)) add_git_directories(machine, repository + "/modules", found);
+  return found;
+}
+
+void add_project(const Policy& policy, const PathEntry& project, Resolver& resolver, PathRules& rules) {
   const ResolvedPath directory = resolver.resolve(project.path);
   if (!require_directory(project, directory)) return;
   if (is_home_or_above(directory.path, resolver)) {
@@ -146,7 +249,7 @@ void add_project(const PathEntry& project, Resolver& resolver, PathRules& rules)
         "project's own directory",
         project.origin.label, directory.path);
   }
-  Project(project.origin, resolver, rules).add(directory);
+  Project(policy, project.origin, resolver, rules).add(directory);
 }
 
 }  // namespace sbx

@@ -7,13 +7,19 @@ namespace sbx {
 
 // Grants the project, and the repository of a linked worktree, and notes git's hooks and settings as guarded. Rules
 // that are added later for the same paths replace these.
-void add_project(const PathEntry& project, Resolver& resolver, PathRules& rules);
+void add_project(const Policy& policy, const PathEntry& project, Resolver& resolver, PathRules& rules);
+
+// To be called once the other grants are known, which what was found above the projects must not narrow.
+void add_found_repositories(const Policy& policy, Resolver& resolver, PathRules& rules);
 
 // To be called once all other rules and the hidden paths are known, which take precedence.
 void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rules);
 
 // Without the user's home, git would not know whose commits it makes. This hands it the name and the address alone.
 void lend_git_identity(Resolver& resolver, PathRules& rules, Layout& layout, Environment& environment);
+
+// The git directories of its own submodules, found through no link.
+std::vector<std::string> submodules_of(const Machine& machine, const std::string& repository);
 
 // A sandbox that may write there may write everything of the user's.
 bool is_home_or_above(const std::string& path, Resolver& resolver);

@@ -23,18 +23,43 @@ struct HiddenPath : ResolvedPath {
   Origin origin;
   std::optional<std::string> rule;  // its key in the policy, unless sbx hides it of its own accord
   bool is_match = false;            // of a pattern
+  bool yields = false;              // only ~/* hides it, which gives way to what is followed
+  bool has_stand_in = false;        // what an overlay holds there is the sandbox's own, and stays in view
+};
+
+inline constexpr size_t kLargestShownFile = size_t{16} << 20;
+
+// A hidden file that the sandbox gets a copy of: a filtered one, or a login.
+struct ShownFile {
+  std::string path;      // where the copy lies
+  std::string original;  // differs if that is a link
+  std::string rule;      // its key in the policy
+  StandIn how;
+  bool leads_to_hidden = false;
+  bool is_withheld = false;            // it cannot be shown safely
+  std::optional<std::string> content;  // nothing then, or if the host has no such file
+  mode_t mode = 0;
+  std::vector<std::string> dropped;
+};
+
+// Where the copies of git's settings lie, each in a directory that has its index for a name.
+inline constexpr const char* kPrivateGitDirectory = "/.sbx/git";
+
+struct PrivateGitConfig {
+  std::string original;
+  std::string content;
 };
 
 // A mount that protects or replaces one of the host's paths. The kernel drops it if the host replaces what lies
 // beneath.
 struct Cover {
-  enum class Kind : uint8_t { hidden, read_only, text, parent_link };
+  enum class Kind : uint8_t { hidden, read_only, text, parent_link, link };
 
   std::string path;
   Kind kind = Kind::hidden;                   // a parent_link is only kept in its place
   bool is_mounted = true;                     // false if the path is missing at the start
   std::optional<std::string> pinned_beneath;  // the directories between this one and the path must not be renamed
-  std::string text;                           // what shows in the file's place
+  std::string text;                           // what shows in the file's place, or the link's target
 };
 
 // A hide pattern for the entries of one directory.
@@ -42,6 +67,7 @@ struct EntryPattern {
   std::string directory;
   std::string pattern;
   std::set<std::string> settled;  // the names that the plan has hidden or spared
+  bool has_stand_in = false;
 };
 
 // A directory in sbx's own state, to be made like one of the host's.
@@ -68,6 +94,10 @@ struct SandboxPlan {
   Layout layout;
   MountPlan mounts;  // the steps that build the layout
   std::vector<HiddenPath> hidden;
+  std::vector<PathEntry> followed;
+  std::vector<ShownFile> shown;
+  std::vector<std::string> projects;  // with the work trees, those whose entries a filter keeps
+  std::vector<std::string> work_trees;
   bool may_narrow_later = false;  // a read-only rule beneath a writable one names a path that is missing for now
 
   // The rest takes a supervisor.
@@ -78,6 +108,9 @@ struct SandboxPlan {
   std::vector<Cover> covers;
   std::vector<EntryPattern> overlay_patterns;  // they also hide what the host adds to an overlay's original
   std::vector<std::string> git_redirections;   // files that should not appear during the run
+  std::vector<std::string> repositories;       // git directories, in which new submodules are looked at afterwards
+  std::vector<PrivateGitConfig> git_configs;
+  std::vector<PathPattern> transcripts;
 };
 
 }  // namespace sbx

@@ -28,6 +28,7 @@ struct KeptOverlay {
   std::string upper;
   std::string work;
   std::set<std::string> common_hide_rules;  // those that every run on it has had
+  std::string outside;                      // for a home: holds the upper directories of what is followed out of it
 };
 
 // A process that confines itself, and goes on running.

@@ -32,8 +32,7 @@ std::optional<std::string> outermost_writable(std::string_view path, const PathR
 
 class Arranger {
  public:
-  Arranger(const PathRules& rules, const ProcessPlan& process, Resolver& resolver, SandboxPlan& sandbox,
-           Findings& findings)
+  Arranger(PathRules& rules, const ProcessPlan& process, Resolver& resolver, SandboxPlan& sandbox, Findings& findings)
       : rules_(rules), process_(process), resolver_(resolver), sandbox_(sandbox), findings_(findings) {}
 
   void run() {
@@ -41,13 +40,16 @@ class Arranger {
     if (!layout_.changes_anything() && narrowing_.empty() && rules_.hidden.empty()) return;
 
     carry_in_grants();
+    layout_.ensure_links(rules_.followed_links);
     for (const LoaderGrant& file : process_.program_grants) carry_in_for_loader(file.path);
     split_overlays_at_mounts(resolver_.machine(), rules_, sandbox_);
     for (const auto& [path, hidden] : rules_.hidden) cover(hidden);
     if (layout_.changes_anything()) pin_links();
+    for (const ShownFile& file : sandbox_.shown) show(file);
+    make_git_configs_private();
     for (Cover& cover : covers_) keep_covered(std::move(cover));
     watch_what_may_change();
-    if (has_private_root() && !layout_.copies_owners) adopt_ssh_settings();
+    if (layout_.changes_anything() && !layout_.copies_owners) adopt_ssh_settings();
   }
 
  private:
@@ -149,8 +151,50 @@ class Arranger {
       return white_out(hidden);
     }
     if (root == "/" && !can_be_reached(hidden)) return;
+    if (hidden.error == ELOOP) return;
     if (hidden.exists()) layout_.put(hidden.path, {Kind::blank, true, hidden.mode});
     covers_.push_back({hidden.path, Cover::Kind::hidden, hidden.exists()});
+  }
+
+  // A mount of sbx's making, in the place of one that only hid the file or kept it read-only.
+  void replace_cover(const std::string& path, Kind kind, const std::string& source) {
+    layout_.put(path, {kind, true, S_IFREG, source});
+    for (Cover& cover : covers_) {
+      if (cover.path != path) continue;
+      cover.kind = kind == Kind::link ? Cover::Kind::link : Cover::Kind::text;
+      cover.text = source;
+    }
+  }
+
+  // In an overlay the copy lies over the original's whiteout, and can be changed like any other file.
+  void show(const ShownFile& file) {
+    if (!file.content) return;
+    const Mount& around = layout_.enclosing(parent_of(file.path)).second;
+    const bool is_node = around.kind == Kind::overlay || around.is_own();
+    if (is_node) layout_.nodes.insert_or_assign(file.path, mount_step::Node{S_IFREG | file.mode, *file.content});
+    if (!is_node) replace_cover(file.original, Kind::text, *file.content);
+    if (around.kind != Kind::overlay)
+      rules_.views.push_back({{is_node ? file.path : file.original}, kRead, Grantor::view, false, true, {"filter"}});
+  }
+
+  // Git locks and renames at a link's target, so it needs a directory, and only a private root has room for one.
+  void make_git_configs_private() {
+    for (auto next = rules_.granted.begin(); has_private_root() && next != rules_.granted.end();) {
+      const auto grant = next++;
+      const std::string& path = grant->first;
+      const bool is_guarded = grant->second.is_git_config && narrowing_.contains(path) && layout_.mounts.contains(path);
+      auto content = is_guarded ? resolver_.machine().read_small_file(path) : std::nullopt;
+      if (!content || content->size() > kLargestShownFile) continue;
+      const std::string copy = text_of("{}/{}/config", kPrivateGitDirectory, sandbox_.git_configs.size());
+      layout_.nodes.insert_or_assign(copy, mount_step::Node{S_IFREG | 0644, *content});
+      sandbox_.git_configs.push_back({path, std::move(*content)});
+      replace_cover(path, Kind::link, copy);
+      narrowing_.erase(path);
+      rules_.granted.erase(grant);
+    }
+    if (sandbox_.git_configs.empty()) return;
+    layout_.put(kPrivateGitDirectory, {Kind::scratch, false, S_IFDIR | 0755});
+    rules_.views.push_back({{kPrivateGitDirectory}, kReadWriteCreate, Grantor::view, false, false, {"git_config"}});
   }
 
   // A protected path that is a link, or runs through one, could be replaced by way of that link. A mount on it stops
@@ -244,6 +288,7 @@ class Arranger {
   // In a user namespace root's files belong to nobody, and ssh then refuses to include them.
   void adopt_ssh_settings() {
     const std::string directory = "/etc/ssh/ssh_config.d";
+    if (!has_private_root() && resolver_.machine().permits(directory, W_OK)) return;
     if (is_absent(directory) || resolver_.resolve(directory).path != directory) return;
     for (const auto& [name, type] :
          resolver_.machine().list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
@@ -254,7 +299,7 @@ class Arranger {
     }
   }
 
-  const PathRules& rules_;
+  PathRules& rules_;
   const ProcessPlan& process_;
   Resolver& resolver_;
   SandboxPlan& sandbox_;
@@ -279,7 +324,7 @@ std::vector<const PathGrant*> narrowing_rules(const PathRules& rules) {
   return narrowing;
 }
 
-void arrange_paths(const PathRules& rules, const ProcessPlan& process, Resolver& resolver, SandboxPlan& sandbox,
+void arrange_paths(PathRules& rules, const ProcessPlan& process, Resolver& resolver, SandboxPlan& sandbox,
                    Findings& findings) {
   Arranger(rules, process, resolver, sandbox, findings).run();
 }

@@ -132,6 +132,8 @@ constexpr Option kOptions[] = {
      }},
     {"", "--project", "DIR", "really writable, but for git's hooks and settings",
      [](const FlagUse& use) { use.policy.projects.push_back(use.path()); }},
+    {"", "--project-only", "", "do not look for a repository above the project",
+     [](const FlagUse& use) { use.policy.find_repository = false; }, Pass::rules, false},
     {"", "--snapshot", "", "record the project first, so that `sbx-launch undo` can bring it back",
      switch_on<&Policy::snapshot>},
 

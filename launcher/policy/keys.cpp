@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/home_keys.hpp"
 #include "policy/key_kinds.hpp"
 #include "policy/words.hpp"
 #include "util/strings.hpp"
@@ -64,21 +65,31 @@ void read_paths(Reader& reader, const Value& value, Policy& policy) {
   for (const Value& member : reader.members(value)) {
     const auto [permissions, optional] = parse_permissions(reader.string(member));
     if (auto path = reader.expander().from_file(member.key, optional)) {
-      policy.add_rule({{std::move(*path), optional, reader.origin()}, permissions});
+      PathRule rule{{std::move(*path), optional, reader.origin()}, permissions};
+      if (member.key.find('*') != std::string::npos && is_valid_pattern(member.key)) {
+        const auto [start, pattern] = split_pattern(member.key);
+        rule.as_pattern = {reader.expander().from_file(start, false).value(), pattern};
+      }
+      policy.add_rule(std::move(rule));
     }
     limit_rules(policy.paths->size());
   }
 }
 
+std::string spelling_in_paths(const PathRule& rule) {
+  return rule.as_pattern ? pattern_text(rule.as_pattern->first, rule.as_pattern->second) : pattern_text(rule.path);
+}
+
 Value write_paths(const Policy& policy) {
   if (!policy.paths) return {};
   Value rules = Value::object();
-  std::set<std::string_view> written;
+  std::set<std::string> written;
   for (size_t index = policy.paths->size(); index-- > 0;) {
     const PathRule* rule = &(*policy.paths)[index];
-    if (!written.insert(rule->path).second) continue;
+    const std::string text = spelling_in_paths(*rule);
+    if (!written.insert(text).second) continue;
     const std::string_view mark = rule->optional || rule->create_if_missing ? "?" : "";
-    rules.add(escape_path(rule->path), Value::string(permission_letters(rule->permissions).append(mark)));
+    rules.add(text, Value::string(permission_letters(rule->permissions).append(mark)));
   }
   std::reverse(rules.children.begin(), rules.children.end());
   return rules;
@@ -89,9 +100,11 @@ void read_hide(Reader& reader, const Value& value, Policy& policy) {
     HideRule rule = parse_hide_rule(reader.string(item));
     const auto path = reader.expander().expand(rule.path, rule.optional);
     if (!path) continue;
+    rule.origin = reader.origin();
+    if (const auto earlier = rule.spares ? std::nullopt : reader.expander().left_behind(rule.path))
+      policy.add_hide({{{*earlier, true, rule.origin}, rule.pattern}});
     rule.path = reader.expander().make_absolute(*path);
     if (!path->starts_with('/')) rule.relative = *path;
-    rule.origin = reader.origin();
     policy.add_hide(std::move(rule));
     limit_rules(policy.hide.size());
   }
@@ -100,8 +113,8 @@ void read_hide(Reader& reader, const Value& value, Policy& policy) {
 Value write_hide(const Policy& policy) {
   Value list = Value::array();
   for (const auto& [key, rule] : policy.hide) {
-    std::string text = replace_all(escape_path(rule.path), "*", "\\*");
-    if (!rule.pattern.empty()) text += (text.ends_with('/') ? "" : "/") + rule.pattern;
+    if (!std::holds_alternative<std::monostate>(rule.stand_in)) continue;
+    const std::string text = pattern_text(rule.path, rule.pattern);
     list.children.push_back(Value::string((rule.spares ? "!" : "") + with_mark(text, rule.optional && !rule.spares)));
   }
   return unless_empty(std::move(list));
@@ -288,7 +301,15 @@ constexpr Key kKeys[] = {
     on_off<&Policy::notify_socket, Need::notify_socket>("notify_socket"),
     {"paths", read_paths, write_paths, if_set<&Policy::paths, Need::injector>},
     path_list<&Policy::projects, Need::mounts, Need::supervisor>("project"),
+    // These two only say how a project is treated, and that key has the needs.
+    {"find_repository",
+     [](Reader& reader, const Value& value, Policy& policy) { policy.find_repository = reader.boolean(value); },
+     [](const Policy& policy) { return policy.find_repository ? Value::boolean(true) : Value(); }, no_needs},
+    one_of<&Policy::git_config, kGitConfigs>("git_config", no_needs),
     {"hide", read_hide, write_hide, if_set<&Policy::hide, Need::mounts>},
+    {"filter", home_keys::read_filter, home_keys::write_filter, home_keys::needs_of_filter},
+    {"share", home_keys::read_share, home_keys::write_share, home_keys::needs_of_share},
+    {"follow", home_keys::read_follow, home_keys::write_follow, home_keys::needs_of_follow},
     on_off<&Policy::readonly_root, Need::views>("readonly_root"),
     path_list<&Policy::writable, Need::injector>("writable"),
     on_off<&Policy::private_tmp, Need::views>("private_tmp"),

@@ -12,8 +12,9 @@ enum class Need : uint8_t {
   mounts,    // over single paths
   views,     // directories that are replaced or made read-only as a whole
   overlays,
-  store,     // a place and a lock for a kept overlay
-  snapshot,  // a record of the project, taken before the program starts
+  own_files,  // made or chosen by sbx as it plans, such as a filtered copy
+  store,      // a place and a lock for a kept overlay
+  snapshot,   // a record of the project, taken before the program starts
   network_namespace,
   pid_namespace,
   relay,

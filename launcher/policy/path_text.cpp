@@ -1,5 +1,8 @@
 #include "policy/path_text.hpp"
 
+#include <algorithm>
+#include <cctype>
+
 #include "base/text.hpp"
 #include "util/error.hpp"
 #include "util/path.hpp"
@@ -10,13 +13,56 @@ namespace {
 
 bool starts_at_home(std::string_view text) { return text == "~" || text.starts_with("~/"); }
 
+// As Claude Code names a project's directory: a dash for each UTF-16 unit that is no ASCII letter or digit.
+std::string slug_of(std::string_view path) {
+  constexpr size_t kSurrogatePair = 4;
+  std::string slug;
+  while (!path.empty()) {
+    const size_t length = std::max<size_t>(utf8_length(path), 1);
+    const bool is_kept = length == 1 && std::isalnum(static_cast<unsigned char>(path[0])) != 0;
+    slug.append(length == kSurrogatePair ? 2 : 1, is_kept ? path[0] : '-');
+    path.remove_prefix(length);
+  }
+  return slug;
+}
+
 }  // namespace
+
+// Outside a repository, the working directory.
+std::string PathExpander::work_tree() {
+  std::string here = make_absolute(".");
+  const std::string home = machine_.home_directory().value_or("/");
+  for (std::string_view path = here; !is_within(home, path); path = parent_of(path)) {
+    if (machine_.link_status_of(join_path(path, ".git"))) return std::string(path);
+  }
+  return here;
+}
+
+std::optional<std::string> PathExpander::substitute(std::string_view braced, bool optional) {
+  const size_t mark = braced.find(":-");
+  const bool has_default = mark != std::string_view::npos;
+  auto value = value_of(std::string(braced.substr(0, mark)), optional || has_default);
+  if (!has_default) return value;
+  has_passed_default_ = has_passed_default_ || value;
+  return value && !prefers_defaults_ ? value : expand(braced.substr(mark + 2), optional);
+}
+
+std::optional<std::string> PathExpander::left_behind(std::string_view text) {
+  if (!has_passed_default_ || text.find(":-") == std::string_view::npos) return std::nullopt;
+  const auto chosen = from_file(text, true);
+  prefers_defaults_ = true;
+  auto usual = from_file(text, true);
+  prefers_defaults_ = false;
+  return usual != chosen ? usual : std::nullopt;
+}
 
 std::optional<std::string> PathExpander::value_of(const std::string& name, bool optional) {
   if (name == "POLICY_DIR") {
     if (file_.empty()) fail("${{POLICY_DIR}} has no meaning here, as this policy is not a file");
     return std::string(parent_of(make_absolute(file_)));
   }
+  if (name == "CWD_SLUG") return slug_of(make_absolute("."));
+  if (name == "WORK_TREE_SLUG") return slug_of(work_tree());
   if (!is_plain_word(name) || name.find_first_of("-.") != std::string::npos) {
     fail("{} is not the name of a variable", in_quotes(name));
   }
@@ -33,7 +79,7 @@ std::optional<std::string> PathExpander::expand(std::string_view text, bool opti
       path += "${";
     } else if (take_prefix(text, home ? "~" : "${")) {
       if (!home && text.find('}') == std::string_view::npos) fail("a ${{ has no closing }}");
-      const auto value = value_of(std::string(home ? "HOME" : take_field(text, "}")), optional);
+      const auto value = substitute(home ? "HOME" : take_field(text, "}"), optional);
       if (!value) return std::nullopt;
       path += *value;
     } else {
@@ -66,5 +112,10 @@ std::string PathExpander::from_flag(std::string_view text) {
 }
 
 std::string escape_path(std::string_view path) { return replace_all(path, "${", "$${"); }
+
+std::string pattern_text(std::string_view path, std::string_view pattern) {
+  std::string text = replace_all(escape_path(path), "*", "\\*");
+  return pattern.empty() ? text : text.append(text.ends_with('/') ? "" : "/").append(pattern);
+}
 
 }  // namespace sbx

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "confine/confinement.hpp"
+#include "policy/home_rules.hpp"
 #include "policy/limits.hpp"
 #include "policy/network.hpp"
 #include "policy/variables.hpp"
@@ -23,6 +24,8 @@ struct Origin {
 
   std::string label;  // for messages: "p.json:7" or "--rw"
   Source source = Source::sbx_itself;
+
+  bool is_builtin() const { return source == Source::builtin_profile; }
 };
 
 struct PathEntry {
@@ -32,16 +35,30 @@ struct PathEntry {
   bool is_literal = false;  // a symlink on the way is an error
 };
 
+struct PathPattern : PathEntry {
+  std::string pattern;  // the rest of the path, from its first name with a wildcard
+};
+
 struct PathRule : PathEntry {
   Permissions permissions;
   bool create_if_missing = false;
+  std::optional<std::pair<std::string, std::string>> as_pattern;  // what it means if no file has this very name
 };
 
-struct HideRule : PathEntry {
-  std::string pattern;   // the rest of the path, from its first name with a wildcard
+struct HideRule : PathPattern {
   bool spares = false;   // an exception to the patterns
   std::string relative;  // `path` as it was written, if that starts at the working directory
+  StandIn stand_in;
+
+  std::string key() const { return pattern.empty() ? path : path + '\0' + pattern; }
 };
+
+// For a variable, the path is its name.
+struct FollowRule : PathPattern {
+  Followed kind = Followed::links;
+};
+
+enum class GitConfig : uint8_t { read_only, private_copy };
 
 enum class Retention : uint8_t { keep, discard };
 
@@ -67,7 +84,11 @@ struct Policy {
   bool system = false;
   bool notify_socket = false;
   std::vector<PathEntry> projects;
-  std::map<std::string, HideRule> hide;  // by path and pattern
+  bool find_repository = false;
+  GitConfig git_config = GitConfig::read_only;
+  std::map<std::string, HideRule> hide;  // by path and pattern; with the rules of `filter` and `share` that hide a file
+  std::vector<FollowRule> follow;
+  std::vector<PathPattern> transcripts;
 
   bool readonly_root = false;
   bool private_root = false;
@@ -101,6 +122,9 @@ struct Policy {
 
   bool has_path_rules() const { return paths || system; }
 
+  // The built-in profiles' rules serve the user's own home, and bring nothing into an empty one.
+  bool follows(const FollowRule& rule) const { return home != HomeMode::empty || !rule.origin.is_builtin(); }
+
   void add_promises(Promises added) {
     promises = promises.value_or(Promises()) | added;
     named_promises |= added;
@@ -129,7 +153,7 @@ struct Policy {
   }
 
   void add_hide(HideRule rule) {
-    std::string key = rule.pattern.empty() ? rule.path : rule.path + '\0' + rule.pattern;
+    std::string key = rule.key();
     hide.insert_or_assign(std::move(key), std::move(rule));
   }
 };

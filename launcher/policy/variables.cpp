@@ -43,9 +43,12 @@ void VariableRules::assign(const std::string& name, const std::string& value) {
 void VariableRules::apply_to(Environment& environment) const {
   if (empty()) return;
   environment.unset_if([this](std::string_view name) {
-    const std::string whole(name);
-    if (any_matches(unset, name)) return !keep.contains(whole) || unset.contains(whole);
-    return clear && !any_matches(keep, name);
+    const auto removes = [&](const std::string& pattern) {
+      return matches(pattern, name) && std::none_of(keep.begin(), keep.end(), [&](const std::string& kept) {
+               return kept != pattern && matches(kept, name) && matches(pattern, kept);
+             });
+    };
+    return std::any_of(unset.begin(), unset.end(), removes) || (clear && !any_matches(keep, name));
   });
   for (const auto& [name, value] : set) environment.set(name, value);
 }

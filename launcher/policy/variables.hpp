@@ -21,7 +21,7 @@ struct VariableRules {
   void add_patterns(const std::vector<std::string>& kept, const std::vector<std::string>& removed);
   void assign(const std::string& name, const std::string& value);
 
-  // `unset` beats a pattern in `keep`, but not a whole name.
+  // `unset` beats `keep`, unless that is narrower.
   void apply_to(Environment& environment) const;
 
   bool empty() const { return !clear && keep.empty() && unset.empty() && set.empty(); }

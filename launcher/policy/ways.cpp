@@ -15,6 +15,7 @@ constexpr std::string_view kNeedNames[] = {
     "mounts",
     "a mount namespace",
     "overlays",
+    "files of sbx's own making",
     "the store of kept overlays",
     "a snapshot before the start",
     "a network namespace",
@@ -39,7 +40,7 @@ struct WayRow {
 // No row is written as "all but", so a new need is offered nowhere until somebody adds it.
 constexpr Needs kInAnyProcess{injector, descriptors, notify_socket};
 constexpr Needs kInNamespaces =
-    kInAnyProcess | Needs{mounts, views, overlays, network_namespace, process_setup, process_count};
+    kInAnyProcess | Needs{mounts, views, overlays, own_files, network_namespace, process_setup, process_count};
 constexpr Needs kInAChild = kInNamespaces | Needs{new_program, pid_namespace, store};
 constexpr Needs kUnderASupervisor = kInAChild | Needs{supervisor, relay, snapshot};
 

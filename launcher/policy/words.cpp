@@ -10,6 +10,16 @@
 #include "util/strings.hpp"
 
 namespace sbx {
+namespace {
+
+// The text's size if it has no wildcard.
+size_t start_of_pattern(std::string_view text) {
+  size_t star = text.find('*');
+  while (star != std::string_view::npos && star > 0 && text[star - 1] == '\\') star = text.find('*', star + 1);
+  return star == std::string_view::npos ? text.size() : text.rfind('/', star) + 1;
+}
+
+}  // namespace
 
 std::vector<std::string_view> split_words(std::string_view text) { return split(text, " ,\t\r\n"); }
 
@@ -86,22 +96,24 @@ uint64_t parse_capability(std::string_view name) {
   return uint64_t{1} << index_of_word("capability", name, std::vector<std::string_view>(known.begin(), known.end()));
 }
 
+bool is_valid_pattern(std::string_view text) {
+  const std::string_view pattern = text.substr(start_of_pattern(text));
+  return pattern.find("${") == std::string_view::npos && pattern.find("\\*") == std::string_view::npos;
+}
+
+std::pair<std::string, std::string> split_pattern(std::string_view text) {
+  const size_t start = start_of_pattern(text);
+  if (!is_valid_pattern(text)) fail("{}: a variable or a \\* cannot follow a wildcard", in_quotes(text.substr(start)));
+  const std::string_view path = start == 0 && !text.empty() ? "." : text.substr(0, start);
+  return {replace_all(path, "\\*", "*"), std::string(text.substr(start))};
+}
+
 HideRule parse_hide_rule(std::string_view text) {
   HideRule rule;
   rule.spares = take_prefix(text, "!");
   if ((rule.optional = text.ends_with('?'))) text.remove_suffix(1);
-  size_t star = text.find('*');
-  while (star != std::string_view::npos && star > 0 && text[star - 1] == '\\') star = text.find('*', star + 1);
-  if (star != std::string_view::npos) {
-    const size_t start = text.rfind('/', star) + 1;
-    rule.pattern = text.substr(start);
-    text = start == 0 ? "." : text.substr(0, start);
-  }
-  if (rule.pattern.find("${") != std::string::npos || rule.pattern.find("\\*") != std::string::npos) {
-    fail("{}: a variable or a \\* cannot follow a wildcard", in_quotes(rule.pattern));
-  }
+  std::tie(rule.path, rule.pattern) = split_pattern(text);
   rule.optional = rule.optional || rule.spares;
-  rule.path = replace_all(text, "\\*", "*");
   return rule;
 }
 

@@ -33,7 +33,11 @@ std::string permission_letters(Permissions permissions);
 uint64_t parse_capability(std::string_view name);
 std::vector<std::string> capability_names(uint64_t capabilities);
 
-// A rule for `hide` whose path is still as it was written: [!]PATH[?], where \* is a star that is no wildcard.
+// The path before the first name with a wildcard, and the rest. \* is a star that is no wildcard.
+std::pair<std::string, std::string> split_pattern(std::string_view text);
+bool is_valid_pattern(std::string_view text);
+
+// A rule for `hide` whose path is still as it was written: [!]PATH[?].
 HideRule parse_hide_rule(std::string_view text);
 
 int parse_descriptor(std::string_view digits);
@@ -58,6 +62,7 @@ Enum Choice<Enum, kCount>::parse(std::string_view word) const {
 inline constexpr Choice<Penalty, 2> kPenalties{"penalty", {"eperm", "kill"}};
 inline constexpr Choice<HomeMode, 3> kHomeModes{"kind of home", {"host", "overlay", "empty"}};
 inline constexpr Choice<Retention, 2> kRetentions{"kind of overlay", {"keep", "discard"}};
+inline constexpr Choice<GitConfig, 2> kGitConfigs{"kind of git_config", {"read-only", "private"}};
 inline constexpr Choice<Backend, 3> kBackends{"backend", {"auto", "native", "container"}};
 inline constexpr Choice<NetworkMode, 3> kNetworkModes{"network mode", {"host", "none", "allow"}};
 

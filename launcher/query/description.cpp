@@ -67,6 +67,7 @@ std::string describe_mount(const Mount& mount) {
     case Mount::Kind::scratch: return text_of("private, {}", access);
     case Mount::Kind::persistent: return "kept in " + mount.source;
     case Mount::Kind::text: return "replaced";
+    case Mount::Kind::link: return "a private copy in " + mount.source;
     case Mount::Kind::blank: return "covered";
     case Mount::Kind::overlay: return mount.upper.empty() ? "copy-on-write, thrown away" : "copy-on-write, kept";
     case Mount::Kind::processes: return "its own processes";
@@ -86,8 +87,36 @@ Section describe_views(const Plan& plan) {
 Section describe_hidden(const Plan& plan) {
   Section section{"Hidden"};
   for (const HiddenPath& hidden : plan.sandbox().hidden) {
-    if (hidden.exists()) section.lines.push_back(text_of("{}  ({})", hidden.path, hidden.origin.label));
+    const auto is_copied = [&](const ShownFile& file) { return file.content && file.original == hidden.path; };
+    if (hidden.exists() && std::ranges::none_of(plan.sandbox().shown, is_copied))
+      section.lines.push_back(text_of("{}  ({})", hidden.path, hidden.origin.label));
   }
+  return section;
+}
+
+Section describe_followed(const Plan& plan) {
+  Section section{"Followed (never really written)"};
+  for (const PathEntry& entry : plan.sandbox().followed)
+    section.lines.push_back(text_of("{}  ({})", entry.path, entry.origin.label));
+  return section;
+}
+
+Section describe_filtered(const Plan& plan) {
+  Section section{"Filtered"};
+  for (const ShownFile& file : plan.sandbox().shown) {
+    if (file.content && std::holds_alternative<Filter>(file.how))
+      section.lines.push_back(file.path + (file.dropped.empty() ? "" : "  (without " + join(file.dropped, ", ") + ')'));
+  }
+  return section;
+}
+
+Section describe_shared(const Plan& plan) {
+  Section section{"Shared with the host"};
+  for (const ShownFile& file : plan.sandbox().shown) {
+    if (std::holds_alternative<Login>(file.how) && !file.is_withheld) section.lines.push_back(file.path + "  (login)");
+  }
+  for (const PathPattern& rule : plan.sandbox().transcripts)
+    section.lines.push_back(join_path(rule.path, rule.pattern) + "  (transcripts)");
   return section;
 }
 
@@ -229,6 +258,9 @@ std::string describe(const Policy& policy, const Host& host, const Plan& plan, c
                                 describe_calls(policy, plan),
                                 describe_paths(host, plan),
                                 describe_hidden(plan),
+                                describe_followed(plan),
+                                describe_filtered(plan),
+                                describe_shared(plan),
                                 describe_views(plan),
                                 describe_network(policy, plan),
                                 describe_process(policy, plan),

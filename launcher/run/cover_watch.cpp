@@ -140,9 +140,12 @@ void CoverWatch::refresh_entry(const EntryPattern& pattern, const std::string& n
   const std::string path = join_path(pattern.directory, name);
   const auto& [root, overlay] = plan_->layout.enclosing(pattern.directory);
   const std::string own = '.' + join_path(overlay.upper, relative_to(path, root));
-  if (overlay.is_kept && open_at(host_root_.get(), own.c_str(), O_PATH | O_NOFOLLOW).valid())
+  struct stat status {};
+  if (overlay.is_kept && fstatat(host_root_.get(), own.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
+    if (pattern.has_stand_in && !S_ISDIR(status.st_mode)) return;  // the sandbox's own file is in front of it
     warn(text_of("{} has appeared on the host and is hidden, and with it the sandbox's own until the next launch",
                  path));
+  }
   // An overlay remembers that a name was missing, until memory gets short. Nothing can be mounted there before it
   // forgets.
   if (!link_status_of(path) && looked_up_afresh_.insert(path).second) {
@@ -161,7 +164,7 @@ void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
       target.valid() ? kernel::call(SYS_statx, target.get(), "", AT_EMPTY_PATH, STATX_TYPE, &file) : target.get();
   if (result == 0 && (file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) return;
 
-  constexpr std::string_view kStates[] = {"hidden", "read-only", "replaced", "kept in its place"};
+  constexpr std::string_view kStates[] = {"hidden", "read-only", "replaced", "kept in its place", "private"};
   const std::string_view state = kStates[static_cast<size_t>(cover.kind)];
   const Status status = result == 0 ? mount_cover(cover, target, S_ISDIR(file.stx_mode)) : check(result, "open");
   if (status.error == ENOENT) return;  // replaced once more, of which there will be news
@@ -190,7 +193,8 @@ void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
 Status CoverWatch::mount_cover(const Cover& cover, const Fd& target, bool is_directory) const {
   if (cover.kind == Cover::Kind::read_only) return bind_on_itself(target, MOUNT_ATTR_RDONLY);
   if (cover.kind == Cover::Kind::parent_link) return bind_on_itself(target, 0);
-  if (cover.kind == Cover::Kind::text) return mount_on(target, child::make_text_file(cover.text));
+  const bool is_link = cover.kind == Cover::Kind::link;
+  if (is_link || cover.kind == Cover::Kind::text) return mount_on(target, child::make_text_file(cover.text, is_link));
   return mount_on(target, is_directory ? child::make_blank_directory() : child::make_blank_file(null_.get()));
 }
 

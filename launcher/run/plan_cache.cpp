@@ -62,7 +62,9 @@ std::optional<PlanCache::Hit> PlanCache::find(const Policy& policy, const Target
 void PlanCache::remember(const Policy& policy, const Target& target, const std::shared_ptr<const Plan>& plan) {
   // Patterns, and paths that may be missing, have to be looked up for each launch wherever they take something away.
   const SandboxPlan& sandbox = plan->sandbox();
-  if (sandbox.namespaces.flags != 0 || sandbox.is_supervised || !policy.hide.empty() || sandbox.may_narrow_later)
+  const auto is_pattern = [](const PathRule& rule) { return rule.as_pattern.has_value(); };
+  if (sandbox.namespaces.flags != 0 || sandbox.is_supervised || !policy.hide.empty() || sandbox.may_narrow_later ||
+      !policy.follow.empty() || (policy.paths && std::ranges::any_of(*policy.paths, is_pattern)))
     return;
   const Invocation& invocation = plan->process().invocation;
   Entry entry{plan, fingerprint_of(plan->process()), invocation.arguments.size() - (target.command.size() - 1)};

@@ -11,6 +11,8 @@
 namespace sbx {
 namespace {
 
+constexpr size_t kChunk = size_t{1} << 16;
+
 void copy_range(int from, int to, off_t start, off_t end, const char* name) {
   while (start < end && require(sendfile(to, from, &start, static_cast<size_t>(end - start)), "copy", name) > 0)
     continue;
@@ -53,8 +55,16 @@ Fd open_despite_mode(int directory, const char* name) {
   return file;
 }
 
+bool starts_alike(int file, int other, const std::string& name) {
+  for (;;) {
+    const std::string chunk = read_up_to(file, kChunk, name);
+    const std::string other_chunk = read_up_to(other, kChunk, name);
+    if (chunk.size() < kChunk || chunk != other_chunk)
+      return chunk.starts_with(other_chunk) || other_chunk.starts_with(chunk);
+  }
+}
+
 bool has_same_content(int file, int other, const std::string& name) {
-  constexpr size_t kChunk = size_t{1} << 16;
   for (;;) {
     const std::string chunk = read_up_to(file, kChunk, name);
     if (chunk != read_up_to(other, kChunk, name)) return false;

@@ -18,4 +18,7 @@ Fd open_despite_mode(int directory, const char* name);
 
 bool has_same_content(int file, int other, const std::string& name);
 
+// Whether the shorter is the start of the longer.
+bool starts_alike(int file, int other, const std::string& name);
+
 }  // namespace sbx

@@ -26,9 +26,8 @@ std::string join(const Range& words, std::string_view separator) {
 
 // The first few, and how many more there are.
 template <typename Range>
-std::string some_of(const Range& names) {
-  constexpr size_t kFew = 5;
-  const size_t shown = names.size() <= kFew + 1 ? names.size() : kFew;
+std::string some_of(const Range& names, size_t few = 5) {
+  const size_t shown = names.size() <= few + 1 ? names.size() : few;
   const std::vector<std::string_view> first(names.begin(),
                                             std::next(names.begin(), static_cast<std::ptrdiff_t>(shown)));
   return join(first, ", ") + (shown < names.size() ? " and " + std::to_string(names.size() - shown) + " more" : "");

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ctime>
+
+#include "changes/store.hpp"
+#include "plan/plan.hpp"
+
+namespace sbx::changes {
+
+// The directories outside the dot-files that a run has made or added to since `start`, and that only the home's overlay
+// has. Toolchains, which the policy spares from hiding, belong there.
+std::vector<std::string> stranded_directories(const Policy& policy, const Layout& layout, const timespec& start);
+
+}  // namespace sbx::changes

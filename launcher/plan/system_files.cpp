@@ -1,0 +1,106 @@
+#include "plan/system_files.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "plan/project.hpp"
+#include "util/strings.hpp"
+
+namespace sbx {
+namespace {
+
+constexpr const char* kSystemPrograms[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
+
+// Distributions make these links to places outside /etc and /usr.
+constexpr const char* kSystemSettings[] = {"/etc",
+                                           "/etc/resolv.conf",
+                                           "/etc/hosts",
+                                           "/etc/localtime",
+                                           "/etc/ssl/certs",
+                                           "/etc/ssl/cert.pem",
+                                           "/etc/ssl/ca-bundle.pem",
+                                           "/etc/ssl/certs/ca-certificates.crt"};
+
+// Whether this user can read nothing in it that others cannot, and can reach no service but the resolver.
+bool holds_nothing_private(const Machine& machine, const std::string& directory, size_t& budget) {
+  const auto entries = machine.list_entries(directory);
+  if (!entries || entries->size() > budget) return false;
+  budget -= entries->size();
+  return std::ranges::all_of(*entries, [&](const DirectoryEntry& entry) {
+    const std::string path = join_path(directory, entry.name);
+    const auto status = machine.link_status_of(path);
+    if (!status || S_ISLNK(status->st_mode)) return true;
+    if (S_ISSOCK(status->st_mode)) {
+      return std::ranges::find(kResolverSocketDirectories, directory) != std::end(kResolverSocketDirectories) ||
+             !machine.permits(path, W_OK);
+    }
+    if (!machine.permits(path, S_ISDIR(status->st_mode) ? X_OK : R_OK)) return true;
+    return (status->st_mode & S_IROTH) != 0 &&
+           (!S_ISDIR(status->st_mode) || holds_nothing_private(machine, path, budget));
+  });
+}
+
+// Resolvers replace their file, and a rule or a mount would stay with the old one. So its directory is granted, where
+// that is the resolver's own.
+std::optional<std::string> directory_of_resolver(Resolver& resolver, const GrantsByPath& granted) {
+  size_t budget = 32;
+  const ResolvedPath file = resolver.resolve("/etc/resolv.conf");
+  std::string directory(parent_of(file.path));
+  if (file.links.empty() || !file.exists() || !permissions_at(granted, directory).empty()) return std::nullopt;
+  const auto status = resolver.machine().status_of(directory);
+  const bool is_shared = !status || (status->st_mode & S_IWOTH) != 0 || parent_of(directory) == "/" ||
+                         is_home_or_above(directory, resolver);
+  if (is_shared || !holds_nothing_private(resolver.machine(), directory, budget)) return std::nullopt;
+  return directory;
+}
+
+// Asking costs as much as a launch, and most hosts have nobody to ask.
+bool has_directory_service(const Machine& machine) {
+  const std::string settings = machine.read_small_file("/etc/nsswitch.conf").value_or("");
+  for (std::string_view line : split(settings, "\n")) {
+    line = trim(line.substr(0, line.find('#')));
+    if (!take_prefix(line, "passwd:")) continue;
+    return std::ranges::any_of(split(line, " \t"), [&](std::string_view source) {
+      return source == "systemd" ? machine.status_of("/run/systemd/userdb").has_value()
+                                 : source != "files" && !source.starts_with('[');
+    });
+  }
+  return false;
+}
+
+}  // namespace
+
+void add_system(Resolver& resolver, GrantsByPath& granted) {
+  const auto add = [&](std::string_view path, Permissions permissions) {
+    PathGrant grant{resolver.resolve(path), permissions, Grantor::rule, false, true, {"system"}};
+    if (grant.exists()) add_up(granted, std::move(grant));
+  };
+  for (const char* path : kSystemPrograms) add(path, kReadExecute);
+  for (const char* path : kSystemSettings) add(path, kRead);
+  if (const auto directory = directory_of_resolver(resolver, granted)) add(*directory, kRead);
+}
+
+void replace_by_text(const char* path, std::string content, const char* reason, Resolver& resolver, PathRules& rules,
+                     Layout& layout) {
+  const ResolvedPath file = resolver.resolve(path);
+  if (!S_ISREG(file.mode)) return;
+  layout.ensure_links(file.links);
+  layout.put(file.path, {.kind = Mount::Kind::text, .read_only = true, .mode = S_IFREG, .source = std::move(content)});
+  rules.views.push_back({file, kRead, Grantor::view, false, true, {reason}});
+}
+
+void add_own_account(const Account& account, Resolver& resolver, PathRules& rules, Layout& layout) {
+  const Machine& machine = resolver.machine();
+  if (!permissions_at(rules.granted, "/etc/passwd").has(Permission::read) || !has_directory_service(machine)) return;
+  for (const auto& [path, id] : {std::pair{"/etc/passwd", account.uid}, {"/etc/group", account.gid}}) {
+    std::string text = machine.read_small_file(path).value_or("");
+    if (lists_id(text, id) || find_enclosing(rules.hidden, resolver.resolve(path).path) != rules.hidden.end()) continue;
+    const std::string entry = machine.ask_name_service(std::string(base_name(path)), id);
+    if (!text.empty() && !text.ends_with('\n')) text += '\n';
+    if (!entry.empty()) replace_by_text(path, text + entry, "private_root", resolver, rules, layout);
+  }
+}
+
+}  // namespace sbx

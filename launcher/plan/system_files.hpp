@@ -1,0 +1,23 @@
+// What the system's own programs need in order to work in views as they do outside.
+#pragma once
+
+#include "plan/layout.hpp"
+#include "plan/path_rules.hpp"
+
+namespace sbx {
+
+// Grants the system's programs, libraries and settings.
+void add_system(Resolver& resolver, GrantsByPath& granted);
+
+// A private root has none of the sockets through which a directory service would name the user.
+void add_own_account(const Account& account, Resolver& resolver, PathRules& rules, Layout& layout);
+
+// Shows a text of sbx's making in the place of a file, if the host has that file.
+void replace_by_text(const char* path, std::string content, const char* reason, Resolver& resolver, PathRules& rules,
+                     Layout& layout);
+
+// Through these, look-ups reach the host's resolver, and so the network.
+inline constexpr std::string_view kResolverSocketDirectories[] = {"/run/nscd", "/var/run/nscd", "/run/systemd/resolve",
+                                                                  "/run/avahi-daemon"};
+
+}  // namespace sbx

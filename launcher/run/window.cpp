@@ -1,0 +1,43 @@
+#include "run/window.hpp"
+
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+
+#include <tuple>
+
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/passing.hpp"
+
+namespace sbx::run {
+
+void Window::open(std::vector<std::string> directories) {
+  constexpr timespec kPeriod{0, 200'000'000};
+  close();
+  paths_ = std::move(directories);
+  if (paths_.empty()) return;
+  std::tie(inside_, outside_) = make_socket_pair(SOCK_SEQPACKET);
+  timer_ = Fd(require(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer"));
+  const itimerspec period{kPeriod, kPeriod};
+  require(timerfd_settime(timer_.get(), 0, &period, nullptr), "set a timer");
+}
+
+Status Window::begin_inside() const {
+  for (const std::string& path : paths_) {
+    const Fd directory = open_resolved(AT_FDCWD, path.c_str(), O_PATH | O_DIRECTORY);
+    SBX_TRY(check(send_descriptor(inside_.get(), directory.get()), "show the supervisor", path.c_str()));
+  }
+  return {};
+}
+
+void Window::serve() const {
+  uint64_t periods = 0;
+  kernel::call(SYS_read, timer_.get(), &periods, sizeof periods);
+}
+
+int Window::directory(size_t index) {
+  while (directories_.size() <= index) directories_.push_back(receive_descriptor(outside_.get()));
+  return directories_[index].get();
+}
+
+}  // namespace sbx::run
