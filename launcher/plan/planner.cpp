@@ -129,8 +129,8 @@ class Planner {
   void find_what_runs() {
     process_.invocation = invocation_for(policy_, target_, process_.directory, machine_);
     const Environment& environment = process_.invocation.environment;
-    follow_pointers(policy_, target_.purpose == Purpose::description ? nullptr : &environment, !host_.no_namespaces,
-                    resolver_, rules_, findings_);
+    follow_pointers(policy_, target_.command.empty() ? nullptr : &environment, !host_.no_namespaces, resolver_, rules_,
+                    findings_);
     const auto search_path = environment.get("PATH") ? environment.get("PATH") : target_.environment.get("PATH");
     lookup_ = {std::optional<std::string>(search_path), process_.directory};
     if ((!target_.kept_overlays.empty() || policy_.persistent_home) && !host_.no_namespaces) {
@@ -198,6 +198,8 @@ class Planner {
     layout_.owner = process_.credentials.account;
     layout_.copies_owners = !needs_user_namespace() && host_.has_capability(CAP_CHOWN);
     add_private_views(policy_, target_, sandbox_.own_pids, process_.landlock_abi > 0, resolver_, rules_, layout_);
+    if (policy_.insists_on_git_config && !layout_.mounts.at("/").is_own())
+      fail("git_config: a private copy needs private_root, and no rule for /");
     add_side_overlays(target_, resolver_, rules_, sandbox_);
     plan_stand_ins(policy_, process_.invocation.environment, resolver_, rules_, sandbox_, findings_);
     if (layout_.mounts.at("/").is_own())

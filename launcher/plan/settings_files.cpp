@@ -78,7 +78,6 @@ class SettingsSplitter {
   }
 
   void add_ini(std::string_view line) {
-    constexpr size_t kLongestSwitch = 32;
     const std::string_view content = trim(line);
     if (content.starts_with('[') && content.ends_with(']')) {
       section_ = {std::string(content.substr(1, content.size() - 2))};
@@ -90,11 +89,10 @@ class SettingsSplitter {
       pieces_.back().text.append(line).append(1, '\n');
       return;
     }
-    const bool is_switch =
-        content.size() <= kLongestSwitch && content.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == kNowhere;
     const std::string_view key = unquoted(trim(content.substr(0, sign)));
-    if ((sign == kNowhere && !is_switch) || key.find_first_of(" \t") != kNowhere) fail("expected NAME=VALUE");
-    add({std::string(key)}, line, sign == kNowhere ? "" : content.substr(sign + 1));
+    // A word on its own may be a switch, or a token.
+    if (sign == kNowhere || key.find_first_of(" \t") != kNowhere) fail("expected NAME=VALUE");
+    add({std::string(key)}, line, content.substr(sign + 1));
   }
 
   static KeyPath dotted_keys(std::string_view text) {

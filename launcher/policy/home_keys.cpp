@@ -60,6 +60,13 @@ bool has_users_rule(const Policy& policy) {
 
 }  // namespace
 
+Needs needs_of_hide(const Policy& policy) {
+  const bool hides = std::any_of(policy.hide.begin(), policy.hide.end(), [](const auto& entry) {
+    return std::holds_alternative<std::monostate>(entry.second.stand_in) || entry.second.origin.is_builtin();
+  });
+  return hides ? Need::mounts : Needs();
+}
+
 void read_follow(Reader& reader, const Value& value, Policy& policy) {
   if (value.type == Value::Type::boolean && !reader.boolean(value)) return policy.follow.clear();
   for (const Value& member : reader.members(value, kFollowed.names)) {
@@ -119,7 +126,9 @@ Value write_filter(const Policy& policy) {
   return unless_empty(std::move(files));
 }
 
-Needs needs_of_filter(const Policy& policy) { return has_users_rule<Filter>(policy) ? Need::own_files : Needs(); }
+Needs needs_of_filter(const Policy& policy) {
+  return has_users_rule<Filter>(policy) ? Needs{Need::mounts, Need::own_files} : Needs();
+}
 
 void read_share(Reader& reader, const Value& value, Policy& policy) {
   constexpr std::string_view kKeys[] = {"as", "account", "refuse"};
@@ -165,7 +174,7 @@ Value write_share(const Policy& policy) {
 Needs needs_of_share(const Policy& policy) {
   const bool has_transcripts = std::any_of(policy.transcripts.begin(), policy.transcripts.end(),
                                            [](const PathPattern& rule) { return !rule.origin.is_builtin(); });
-  if (has_transcripts || has_users_rule<Login>(policy)) return {Need::store, Need::supervisor};
+  if (has_transcripts || has_users_rule<Login>(policy)) return {Need::mounts, Need::store, Need::supervisor};
   return has_users_rule<Unshared>(policy) ? Need::mounts : Needs();
 }
 

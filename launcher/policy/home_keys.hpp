@@ -5,6 +5,9 @@
 
 namespace sbx::home_keys {
 
+// The rules of `filter` and `share` are kept with those of `hide`.
+Needs needs_of_hide(const Policy& policy);
+
 void read_follow(Reader& reader, const json::Value& value, Policy& policy);
 json::Value write_follow(const Policy& policy);
 Needs needs_of_follow(const Policy& policy);

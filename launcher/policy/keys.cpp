@@ -301,12 +301,18 @@ constexpr Key kKeys[] = {
     on_off<&Policy::notify_socket, Need::notify_socket>("notify_socket"),
     {"paths", read_paths, write_paths, if_set<&Policy::paths, Need::injector>},
     path_list<&Policy::projects, Need::mounts, Need::supervisor>("project"),
-    // These two only say how a project is treated, and that key has the needs.
+    // It only says how a project is treated, and that key has the needs.
     {"find_repository",
      [](Reader& reader, const Value& value, Policy& policy) { policy.find_repository = reader.boolean(value); },
      [](const Policy& policy) { return policy.find_repository ? Value::boolean(true) : Value(); }, no_needs},
-    one_of<&Policy::git_config, kGitConfigs>("git_config", no_needs),
-    {"hide", read_hide, write_hide, if_set<&Policy::hide, Need::mounts>},
+    {"git_config",
+     [](Reader& reader, const Value& value, Policy& policy) {
+       policy.git_config = kGitConfigs.parse(reader.string(value));
+       policy.insists_on_git_config = policy.git_config == GitConfig::private_copy && !reader.origin().is_builtin();
+     },
+     one_of<&Policy::git_config, kGitConfigs>("", no_needs).write,
+     if_set<&Policy::insists_on_git_config, Need::own_files>},
+    {"hide", read_hide, write_hide, home_keys::needs_of_hide},
     {"filter", home_keys::read_filter, home_keys::write_filter, home_keys::needs_of_filter},
     {"share", home_keys::read_share, home_keys::write_share, home_keys::needs_of_share},
     {"follow", home_keys::read_follow, home_keys::write_follow, home_keys::needs_of_follow},

@@ -86,6 +86,7 @@ struct Policy {
   std::vector<PathEntry> projects;
   bool find_repository = false;
   GitConfig git_config = GitConfig::read_only;
+  bool insists_on_git_config = false;    // a built-in profile makes do with a read-only one
   std::map<std::string, HideRule> hide;  // by path and pattern; with the rules of `filter` and `share` that hide a file
   std::vector<FollowRule> follow;
   std::vector<PathPattern> transcripts;

@@ -14,6 +14,7 @@ inline constexpr std::string_view kFirejail =
 // Each runs in the directory `work` of the scratch tree, with `home` as $HOME and the staged sbx on $PATH.
 void launches(const testing::Scratch& top);
 void namespaces(const testing::Scratch& top);
+void lived_in(const testing::Scratch& top);
 void system_calls(const testing::Scratch& top);
 void memory(const testing::Scratch& top);
 void rules(const testing::Scratch& top);

@@ -7,12 +7,17 @@
 #include <filesystem>
 
 #include "bench/benchmarks.hpp"
+#include "support/stage.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::bench {
 namespace {
+
+constexpr std::string_view kBubblewrap =
+    "bwrap --unshare-user --unshare-pid --unshare-ipc --unshare-net --ro-bind / / --proc /proc --dev /dev --tmpfs /tmp "
+    "--tmpfs /var/tmp";
 
 // Copied, as sbx is by installing: a file straight from the linker maps more slowly.
 std::string floor_prefix(const testing::Scratch& top) {
@@ -48,9 +53,7 @@ void namespaces(const testing::Scratch& top) {
   }
   top.write("work/.git/hooks/a", "");
   top.write("work/.git/config", "");
-  const Contestant bubblewrap{
-      "bubblewrap", command("bwrap --unshare-user --unshare-pid --unshare-ipc --unshare-net --ro-bind / / --proc "
-                            "/proc --dev /dev --tmpfs /tmp --tmpfs /var/tmp /bin/true")};
+  const Contestant bubblewrap{"bubblewrap", command(text_of("{} /bin/true", kBubblewrap))};
   race("Launching /bin/true in namespaces", 200,
        {bubblewrap,
         {"sbx, the same namespaces",
@@ -60,6 +63,21 @@ void namespaces(const testing::Scratch& top) {
   if (is_installed("firejail")) {
     race("The same", 30, {bubblewrap, {"firejail", command(text_of("{} --net=none /bin/true", kFirejail))}});
   }
+}
+
+void lived_in(const testing::Scratch& top) {
+  if (!is_installed("bwrap")) return;
+  command(text_of("bash {}/lived_in.sh secret", testing::staged_prefix()))();
+  const auto in_project = [&](std::string_view line) {
+    return command(
+        text_of("env -C {} VIRTUAL_ENV={} {} /bin/true", top.at("home/code/shop"), top.at("home/envs/shop"), line));
+  };
+  const std::vector<Contestant> contestants{{"bubblewrap", in_project(kBubblewrap)},
+                                            {"sbx --profile claude", in_project("sbx --profile claude")}};
+  race("Launching /bin/true on a lived-in home", 200, contestants);
+  for (int number = 0; number < 50'000; ++number)
+    top.write(text_of("home/.local/share/a/{}/{}", number / 100, number), "");
+  race("The same, with 50,000 more files nested in the home", 200, contestants);
 }
 
 void system_calls(const testing::Scratch& top) {

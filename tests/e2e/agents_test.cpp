@@ -32,7 +32,8 @@ TEST_P(Agents, CredentialsAndOtherProjectsAreOutOfReach) {
   }
   EXPECT_ENDS("$SBX cat note " + files, 1, "a note");
   set("GITHUB_TOKEN", std::string(kSecret));
-  set("AWS_SECRET_ACCESS_KEY", std::string(kSecret));
+  for (const char* name : {"AWS_SECRET_ACCESS_KEY", "API_KEY", "TOKEN", "SECRET_KEY", "STRIPE_KEY", "GITHUB_PAT"})
+    set(name, std::string(kSecret));
   set(GetParam() == "claude" ? "OPENAI_API_KEY" : "ANTHROPIC_API_KEY", std::string(kSecret));
   EXPECT_WORKS("$SBX sh -c 'env; cat /proc/[0-9]*/environ; true'");
 }
@@ -93,8 +94,9 @@ TEST_P(Agents, GitWorksAndItsHooksAreSafe) {
       "$SBX sh -ec 'git add .; git commit -qm one; git clone -q . copy; git worktree add -q tree; git gc -q' && "
       "git -C copy log --format=%s",
       "one");
-  EXPECT_DENIED("$SBX probe create .git/hooks/pre-commit; $SBX probe write .git/config; $SBX probe rename .git g",
-                "EROFS\nEROFS\nEBUSY");
+  EXPECT_DENIED("$SBX probe create .git/hooks/pre-commit; $SBX probe unlink .git/config; $SBX probe rename .git g",
+                "EROFS\nEBUSY\nEBUSY");
+  EXPECT_PRINTS("$SBX sh -c 'echo \\# changed >>.git/config'; grep -c changed .git/config; true", "0");
   EXPECT_PRINTS("$SBX --rw .git/config git remote add there /there && git remote", "there");
   const Outcome planted = sh("$SBX touch .git/commondir");
   EXPECT_ENDS(planted, 0, "");

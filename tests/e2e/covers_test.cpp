@@ -36,9 +36,9 @@ TEST_F(Covers, AHiddenFileThatIsReplacedIsCoveredAgain) {
 }
 
 TEST_F(Covers, AReadOnlyFileThatIsReplacedShowsTheNewContent) {
-  expect_inside("", "mkdir -p .git; echo old >.git/config", "sed -i s/old/new/ .git/config",
-                "[ $(probe write .git/config) = EROFS ]", "cat .git/config; probe create .git/index; rm .git/index",
-                "new\nok");
+  expect_inside("", "mkdir -p .git; echo old >.git/config.worktree", "sed -i s/old/new/ .git/config.worktree",
+                "[ $(probe write .git/config.worktree) = EROFS ]",
+                "cat .git/config.worktree; probe create .git/index; rm .git/index", "new\nok");
 }
 
 TEST_F(Covers, AReplacedParentIsCoveredAndPinnedAgain) {

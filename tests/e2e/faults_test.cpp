@@ -68,8 +68,9 @@ TEST_F(Faults, UnderAnAgentsProfile) {
   REQUIRE(namespaces());
   for (const char* file : {".git/config", ".git/hooks/a", "../home/.ssh/id", "../home/other/a", "../home/.a_history"})
     write(file, "");
+  write("../home/.yarnrc.yml", "a file that cannot be filtered");
   sweep("--profile claude --allow-host a.test",
-        "read $KEY read ~/.ssh/id read ~/other/a read ~/.a_history write .git/config write .git/hooks/a "
+        "read $KEY read ~/.ssh/id read ~/other/a read ~/.a_history write .git/hooks/a read ~/.yarnrc.yml "
         "tcp $PORT signal $$",
         ENOMEM);
 }

@@ -3,7 +3,10 @@ fuzz_headers = declare_dependency(include_directories: include_directories('..')
 fuzz_entry = static_library('fuzz_entry', 'entry.cpp', dependencies: fuzz_headers, override_options: fuzz_options)
 
 fuzzers = []
-foreach name : ['agents', 'dns', 'host_entry', 'host_text', 'policy', 'process_plan', 'program', 'proxy_reply', 'step', 'wire']
+foreach name : [
+  'agents', 'dns', 'git_config', 'host_entry', 'host_text', 'policy', 'process_plan', 'program', 'proxy_reply',
+  'settings', 'step', 'wire',
+]
   fuzzers += executable(
     name,
     name + '.cpp',

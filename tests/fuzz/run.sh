@@ -7,7 +7,7 @@ set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 build=$1 seconds=$2
 shift 2
-(($#)) || set -- agents dns host_entry host_text policy process_plan program proxy_reply step wire
+(($#)) || set -- agents dns git_config host_entry host_text policy process_plan program proxy_reply settings step wire
 
 # Writes each argument, with its backslash escapes, to a file of its own.
 seed() {
@@ -25,6 +25,11 @@ make_seeds() {
       seed '\0\01\01\0\0\01\0\0\0\0\0\0\01a\04test\0\0\01\0\01' \
         '\0\01\x81\x80\0\01\0\01\0\0\0\0\01a\04test\0\0\01\0\01\xc0\x0c\0\01\0\01\0\0\0\01\0\04\x7f\0\0\01'
       ;;
+    git_config) seed '[remote "a"]\n\turl = a:r ; c\n\tfetch = +refs/*:refs/remotes/a/*\n[branch.b] remote = "a"\\\n\nmerge\n' ;;
+    settings)
+      seed '[a]\nb = https://u:p@c/ ; d\n  e\ntoken: f\n' '{"a": [{"token": 1}], "projects": {"/a": {}}}' \
+        '[[a."b"]]\nc = [\n1, {d = 2}]\ntoken = """\ne"""\n' 'a:\n- b: 1 # c\n  token: |\n    d\n'
+      ;;
     host_entry) seed 'A.test.' '*.a.test:22' '192.0.2.1:80' '[2001:db8::1]:443' '::ffff:192.0.2.1' localhost:1 ;;
     host_text)
       seed 'http://u%40:p@[::1]:3128/\n.a.test:443, 192.0.2.0/24,*' '::1 b A.test # c\n' '1 2 0:1 / /a\\040b rw - ext4 x rw\n' \
@@ -32,7 +37,7 @@ make_seeds() {
       ;;
     policy)
       cp "$source"/policies/*.json .
-      rm policy.schema.json
+      rm policy.schema.json agents.json
       seed '{"syscalls": {"allow": "bpf", "deny": ["open"]}, "penalty": "kill", "deny_promises": "inet", "uid": 1, "gid": "a"}' \
         '{"overlays": {"a?": "keep"}, "writable": ["$${a}"], "cwd": "~", "hide": ["a\\\\*/**/b", "!c"], "keep_fds": [3]}' \
         '{"limits": {"timeout": 0.5, "file_size": "1M"}, "capabilities": ["chown"], "env": {"set": {"A": "b"}}}' \

@@ -52,6 +52,10 @@ bool has_crash_line(const Outcome& outcome) {
   });
 }
 
+bool names_all(const Outcome& outcome, std::initializer_list<std::string_view> words) {
+  return std::ranges::all_of(words, [&](std::string_view word) { return outcome.err.find(word) != std::string::npos; });
+}
+
 ::testing::AssertionResult verdict(bool passed, const Outcome& outcome, std::string_view expectation) {
   if (passed) return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << "expected " << expectation << outcome;
@@ -144,10 +148,15 @@ EndToEnd::Verdict EndToEnd::denied(const std::string& script, std::string_view e
 
 EndToEnd::Verdict EndToEnd::refuses(const std::string& script, std::initializer_list<std::string_view> words) const {
   const Outcome outcome = sh_or_refusal(script);
-  const bool named = std::all_of(words.begin(), words.end(),
-                                 [&](std::string_view word) { return outcome.err.find(word) != std::string::npos; });
-  return verdict(outcome.status == 125 && outcome.out.empty() && has_error_line(outcome) && named, outcome,
-                 "a refusal with: " + join(words, ", "));
+  return verdict(outcome.status == 125 && outcome.out.empty() && has_error_line(outcome) && names_all(outcome, words),
+                 outcome, "a refusal with: " + join(words, ", "));
+}
+
+EndToEnd::Verdict EndToEnd::warns(const std::string& script, std::string_view expected,
+                                  std::initializer_list<std::string_view> words) const {
+  const Outcome outcome = sh_or_refusal(script);
+  if (Verdict ending = ends(outcome, 0, expected); !ending) return ending;
+  return verdict(names_all(outcome, words), outcome, "a warning with: " + join(words, ", "));
 }
 
 EndToEnd::Verdict EndToEnd::differ(const std::string& allowing, const std::string& denying,

@@ -55,6 +55,9 @@ class EndToEnd : public ::testing::Test {
   Verdict denied(const std::string& script, std::string_view expected) const;
   // Nothing ran, the status was 125, and sbx gave a message that has all of these.
   Verdict refuses(const std::string& script, std::initializer_list<std::string_view> words) const;
+  // It succeeded and printed that, and sbx gave a warning that has all of these.
+  Verdict warns(const std::string& script, std::string_view expected,
+                std::initializer_list<std::string_view> words) const;
   // The probe's operation succeeds with the first options, and the kernel refuses it with the second, by that errno.
   Verdict differ(const std::string& allowing, const std::string& denying, const std::string& operation,
                  std::string_view error) const;
@@ -85,4 +88,5 @@ class EndToEnd : public ::testing::Test {
 #define EXPECT_ENDS(script, status, expected) EXPECT_TRUE(ends(script, status, expected))
 #define EXPECT_DENIED(script, expected) EXPECT_TRUE(denied(script, expected))
 #define EXPECT_REFUSES(script, ...) EXPECT_TRUE(refuses(script, {__VA_ARGS__}))
+#define EXPECT_WARNS(script, expected, ...) EXPECT_TRUE(warns(script, expected, {__VA_ARGS__}))
 #define EXPECT_DIFFER(allowing, denying, operation, error) EXPECT_TRUE(differ(allowing, denying, operation, error))

@@ -26,6 +26,7 @@ class FakeMachine : public Machine {
   MountTable mounts;
   std::set<int> inherited;
   std::map<int, std::string> terminals;
+  std::map<std::string, std::string> directory_service;  // the user's line in each database
   bool has_proc = true;
 
   std::optional<struct stat> status_of(const std::string& path) const override;
@@ -41,6 +42,7 @@ class FakeMachine : public Machine {
   std::optional<std::string> variable(const std::string& name) const override;
   std::string working_directory() const override { return "/home/ann/app"; }
   pid_t own_pid() const override { return 77; }
+  Account own_account() const override { return {kUser, kUser}; }
   bool is_inherited(int fd) const override { return inherited.contains(fd); }
   std::optional<std::string> terminal_name(int fd) const override;
   uint64_t random_number() const override { return 0xabc; }
@@ -48,6 +50,9 @@ class FakeMachine : public Machine {
   std::string host_name() const override { return "made-up"; }
   Account find_user(const std::string& name_or_number) const override;
   gid_t find_group(const std::string& name_or_number) const override { return find_user(name_or_number).gid; }
+  std::string ask_name_service(const std::string& database, uint32_t /*id*/) const override {
+    return directory_service.contains(database) ? directory_service.at(database) : "";
+  }
 
   Program find_program(std::vector<std::string> command, const Lookup& lookup) const override;
   LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup,

@@ -32,7 +32,8 @@ struct KeySample {
 
 // The witnesses expect what this makes, and the variables that KeyWalk sets.
 inline constexpr const char* kKeySampleFiles =
-    "mkdir -p .git sub ../tmp; touch .git/config ../tmp/marker ../home/marker; "
+    "mkdir -p .git sub ../tmp; printf 'a=1\\ntoken=2\\n' >settings; touch .git/HEAD .git/config ../tmp/marker "
+    "../home/marker; "
     "echo '{\"deny_promises\": \"inet dns\"}' >base.json";
 
 // These say nothing about what a program may do.
@@ -51,6 +52,14 @@ inline constexpr KeySample kKeySamples[] = {
     {"paths", "", R"({".": "r"})", "read line <note", "", R"("system": true)"},
     {"project", "", R"(".")", R"sh([ "$(probe write .git/config)" = EROFS ])sh", "enter env trial"},
     {"hide", "", R"("note")", R"sh([ -d sub ] && [ -z "$(cat note)" ])sh", "env"},
+    {"find_repository", "", "true", "[ -d ../.git ]", "enter env trial",
+     R"("project": "sub", "cwd": "sub", "system": true, "private_root": true)"},
+    {"git_config", "", R"("private")", "echo >>.git/config", "enter env trial container",
+     R"("project": ".", "system": true, "private_root": true)"},
+    {"filter", "", R"({"settings": {"format": "ini", "drop": "token"}})", R"sh([ "$(cat settings)" = a=1 ])sh",
+     "env container"},
+    {"share", "", R"({"~/marker": "none"})", "[ ! -f ~/marker ]", "env"},
+    {"follow", "", R"({"variables": "KEY"})", "[ -n \"$(cat $KEY)\" ]", "env container", R"("system": true)"},
     {"readonly_root", "", "true", R"sh([ "$(probe write note)" = EROFS ])sh", "env"},
     {"writable", "", R"(".")", "echo >>note", "", R"("system": true)"},
     {"private_tmp", "", "true", "[ ! -e $TOP/tmp/marker ]", "env"},

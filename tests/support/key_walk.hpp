@@ -35,7 +35,9 @@ class KeyWalk : public EndToEnd {
     const int in_force = sample.variant == "timeout" ? 124 : KeySample::kInForce;
     EXPECT_EQ(outcome.status, sample.is_refused_by(way) ? 125 : in_force) << sample.name() << " by " << way << outcome;
     if (outcome.status != 125) return;
-    EXPECT_NE(outcome.err.find(sample.key), std::string::npos) << "the refusal does not name the key" << outcome;
+    const bool refines_project = way != "container" && sample.base.starts_with(R"("project")");
+    EXPECT_NE(outcome.err.find(refines_project ? "project" : sample.key), std::string::npos)
+        << "the refusal does not name the key" << outcome;
   }
 
  private:

@@ -43,8 +43,8 @@ class Planning : public ::testing::Test {
 
   // The mount that shows a path: its place, its kind, and whether it is read-only.
   static std::string mount_at(const Plan& made, std::string_view path) {
-    constexpr std::string_view kKinds[] = {"host",    "scratch",   "persistent", "blank",
-                                           "overlay", "processes", "terminals",  "text"};
+    constexpr std::string_view kKinds[] = {"host",      "scratch",   "persistent", "blank", "overlay",
+                                           "processes", "terminals", "text",       "link"};
     const auto& [root, mount] = made.sandbox().layout.enclosing(path);
     return text_of("{} {}{}", root, kKinds[static_cast<size_t>(mount.kind)], mount.read_only ? " ro" : "");
   }

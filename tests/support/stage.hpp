@@ -8,4 +8,7 @@ namespace sbx::testing {
 // first use, unless SBX_TEST_STAGE names one.
 const std::string& staged_prefix();
 
+// The prefix of the real agents and husky.
+const std::string& staged_npm_packages();
+
 }  // namespace sbx::testing
