@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.61',
-  # A launch runs its code once, so smaller code is no slower.
+  # A launch runs most of its code once, so smaller code is no slower.
   default_options: ['cpp_std=c++20', 'optimization=s', 'debug=false', 'warning_level=2'],
 )
 

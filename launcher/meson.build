@@ -250,6 +250,8 @@ core_library = static_library(
   cpp_args: get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : [],
   dependencies: [launcher_headers, json],
   gnu_symbol_visibility: 'inlineshidden',
+  # Planning an agent's profile handles some thousand paths, and takes a tenth of the launch less this way.
+  override_options: get_option('optimization') == 's' ? ['optimization=2'] : [],
 )
 cli_library = static_library('sbx_cli', cli_sources, dependencies: launcher_headers)
 core = declare_dependency(link_with: [cli_library, core_library], dependencies: launcher_headers)

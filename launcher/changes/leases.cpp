@@ -102,6 +102,13 @@ Status Leases::begin_inside(const run::Inside& inside) {
   return {};
 }
 
+void Leases::begin() {
+  try {
+    std::for_each(leases_.begin(), leases_.end(), remove_used_work);
+  } catch (const Error&) {  // the next launch meets it, before anything runs
+  }
+}
+
 std::vector<int> Leases::kept_inside() const {
   std::vector<int> locks;
   locks.reserve(leases_.size());

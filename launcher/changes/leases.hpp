@@ -18,6 +18,7 @@ class Leases : public run::Service {
   std::vector<int> kept_inside() const override;
   bool outlasts_program() const override { return true; }
   void end_inside() override;
+  void begin() override;
 
   const std::vector<Lease>& all() const { return leases_; }
 

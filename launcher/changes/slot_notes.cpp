@@ -16,6 +16,7 @@ constexpr const char* kNamespaceNote = "mounted-in";
 constexpr std::string_view kBetweenRules("\0\0", 2);
 
 std::string rebase_rule(const std::string& rule, const std::string& from, const std::string& to) {
+  if (from == to) return rule;
   const size_t start = rule.starts_with('!') ? 1 : 0;
   const size_t end = std::min(rule.find('\0'), rule.size());
   return rule.substr(0, start) + rebase(rule.substr(start, end - start), from, to) + rule.substr(end);

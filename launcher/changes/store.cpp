@@ -19,6 +19,7 @@
 namespace sbx::changes {
 namespace {
 
+constexpr const char* kUsedWork = "used-work";
 constexpr std::string_view kFormat = "sbx-overlay 1";
 constexpr unsigned kMaxSlots = 10'000;
 
@@ -250,6 +251,8 @@ void empty_slot(const Slot& slot) {
   if (rename(slot.upper().c_str(), discarded.c_str()) != 0) remove_tree(AT_FDCWD, slot.upper());
 }
 
+void remove_used_work(const Lease& lease) { remove_tree(lease.lock.get(), kUsedWork); }
+
 Lease lease_slot(const Project& project, const std::string& target, const std::string& box,
                  const std::set<std::string>& hide_rules) {
   const std::vector<Slot> slots = slots_of(project);
@@ -279,8 +282,10 @@ Lease lease_slot(const Project& project, const std::string& target, const std::s
     make_upper(slot);
     recall_lent_files(slot);
     lease.common_hide_rules = note_run(slot, hide_rules);
-    // A volatile mount leaves a mark there that would make the next one fail.
-    remove_tree(lease.lock.get(), "work");
+    // A volatile mount leaves a mark there that would make the next one fail. Removing it takes a tenth of a
+    // launch, so that is left until the sandbox is starting.
+    remove_used_work(lease);
+    if (renameat(lease.lock.get(), "work", lease.lock.get(), kUsedWork) != 0) remove_tree(lease.lock.get(), "work");
     make_directories(slot.work(), S_IRWXU);
     return lease;
   }

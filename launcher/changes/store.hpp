@@ -83,4 +83,7 @@ Fd lock_slot(const Slot& slot);
 // Unless it is there.
 void make_upper(const Slot& slot);
 
+// What the last run on the slot has left of its work directory.
+void remove_used_work(const Lease& lease);
+
 }  // namespace sbx::changes

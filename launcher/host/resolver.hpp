@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "host/machine.hpp"
@@ -33,19 +34,37 @@ struct ResolvedPath {
 // Like realpath, but it visits each directory and symlink once however many paths run through it.
 class Resolver {
  public:
-  explicit Resolver(const Machine& machine) : machine_(machine) {}
+  // What is missing may be made, so only a resolver with a short life remembers that.
+  enum class Memory : uint8_t { usual, with_missing };
+
+  explicit Resolver(const Machine& machine, Memory memory = Memory::usual) : machine_(machine), memory_(memory) {}
   // For a tree whose files are not all where their paths say.
   Resolver(const Machine& machine, std::function<std::string(const std::string&)> on_disk)
       : machine_(machine), on_disk_(std::move(on_disk)) {}
 
   ResolvedPath resolve(std::string_view absolute_path);
 
+  // False if the directory lacks the first name of a relative path. It is listed once, however often this is asked.
+  bool may_have(const std::string& directory, std::string_view path);
+
   const Machine& machine() const { return machine_; }
 
  private:
+  struct Entry {
+    mode_t mode = 0;
+    int error = 0;
+    std::string target;  // of a symlink
+  };
+
+  const Entry& look_up(const std::string& path);
+
   const Machine& machine_;
+  const Memory memory_ = Memory::usual;
   std::function<std::string(const std::string&)> on_disk_;
-  std::map<std::string, std::string> known_;  // symlinks with their targets, and directories with none
+  std::unordered_map<std::string, Entry> known_;
+  std::map<std::string, std::optional<std::vector<DirectoryEntry>>> listed_;
+  Entry last_;
+  std::string trunk_ = "/";  // a directory that has been reached, and holds no symlink
 };
 
 }  // namespace sbx

@@ -60,6 +60,7 @@ class Search {
     has_stand_in_ = !std::holds_alternative<std::monostate>(rule.stand_in);
     yields_ = rule.pattern == "*" && join_path("/", rule.path) == home_;
     const ResolvedPath base = resolver_.resolve(rule.path);
+    if (rule.optional && base.is_missing() && base.links.empty() && is_beneath(base.path, closed_)) return;
     if (has_stand_in_ && rule.origin.is_builtin() && is_granted_by_user(base.path)) return;
     if (has_stand_in_ && base.error == ELOOP) return hide_link_itself(rule);
     if (base.per_process) fail("{}: {} differs for each process, so it cannot be hidden", rule.origin.label, rule.path);
@@ -69,6 +70,7 @@ class Search {
           {text_of("hide {} ({})", rule.path, rule.origin.label),
            {error_text(base.error), "create it or end the path with ? if it may be missing"}});
     }
+    if (rule.pattern.empty() && !has_stand_in_ && !has_grant_within(base.path)) closed_ = base.path;
     if (rule.pattern.empty()) return add_hidden({base, rule.origin, key, false, false, has_stand_in_}, rules_);
     if (!has_stand_in_) hide_matches_in_overlays(base.path, rule);
     if (!base.exists()) return;
@@ -98,9 +100,14 @@ class Search {
   }
 
  private:
+  bool has_grant_within(const std::string& path) const {
+    const auto grant = rules_.granted.lower_bound(path);
+    return grant != rules_.granted.end() && is_within(grant->first, path);
+  }
+
   // Whoever grants an agent's directory, as in --rw ~/.claude, means the real files.
   bool is_granted_by_user(std::string_view path) const {
-    const auto grant = find_enclosing(rules_.granted, path);
+    const auto grant = has_users_grants_ ? find_enclosing(rules_.granted, path) : rules_.granted.end();
     return grant != rules_.granted.end() && grant->second.written && !grant->second.is_project &&
            !grant->second.is_match && !grant->second.origin.is_builtin() &&
            !is_home_or_above(grant->first, resolver_) && base_name(grant->first).starts_with('.');
@@ -181,6 +188,9 @@ class Search {
   std::set<std::string> spared_;
   std::map<std::string, std::string> doubted_;  // exceptions that a planted link may have chosen, with that link
   const std::optional<std::string> home_ = resolver_.machine().home_directory();
+  const bool has_users_grants_ = std::ranges::any_of(
+      rules_.granted, [](const auto& entry) { return entry.second.written && !entry.second.origin.is_builtin(); });
+  std::string closed_ = "/dev/null";  // the last path that was hidden with all in it
 
   // Of the rule at hand.
   std::string key_;

@@ -164,9 +164,11 @@ void split_overlays_at_mounts(const Machine& machine, const PathRules& rules, Sa
   for (const std::string& path : overlays) splitter.split_if_needed(path);
 }
 
-std::optional<mode_t> left_in_overlay(const Machine& machine, const HiddenPath& hidden, const std::string& root,
+std::optional<mode_t> left_in_overlay(Resolver& resolver, const HiddenPath& hidden, const std::string& root,
                                       const Mount& overlay) {
   if (overlay.upper.empty() || hidden.has_stand_in) return std::nullopt;
+  const Machine& machine = resolver.machine();
+  if (!resolver.may_have(overlay.upper, relative_to(hidden.path, root))) return std::nullopt;
   const std::string path = join_path(overlay.upper, relative_to(hidden.path, root));
   if (!machine.link_status_of(path) && errno != EACCES) return std::nullopt;
   const ResolvedPath left = Resolver(machine).resolve(path);

@@ -31,7 +31,7 @@ void add_side_overlays(const Target& target, Resolver& resolver, PathRules& rule
 
 // A whiteout hides only the host's file. If a kept overlay holds something there from a run that did not hide it, this
 // is its mode.
-std::optional<mode_t> left_in_overlay(const Machine& machine, const HiddenPath& hidden, const std::string& root,
+std::optional<mode_t> left_in_overlay(Resolver& resolver, const HiddenPath& hidden, const std::string& root,
                                       const Mount& overlay);
 
 // Where the file that a program would find at this path really is.

@@ -305,7 +305,7 @@ class Planner {
   const Host host_;
   const Target& target_;
   const Machine& machine_ = *host_.machine;
-  Resolver resolver_{machine_};
+  Resolver resolver_{machine_, Resolver::Memory::with_missing};
   PathRules rules_;
   Lookup lookup_;
   SandboxPlan sandbox_;

@@ -146,7 +146,7 @@ class Arranger {
     if (around.is_own() || around.kind == Kind::terminals || is_hidden_within(parent_of(hidden.path), root)) return;
     if (needed_to_start_.contains(hidden.path)) return;
     if (around.kind == Kind::overlay && root != hidden.path) {
-      if (const auto mode = left_in_overlay(resolver_.machine(), hidden, root, around))
+      if (const auto mode = left_in_overlay(resolver_, hidden, root, around))
         return layout_.put(hidden.path, {Kind::blank, true, *mode});
       return white_out(hidden);
     }

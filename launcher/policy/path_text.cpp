@@ -83,8 +83,9 @@ std::optional<std::string> PathExpander::expand(std::string_view text, bool opti
       if (!value) return std::nullopt;
       path += *value;
     } else {
-      path += text.front();
-      text.remove_prefix(1);
+      const std::string_view plain = text.substr(0, text.find('$', 1));
+      path += plain;
+      text.remove_prefix(plain.size());
     }
   }
   return path;

@@ -1,21 +1,34 @@
 #include "util/path.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.hpp"
 
 namespace sbx {
+namespace {
+
+uint64_t load_word(const char* bytes) {
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+}  // namespace
 
 std::string join_path(std::string_view directory, std::string_view name) {
-  std::string path;
-  path.reserve(directory.size() + name.size() + 1);
-  for (std::string_view rest : {name.starts_with('/') ? std::string_view() : directory, name}) {
+  if (name.starts_with('/')) directory = {};
+  std::string path(directory.size() + name.size() + 2, '/');
+  char* end = path.data();
+  for (std::string_view rest : {directory, name}) {
     while (!rest.empty()) {
       const std::string_view component = take_field(rest, "/");
-      if (!component.empty() && component != ".") path.append(1, '/').append(component);
+      const bool is_dot = component.size() == 1 && component[0] == '.';
+      if (!component.empty() && !is_dot) end = std::copy(component.begin(), component.end(), end + 1);
     }
   }
-  return path.empty() ? "/" : path;
+  path.resize(std::max<size_t>(static_cast<size_t>(end - path.data()), 1));
+  return path;
 }
 
 std::string_view parent_of(std::string_view path) { return path.substr(0, std::max<size_t>(path.rfind('/'), 1)); }
@@ -36,6 +49,12 @@ std::string_view relative_to(std::string_view path, std::string_view directory) 
 }
 
 bool PathOrder::operator()(std::string_view a, std::string_view b) const {
+  // Paths share long beginnings, and a plan compares thousands.
+  constexpr size_t kWord = 8;
+  while (a.size() >= kWord && b.size() >= kWord && load_word(a.data()) == load_word(b.data())) {
+    a.remove_prefix(kWord);
+    b.remove_prefix(kWord);
+  }
   const auto [in_a, in_b] = std::mismatch(a.begin(), a.end(), b.begin(), b.end());
   if (in_a == a.end() || in_b == b.end()) return in_b != b.end();
   const auto rank = [](char c) { return c == '/' ? 0 : static_cast<unsigned char>(c); };

@@ -80,8 +80,10 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 bool is_plain_word(std::string_view text) {
-  return !text.empty() && text[0] != '.' && text[0] != '-' &&
-         lower_case(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
+  return !text.empty() && text[0] != '.' && text[0] != '-' && std::all_of(text.begin(), text.end(), [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' || c == '_' ||
+           c == '.';
+  });
 }
 
 bool matches(std::string_view pattern, std::string_view text) {

@@ -14,7 +14,11 @@ inline constexpr std::string_view kHexDigits = "0123456789abcdef";
 // Removes the text up to the first of `separators` from `rest`, with that separator, and returns it.
 constexpr std::string_view take_field(std::string_view& rest, std::string_view separators) {
   size_t length = 0;
-  while (length < rest.size() && separators.find(rest[length]) == std::string_view::npos) ++length;
+  if (separators.size() == 1) {
+    while (length < rest.size() && rest[length] != separators[0]) ++length;
+  } else {
+    while (length < rest.size() && separators.find(rest[length]) == std::string_view::npos) ++length;
+  }
   const std::string_view field(rest.data(), length);
   rest.remove_prefix(length < rest.size() ? length + 1 : length);
   return field;
