@@ -21,8 +21,8 @@ only if it is the first argument. Options end at -- or at the program.
 *sbx-launch* learn -o FILE [--policy FILE | --profile NAME] [--] COMMAND...
 	Run a trusted program unconfined, and write the policy that it needs.
 
-*sbx-launch* describe [NAME] [OPTIONS] [--json]
-	Show a policy, and what enforces it here.
+*sbx-launch* describe [NAME | -s BOX] [OPTIONS] [--json]
+	Show a policy or a box's, and what enforces it here.
 
 *sbx-launch* env OPTIONS [--json | --format sh|systemd|supervisord] [-- COMMAND...]
 	Print the two variables that confine a program without the launcher.
@@ -65,19 +65,22 @@ only if it is the first argument. Options end at -- or at the program.
 *sbx-launch* box create NAME [--agent AGENT] [--user ACCOUNT] [OPTIONS]
 	Make a lasting sandbox with a home of its own; the newest is the default.
 
+*sbx-launch* box set [NAME] [--agent AGENT] [--reset KEY,...] [OPTIONS]
+	Add to its stored options, after taking out the policy keys that --reset names.
+
 *sbx-launch* box add [-s NAME] [DIR] [--ro | --cow]
 	Grant it a project.
 
 *sbx-launch* box remove [-s NAME] [DIR]
 	Take a project away.
 
-*sbx-launch* box launch [NAME [AGENT]] [-- ARGUMENTS...]
-	Run its agent in this directory.
+*sbx-launch* box launch [NAME [AGENT]] [OPTIONS] [--explain[=FILE]] [-- ARGUMENTS...]
+	Run its agent in this directory. Here and in the next two commands, the options hold for this launch only.
 
-*sbx-launch* box run [-s NAME] 'SHELL COMMAND'
+*sbx-launch* box run [-s NAME] [OPTIONS] 'SHELL COMMAND'
 	Run a command in its home.
 
-*sbx-launch* box shell [-s NAME]
+*sbx-launch* box shell [-s NAME] [OPTIONS]
 	Start a shell in its home.
 
 *sbx-launch* box list [--json]
@@ -175,6 +178,9 @@ only if it is the first argument. Options end at -- or at the program.
 
 *--project* DIR
 	Really writable, but for git's hooks and settings.
+
+*--project-only*
+	Do not look for a repository above the project.
 
 *--snapshot*
 	Record the project first, so that *sbx-launch undo* can bring it back.

@@ -35,7 +35,7 @@ then the file, then the flags.
 	A denied call fails with EPERM (default), or ends the process with SIGSYS
 
 *paths*
-	Path to permissions; *-v* defaults to *r*
+	Path or pattern to permissions; *-v* defaults to *r*
 
 *system*
 	*rx* on /usr, /bin, /sbin and /lib\*; *r* on /etc and where its resolver, CA and time-zone links
@@ -47,8 +47,26 @@ then the file, then the flags.
 *project*
 	Like *writable*, with git's hooks and settings read-only. It may not be the home directory or above
 
+*find\_repository*
+	If the project lies in a larger repository, also grant its git directory, and the rest of its work
+	tree read-only
+
+*git\_config*
+	*"read-only"* (default), or *"private"*: the project's .git/config is a copy, from which safe settings
+	are carried back
+
 *hide*
 	Paths or patterns that cannot be read, listed or changed. *--mask* is under *~*, and may be missing
+
+*follow*
+	*{links, variables, caches, git}*: shows what these point to, never really writable. *false* drops the
+	inherited rules
+
+*filter*
+	*{PATH: {format, drop, projects}}*: shows a file without its secrets
+
+*share*
+	*{PATH: "none"}*, *"login"* or *"transcripts"*: what an overlay home has in common with the host
 
 *readonly\_root*
 	Every mount is read-only, except what is granted *w* or *c* and the private views
@@ -81,8 +99,8 @@ then the file, then the flags.
 	The host's (default), none, or an allowlist; port rules
 
 *env*
-	*{clear, keep, unset, set}*. *unset* beats a pattern in *keep*, but not a whole name; a later entry
-	withdraws the earlier ones that it matches
+	*{clear, keep, unset, set}*. *unset* beats *keep*, unless the entry in *keep* is the narrower one; a
+	later entry withdraws the earlier ones that it matches
 
 *cwd*
 	Where the program starts. A relative program name starts there too
@@ -112,7 +130,7 @@ then the file, then the flags.
 
 # PERMISSIONS
 
-Paths may hold ~, ${VAR} and ${POLICY\_DIR}. Nested rights add up, but a read-only rule beneath a writable one makes its
+Paths may hold ~, ${VAR}, ${VAR:-DEFAULT} and ${POLICY\_DIR}. Nested rights add up, but a read-only rule beneath a writable one makes its
 subtree read-only.
 
 *r*

@@ -20,7 +20,7 @@ class Examples : public EndToEnd, public ::testing::WithParamInterface<std::stri
   void SetUp() override {
     REQUIRE(landlock() + namespaces() + programs("make gzip python3 g++ pkg-config"));
     // Stand-ins for the programs that would go online, on the host and in the example's box.
-    for (const char* name : {"claude", "codex", "npm"}) {
+    for (const char* name : {"claude", "codex", "gemini", "opencode", "npm"}) {
       for (const char* home :
            {"../home", "../home/.local/share/sbx/boxes/work", "../home/.local/share/sbx/boxes/careful"})
         write(text_of("{}/.local/bin/{}", home, name), "#!/bin/sh\n[ ! -d src ] || echo edited >src/a\n", 0755);

@@ -31,6 +31,13 @@ TEST_F(SystemFiles, AUserFromADirectoryServiceHasAName) {
                 "far\nteam\nfar:x:4242:4242::/:/bin/sh");
 }
 
+TEST_F(SystemFiles, OtherUsersCanBeFakedAndTheirAclsLeftBehind) {
+  REQUIRE(programs("fakeroot setfacl"));
+  EXPECT_PRINTS("sbx --profile untrusted fakeroot sh -c 'chown 7:7 note && stat -c %u note'", "7");
+  EXPECT_PRINTS("setfacl -m u:7:r note; sbx --profile untrusted cp -dR --preserve=timestamps,links note copy; ls",
+                "copy\nnote");
+}
+
 TEST_F(SystemFiles, AResolversNewFileIsSeen) {
   write("../run/resolver/conf", "old\n");
   write("inside", "touch up; until [ -e go ]; do sleep 0.01; done; cat /etc/resolv.conf");
