@@ -32,9 +32,9 @@ std::optional<struct stat> status_in(int directory, const char* name) {
 }
 
 // One change, in its open directory. Each action returns why it left the path alone, or nothing if it did not.
-class Replacement {
+class Substitution {
  public:
-  Replacement(const Batch& batch, const Change& change, int directory, Beneath& source, Saving* saving)
+  Substitution(const Batch& batch, const Change& change, int directory, Beneath& source, Saving* saving)
       : batch_(batch), change_(change), directory_(directory), source_(source), saving_(saving) {}
 
   std::string_view run() {
@@ -228,7 +228,7 @@ std::vector<Conflict> replace_files(const Batch& batch, Saving* saving) {
       require(check(directory, "open the directory of", change.path.c_str()));
     const bool is_known = saving == nullptr || saving->has(tree.whole(change.path));
     const std::string_view reason =
-        directory < 0 || !is_known ? kChanged : Replacement(batch, change, directory, source, saving).run();
+        directory < 0 || !is_known ? kChanged : Substitution(batch, change, directory, source, saving).run();
     if (reason.empty()) {
       if (change.is_directory() && change.kind != Kind::deleted) directories.push_back(&change);
       if (change.kind == Kind::deleted) deleted.insert(change.path);

@@ -21,8 +21,9 @@ std::string make_stage() {
 
 // The build directory may be closed to the user who runs the tests. Links spare copying a gigabyte, where they can.
 std::string copy_npm_packages() {
+  const std::string installed = SBX_SOURCE_DIR "/build/npm";
   const std::vector<std::string> command{"/bin/sh", "-c", R"(cp -RPl "$0" "$1" || { rm -rf "$1"; cp -RP "$0" "$1"; })",
-                                         SBX_SOURCE_DIR "/build/npm", staged_prefix() + "-npm"};
+                                         installed, staged_prefix() + "-npm"};
   const Outcome outcome = Process({command, Environment::of_this_process().entries()}).finish();
   if (outcome.status != 0) fail("the agents are missing; ./dev test installs them: {}", outcome.err);
   return command.back();
