@@ -29,6 +29,16 @@ void refuse_if_forbidden(const std::string& path, const std::vector<std::string>
 std::vector<HideRule> take_relative_hide_rules(Value& document, const std::string& file) {
   std::vector<HideRule> relative;
   for (Value& member : document.children) {
+    if (member.key == "filter" || member.key == "share") {
+      std::erase_if(member.children, [&](const Value& item) {
+        Policy alone;
+        PolicyLoader(alone).merge_box_definition(Value::object().add(member.key, Value::object().add(item.key, item)),
+                                                 file);
+        const bool is_relative = !alone.hide.empty() && !alone.hide.begin()->second.relative.empty();
+        if (is_relative) relative.push_back(alone.hide.begin()->second);
+        return is_relative;
+      });
+    }
     if (member.key != "hide") continue;
     std::erase_if(member.children, [&](const Value& item) {
       if (item.type != Value::Type::string) return false;

@@ -4,8 +4,6 @@
 
 #include "changes/ages.hpp"
 #include "changes/slot_notes.hpp"
-#include "host/glob.hpp"
-#include "host/local.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/times.hpp"
@@ -15,26 +13,6 @@ namespace {
 
 using Kind = Change::Kind;
 using PathsInOrder = std::set<std::string, PathOrder>;
-
-// Runs of earlier releases noted only their rules.
-PathsInOrder hidden_by_rules(const Slot& slot) {
-  PathsInOrder hidden;
-  PathsInOrder spared;
-  for (const std::string& entry : common_hide_rules_of(slot)) {
-    const std::string rule = entry.substr(entry.starts_with('!') ? 1 : 0);
-    const size_t split = rule.find('\0');
-    const auto paths = split == std::string::npos
-                           ? std::vector{rule}
-                           : expand_pattern(this_machine(), rule.substr(0, split), rule.substr(split + 1));
-    for (const std::string& path : paths) {
-      for (const std::string& name : {path, resolve_path(path).path}) {
-        if (is_beneath(name, slot.target)) (entry.starts_with('!') ? spared : hidden).insert(name);
-      }
-    }
-  }
-  for (const std::string& path : spared) hidden.erase(path);
-  return hidden;
-}
 
 bool has_mark(const Slot& slot, const std::string& path, const char* mark) {
   return lgetxattr(join_path(slot.upper(), path).c_str(), mark, nullptr, 0) >= 0;
@@ -65,6 +43,8 @@ class Judge {
       if (lies_in_newcomer(change, since)) return "its directory was moved there since";
       return was_copied_from_removed(change, since) ? "the original was removed since" : "";
     }
+    if (hidden_.contains(path) && link_status_of(join_path(slot_.shown(), name_for(path))))
+      return "the sandbox saw the original without its secrets, which would be lost";
     if (find_enclosing(hidden_, path) != hidden_.end()) return "the original was hidden from the sandbox";
     if (change.path.empty()) return noted_root_mode(slot_) != (change.old.st_mode | S_IRWXU) ? kChangedSince : "";
     if (has_changed(change.path, change.old, since)) return kChangedSince;
@@ -135,7 +115,7 @@ class Judge {
   const Records& interrupted_;
   const Ages ages_{slot_};
   const AppliedFiles applied_{slot_};
-  PathsInOrder hidden_ = hidden_by_rules(slot_);
+  PathsInOrder hidden_;
   PathsInOrder half_done_;
   std::set<off_t> deleted_sizes_;
   mutable std::map<std::string, Directory> directories_;

@@ -19,7 +19,7 @@ class SharedLogin {
   // When the overlay is no longer in use. `has_other_account` is what the agent's other files say.
   void finish(bool may_remove_copy, bool has_other_account, const run::Warn& warn);
 
-  bool has_gone_back() const { return replaced_.has_value(); }
+  bool has_gone_back() const { return has_gone_back_; }
   const Login& rules() const { return std::get<Login>(file_.how); }
 
  private:
@@ -29,11 +29,16 @@ class SharedLogin {
 
   const ShownFile& file_;
   UpperFile copy_;
-  std::optional<std::string> common_;    // what both sides last had
-  std::optional<std::string> replaced_;  // where the host's was kept, once the sandbox's has gone back
+  std::optional<std::string> common_;     // what both sides last had
+  std::optional<std::string> left_over_;  // from before, and the host has none: it may have logged out since
+  std::string kept_;                      // where the host's was put, before the sandbox's went back
+  bool is_kept_for_good_ = false;
+  bool has_gone_back_ = false;
+  bool is_first_ = false;  // the host had none
   bool has_other_account_ = false;
   std::vector<std::string> news_;  // the program may own the terminal, so they wait for its end
   std::string trouble_;            // as of the last exchange
+  bool is_undelivered_ = false;    // the trouble lies in writing the host's
 };
 
 // Whether two JSON texts name different accounts.

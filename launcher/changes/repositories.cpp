@@ -12,6 +12,7 @@
 #include "git/review_files.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
+#include "util/replacement.hpp"
 #include "util/strings.hpp"
 #include "util/times.hpp"
 
@@ -42,11 +43,27 @@ bool points_to_submodule(const Slot& slot, const GitPath& pointer) {
          rest.find("..") == std::string_view::npos && printable(rest) == rest;
 }
 
+// `git worktree add ../wt` has registered it in the project's real repository, and only its files are in the overlay.
+bool points_to_own_repository(const Slot& slot, const GitPath& pointer) {
+  const Change& file = pointer.inside.front();
+  const auto root = git::work_tree_around(slot.project);
+  if (!root || !S_ISREG(file.now.st_mode) || file.kind != Change::Kind::added) return false;
+  const std::string content = Beneath(slot.upper()).content_of(file.path, file.now, PATH_MAX).value_or("");
+  std::string_view name = trim(content);
+  const std::string entries = *root + "/.git/worktrees/";
+  if (!take_prefix(name, "gitdir: " + entries) || !is_plain_word(name) || name.starts_with('.')) return false;
+  const std::string entry = entries + std::string(name);
+  return content == text_of("gitdir: {}\n", entry) && read_regular_file(AT_FDCWD, entry + "/commondir") == "../..\n" &&
+         read_regular_file(AT_FDCWD, entry + "/gitdir") == join_path(slot.target, file.path) + '\n' &&
+         !link_status_of(entry + "/config.worktree");
+}
+
 std::vector<git::Item> items_without_git(const Slot& slot, const GitPath& git) {
   using enum git::Item::Kind;
   if (git.state == State::deleted) return {{left_out, "the deletion of the repository"}};
   if (git.state == State::replaced) return {{left_out, "the replacement of the repository"}};
   if (points_to_submodule(slot, git)) return {{repository, "linked as a submodule"}};
+  if (points_to_own_repository(slot, git)) return {{repository, "linked as a worktree"}};
   return {{left_out, "a link to a repository elsewhere"}};
 }
 
@@ -129,7 +146,8 @@ RepositoryReport review_repository(const Slot& slot, const GitPath& git) {
 
 RepositoryReport carry_repository(const Slot& slot, const GitPath& git) {
   return report_of(slot, git, [&] {
-    if (git.state == State::pointer && points_to_submodule(slot, git)) add_files(slot, git.inside);
+    if (git.state == State::pointer && (points_to_submodule(slot, git) || points_to_own_repository(slot, git)))
+      add_files(slot, git.inside);
     if (git.state != State::directory) return items_without_git(slot, git);
     const RepositoryCopy copy(slot, git);
     git::Review review = git::review(copy.sides());

@@ -21,6 +21,12 @@ bool Sharing::open(const Plan& plan) {
   clock_gettime(CLOCK_REALTIME_COARSE, &start_);
   carry_transcripts(*sandbox_, leases_, Moment::before_run, *warn_);
   settle_own_copies(*policy_, plan, leases_, *warn_);
+  if (const auto shadowed = newly_shadowed_settings(*policy_, *sandbox_, leases_); !shadowed.empty()) {
+    (*warn_)(
+        text_of("the host has changed {}, but the sandbox keeps its own older version; `sbx-launch changes discard {}` "
+                "gives it the host's",
+                some_of(shadowed), shadowed.size() == 1 ? shell_word(shadowed[0]) : "FILE"));
+  }
   logins_.clear();
   std::vector<std::string> views;
   for (const ShownFile& file : sandbox_->shown) {

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "host/glob.hpp"
+#include "host/local.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
@@ -32,6 +34,27 @@ void write_common_hide_rules(const Slot& slot, const std::set<std::string>& rule
 // The inode and its change time, which every edit moves.
 std::string stamp_of(const struct stat& file) {
   return text_of("{} {}.{}", file.st_ino, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+}
+
+// Runs of release 0.1.0 noted only their rules.
+std::set<std::string> hidden_by_rules(const Slot& slot) {
+  std::set<std::string> hidden;
+  std::set<std::string> spared;
+  for (const std::string& entry : common_hide_rules_of(slot)) {
+    const std::string rule = entry.substr(entry.starts_with('!') ? 1 : 0);
+    const size_t split = rule.find('\0');
+    const auto paths = split == std::string::npos
+                           ? std::vector{rule}
+                           : expand_pattern(this_machine(), rule.substr(0, split), rule.substr(split + 1));
+    for (const std::string& path : paths) {
+      for (const std::string& name : {path, resolve_path(path).path}) {
+        if (is_beneath(name, slot.target))
+          (entry.starts_with('!') ? spared : hidden).emplace(relative_to(name, slot.target));
+      }
+    }
+  }
+  for (const std::string& path : spared) hidden.erase(path);
+  return hidden;
 }
 
 }  // namespace
@@ -87,6 +110,7 @@ void add_common_hide_rules(const Slot& slot, std::set<std::string> rules) {
 
 std::set<std::string> unseen_by_any_run(const Slot& slot) {
   const std::string text = read_note(slot, "/unseen");
+  if (text.empty()) return is_fresh(slot) ? std::set<std::string>() : hidden_by_rules(slot);
   const auto paths = split(text, kNul);
   return {paths.begin(), paths.end()};
 }
@@ -94,7 +118,7 @@ std::set<std::string> unseen_by_any_run(const Slot& slot) {
 void note_unseen(const Slot& slot, std::set<std::string> paths) {
   const std::set<std::string> stored = unseen_by_any_run(slot);
   if (!stored.empty() && !is_fresh(slot)) paths.insert(stored.begin(), stored.end());
-  if (paths != stored) replace_file(slot.path + "/unseen", join(paths, kNul));
+  if (paths != stored) replace_file(slot.path + "/unseen", join(paths, kNul).append(kNul));
 }
 
 AppliedFiles::AppliedFiles(const Slot& slot) : slot_(slot) {

@@ -1,7 +1,10 @@
 #include "changes/stranded.hpp"
 
+#include "changes/upper_file.hpp"
 #include "host/local.hpp"
 #include "util/files.hpp"
+#include "util/format.hpp"
+#include "util/times.hpp"
 
 namespace sbx::changes {
 namespace {
@@ -38,6 +41,38 @@ struct StrandedSearch {
 };
 
 }  // namespace
+
+std::vector<std::string> newly_shadowed_settings(const Policy& policy, const SandboxPlan& sandbox,
+                                                 const std::vector<Lease>& leases) {
+  if (policy.home != HomeMode::overlay || policy.follow.empty()) return {};
+  const std::string home = resolve_path(home_directory().value()).path;
+  const std::string& upper = sandbox.layout.enclosing(home).second.upper;
+  if (upper.empty()) return {};
+  std::set<std::string> paths;
+  for (const auto& [name, type] : list_entries(upper).value_or(std::vector<DirectoryEntry>())) {
+    if (S_ISREG(type)) paths.insert(join_path(home, name));
+  }
+  for (const PathEntry& followed : sandbox.followed) paths.insert(followed.path);
+  for (const FollowRule& rule : policy.follow) {
+    if (rule.kind == Followed::git) paths.insert(resolve_path(rule.path).path);
+  }
+  std::vector<std::string> shadowed;
+  for (const std::string& path : paths) {
+    const auto copy = UpperFile::at(path, sandbox.layout, leases);
+    const auto own = copy ? link_status_of(copy->on_disk()) : std::nullopt;
+    const auto hosts = own && S_ISREG(own->st_mode) ? link_status_of(path) : std::nullopt;
+    if (!hosts || !is_later(hosts->st_mtim, own->st_mtim) || sandbox.layout.whiteouts.contains(path) ||
+        sandbox.layout.nodes.contains(path))
+      continue;
+    const std::string note = join_path(copy->lease().slot.shown(), name_for(path) + ".shadowed");
+    const std::string version = text_of("{}.{}", hosts->st_mtim.tv_sec, hosts->st_mtim.tv_nsec);
+    if (read_small_file(note) == version) continue;
+    make_directories(copy->lease().slot.shown(), S_IRWXU);
+    replace_file(note, version);
+    shadowed.push_back(path);
+  }
+  return shadowed;
+}
 
 std::vector<std::string> stranded_directories(const Policy& policy, const Layout& layout, const timespec& start) {
   if (policy.home != HomeMode::overlay || policy.projects.empty()) return {};

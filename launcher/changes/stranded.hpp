@@ -11,4 +11,9 @@ namespace sbx::changes {
 // has. Toolchains, which the policy spares from hiding, belong there.
 std::vector<std::string> stranded_directories(const Policy& policy, const Layout& layout, const timespec& start);
 
+// The other way round: files at the top of the home, or followed from there, that the host has changed after the
+// overlay did. Each such change is named once.
+std::vector<std::string> newly_shadowed_settings(const Policy& policy, const SandboxPlan& sandbox,
+                                                 const std::vector<Lease>& leases);
+
 }  // namespace sbx::changes

@@ -163,8 +163,14 @@ int changes_apply(const Arguments& arguments) {
                 "clean first",
                 some_of(built)));
   const auto keeps_repository = [](const SlotChoice& choice) {
-    return std::any_of(choice.others.begin(), choice.others.end(),
-                       [](const auto& path) { return path.ends_with('/'); });
+    // Tools keep repositories of their own in the home.
+    const auto is_of_what_was_applied = [&](const std::string& path) {
+      const std::string work_tree(parent_of('/' + path.substr(0, path.size() - 1)));
+      return path.ends_with('/') && std::ranges::any_of(choice.chosen.files, [&](const changes::Change& change) {
+               return is_within('/' + change.path, work_tree);
+             });
+    };
+    return std::ranges::any_of(choice.others, is_of_what_was_applied);
   };
   if (std::any_of(choices.begin(), choices.end(), keeps_repository))
     print_note("any commits stay pending, until you apply the whole work tree or its .git");

@@ -63,10 +63,19 @@ class Filtering {
     return audience_.has_variable(value);
   }
 
+  // People paste passwords with slashes in them. What follows the colon is then no port.
+  static std::string_view authority_of(std::string_view url) {
+    const std::string_view authority = url.substr(0, url.find('/'));
+    const size_t colon = authority.find(':');
+    const bool is_cut = colon != std::string_view::npos && authority.find_first_of("@$[") == std::string_view::npos &&
+                        authority.find_first_not_of("0123456789", colon + 1) != std::string_view::npos;
+    return is_cut ? url.substr(0, url.find('/', url.find('@'))) : authority;
+  }
+
   void remove_passwords_from_urls(std::string& text) {
     for (size_t at = 0; (at = text.find("://", at)) != std::string::npos; at += 3) {
       const std::string_view rest = std::string_view(text).substr(at + 3);
-      const std::string_view authority = rest.substr(0, rest.find_first_of("/ \t\n\""));
+      const std::string_view authority = authority_of(rest.substr(0, rest.find_first_of(" \t\n\"")));
       const size_t sign = authority.rfind('@');
       if (sign == std::string_view::npos) continue;
       const std::string_view login = authority.substr(0, sign);
@@ -131,13 +140,13 @@ class Filtering {
       if (is_left_out({keys.data(), count}, piece.keys[count - 1], count == keys.size() ? unquoted(piece.value) : ""))
         return true;
     }
-    if (!piece.is_nested) return false;
-    const std::string value = lower_case(piece.value);
+    if (piece.nested.empty()) return false;
+    const std::string value = lower_case(piece.nested);
     const auto words = split(value, "{}[],=:. \t\n\"'");
     const bool may_hold_secret = std::any_of(
         words.begin(), words.end(), [&](std::string_view word) { return drop_.may_end_in(std::string(word)); });
     if (may_hold_secret || projects_.names(keys))
-      fail("{} holds settings in brackets; give each a line of its own", join(piece.keys, "."));
+      fail("{} has settings nested in it; start a line with each", join(piece.keys, "."));
     return false;
   }
 

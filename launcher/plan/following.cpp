@@ -21,9 +21,9 @@ constexpr off_t kLargestListed = 16 << 10;
 
 constexpr const char* kBesideBin[] = {"lib", "lib64", "libexec", "share", "include", "pyvenv.cfg"};
 constexpr std::string_view kGitIncludes[] = {"include.path", "includeif.*.path"};
-constexpr std::string_view kGitFiles[] = {"core.excludesfile", "core.attributesfile", "core.hookspath",
-                                          "commit.template",   "init.templatedir",    "gpg.ssh.allowedsignersfile",
-                                          "http.*sslcainfo",   "mailmap.file"};
+constexpr std::string_view kGitDirectories[] = {"core.hookspath", "init.templatedir"};
+constexpr std::string_view kGitFiles[] = {"core.excludesfile", "core.attributesfile", "commit.template",
+                                          "http.*sslcainfo",   "mailmap.file",        "gpg.ssh.allowedsignersfile"};
 
 class Follower {
  public:
@@ -80,21 +80,34 @@ class Follower {
 
   void follow_git_settings(const std::string& file) {
     const auto text = listed_.try_emplace(file).second ? machine_.read_small_file(file) : std::nullopt;
-    if (!text || is_hidden_for_good(resolver_.resolve(file).path, rules_)) return;
+    const std::string real_file = text ? resolver_.resolve(file).path : "";
+    if (!text || is_hidden_for_good(real_file, rules_)) return;
     for (const GitSetting& setting : parse_git_config(*text).value_or(std::vector<GitSetting>())) {
       const auto is_it = [&](std::string_view pattern) { return matches(pattern, setting.key); };
-      const bool is_include = std::any_of(std::begin(kGitIncludes), std::end(kGitIncludes), is_it);
-      if (!is_include && std::none_of(std::begin(kGitFiles), std::end(kGitFiles), is_it)) continue;
-      const std::string path = setting.value.starts_with("~/")
-                                   ? machine_.home_directory().value_or("/") + setting.value.substr(1)
-                                   : setting.value;
-      if (!is_include && path.starts_with('/')) bring(path);
-      const std::string included = join_path(parent_of(file), path);
-      const ResolvedPath found = is_include ? resolver_.resolve(included) : ResolvedPath();
-      if (!S_ISREG(found.mode)) continue;
-      bring(included);
-      follow_git_settings(join_path(resolver_.resolve(parent_of(included)).path, base_name(included)));
+      const bool is_include = std::ranges::any_of(kGitIncludes, is_it);
+      const bool is_directory = std::ranges::any_of(kGitDirectories, is_it);
+      if (!is_include && !is_directory && std::ranges::none_of(kGitFiles, is_it)) continue;
+      const std::string written = setting.value.starts_with("~/")
+                                      ? machine_.home_directory().value_or("/") + setting.value.substr(1)
+                                      : setting.value;
+      if (!is_include && !written.starts_with('/')) continue;
+      const std::string path = join_path(parent_of(file), written);
+      const ResolvedPath found = resolver_.resolve(path);
+      if (is_directory ? !found.is_directory() : !S_ISREG(found.mode)) continue;
+      if (!is_shown(found.path) && is_doubtful(real_file, found.path, policy_, rules_, resolver_)) {
+        warn_of_doubt(path, found, "written " + real_file);
+        continue;
+      }
+      bring(path);
+      if (is_include) follow_git_settings(join_path(resolver_.resolve(parent_of(path)).path, base_name(path)));
     }
+  }
+
+  void warn_of_doubt(const std::string& path, const ResolvedPath& found, std::string_view deed) {
+    if (is_off_limits(found.path) || is_hidden_for_good(found.path, rules_)) return;
+    findings_.warnings.push_back(
+        text_of("{} is missing inside, as a sandbox or another user could have {}; --ro {} shows it", path, deed,
+                shell_word(found.path)));
   }
 
   // By the nearest rule, which is the one that decides.
@@ -134,10 +147,9 @@ class Follower {
     if (is_there && std::all_of(found.links.begin(), found.links.end(), shows_link)) return;
     if (is_off_limits(found.path) || is_hidden_for_good(found.path, rules_)) return;
     if (const Symlink* const link = doubtful_link(found, policy_, rules_, resolver_)) {
-      if (is_there || writable_ancestor(rules_.granted, link->path) != nullptr) return;
-      return findings_.warnings.push_back(
-          text_of("{} is missing inside, as a sandbox or another user could have made the link {}; --ro {} shows it",
-                  path, link->path, shell_word(found.path)));
+      if (writable_ancestor(rules_.granted, link->path) != nullptr) return;
+      // Whoever made it, a link to what is in view shows nothing new.
+      if (!is_there) return warn_of_doubt(path, found, "made the link " + link->path);
     }
     rules_.followed_links.insert(rules_.followed_links.end(), found.links.begin(), found.links.end());
     if (is_there || (is_in_home && !found.exists())) return;

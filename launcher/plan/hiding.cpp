@@ -45,9 +45,7 @@ class Search {
   void spare(const std::string& path) { spared_.insert(resolver_.resolve(path).path); }
 
   void spare(const HideRule& rule) {
-    const auto paths =
-        rule.pattern.empty() ? std::vector{rule.path} : expand_pattern(resolver_.machine(), rule.path, rule.pattern);
-    for (const std::string& path : paths) {
+    for (const std::string& path : paths_of(rule)) {
       const ResolvedPath found = resolver_.resolve(path);
       const Symlink* const link = replaceable_link(found, policy_, rules_);
       if (link == nullptr) spared_.insert(found.path);
@@ -61,7 +59,7 @@ class Search {
     yields_ = rule.pattern == "*" && join_path("/", rule.path) == home_;
     const ResolvedPath base = resolver_.resolve(rule.path);
     if (rule.optional && base.is_missing() && base.links.empty() && is_beneath(base.path, closed_)) return;
-    if (has_stand_in_ && rule.origin.is_builtin() && is_granted_by_user(base.path)) return;
+    if (has_stand_in_ && rule.origin.is_builtin() && is_granted_by_user(base.path, rule)) return;
     if (has_stand_in_ && base.error == ELOOP) return hide_link_itself(rule);
     if (base.per_process) fail("{}: {} differs for each process, so it cannot be hidden", rule.origin.label, rule.path);
     if (base.error == EACCES) return hide_closed_ancestor(base.path, rule.origin);
@@ -79,38 +77,54 @@ class Search {
     if (rule.pattern.find('/') == std::string::npos) note_entry_pattern(base.path, rule.pattern, matches);
   }
 
-  // It was written for the project, and the rest of the work tree has come into view.
-  void repeat_in(const std::string& work_tree, HideRule rule) {
+  // The rule, and what it means in the rest of a work tree that has come into view, if it was written for the project.
+  template <typename Action>
+  void wherever_it_holds(const HideRule& rule, Action action) {
+    action(rule);
     if (rule.relative.empty() || rule.relative.find("..") != std::string::npos) return;
-    rule.path = join_path(work_tree, rule.relative);
-    rule.optional = true;
-    const auto holds_grant = [&](const auto& entry) {
-      return entry.second.is_project && is_within(entry.first, rule.path);
-    };
-    if (rule.pattern.empty() && std::ranges::any_of(rules_.granted, holds_grant)) return;
-    rule.spares ? spare(rule) : hide(rule.key(), rule);
+    for (const PathGrant& work_tree : rules_.found) {
+      if (work_tree.modifies() || !work_tree.is_directory()) continue;
+      HideRule repeated = rule;
+      repeated.path = join_path(work_tree.path, rule.relative);
+      repeated.optional = true;
+      const auto holds_grant = [&](const auto& entry) {
+        return entry.second.is_project && is_within(entry.first, repeated.path);
+      };
+      if (!rule.pattern.empty() || std::ranges::none_of(rules_.granted, holds_grant)) action(repeated);
+    }
   }
 
   // To be called when all else is hidden, which takes precedence.
-  void note_shown_file(const std::string& key, const HideRule& rule) {
-    const std::string path = join_path(resolver_.resolve(parent_of(rule.path)).path, base_name(rule.path));
-    if (is_hidden_for_good(path, rules_) || (rule.origin.is_builtin() && is_granted_by_user(path))) return;
-    const std::string original = resolver_.resolve(rule.path).path;
-    rules_.shown.push_back({path, original, key, rule.stand_in, is_hidden_for_good(original, rules_)});
+  void note_shown_files(const std::string& key, const HideRule& rule) {
+    for (const std::string& named : paths_of(rule)) {
+      const std::string path = join_path(resolver_.resolve(parent_of(named)).path, base_name(named));
+      if (is_hidden_for_good(path, rules_) || (rule.origin.is_builtin() && is_granted_by_user(path, rule))) continue;
+      const ResolvedPath original = resolver_.resolve(named);
+      if (!rule.pattern.empty() && (spared_.contains(original.path) || is_granted(original.path))) continue;
+      if (std::ranges::find(rules_.shown, path, &ShownFile::path) != rules_.shown.end()) continue;
+      rules_.shown.push_back(
+          {named, path, original.path, key, rule.stand_in, is_hidden_for_good(original.path, rules_)});
+    }
   }
 
  private:
+  std::vector<std::string> paths_of(const HideRule& rule) const {
+    return rule.pattern.empty() ? std::vector{rule.path} : expand_pattern(resolver_.machine(), rule.path, rule.pattern);
+  }
+
   bool has_grant_within(const std::string& path) const {
     const auto grant = rules_.granted.lower_bound(path);
     return grant != rules_.granted.end() && is_within(grant->first, path);
   }
 
-  // Whoever grants an agent's directory, as in --rw ~/.claude, means the real files.
-  bool is_granted_by_user(std::string_view path) const {
+  // Whoever grants an agent's directory, as in --rw ~/.claude, means the real files. Whoever grants more does not.
+  bool is_granted_by_user(std::string_view path, const HideRule& rule) const {
     const auto grant = has_users_grants_ ? find_enclosing(rules_.granted, path) : rules_.granted.end();
+    const bool is_entry = rule.pattern.empty() || rule.pattern == "*";
     return grant != rules_.granted.end() && grant->second.written && !grant->second.is_project &&
            !grant->second.is_match && !grant->second.origin.is_builtin() &&
-           !is_home_or_above(grant->first, resolver_) && base_name(grant->first).starts_with('.');
+           (grant->first == path || (is_entry && grant->first == parent_of(path))) &&
+           !is_home_or_above(grant->first, resolver_);
   }
 
   void hide_link_itself(const HideRule& rule) {
@@ -220,17 +234,18 @@ void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& 
   for (const bool spares : {true, false}) {
     for (const auto& [key, rule] : policy.hide) {
       if (rule.spares != spares || is_shown(rule)) continue;
-      spares ? search.spare(rule) : search.hide(key, rule);
-      for (const PathGrant& found : rules.found) {
-        if (!found.modifies()) search.repeat_in(found.path, rule);
-      }
+      search.wherever_it_holds(rule, [&, &key = key, &rule = rule](const HideRule& placed) {
+        spares ? search.spare(placed) : search.hide(&placed == &rule ? key : placed.key(), placed);
+      });
     }
   }
   for (const auto& [key, rule] : policy.hide) {
-    if (is_shown(rule)) search.note_shown_file(key, rule);
+    if (is_shown(rule))
+      search.wherever_it_holds(rule, [&, &key = key](const HideRule& placed) { search.note_shown_files(key, placed); });
   }
   for (const auto& [key, rule] : policy.hide) {
-    if (std::holds_alternative<Filter>(rule.stand_in)) search.hide(key, rule);
+    if (std::holds_alternative<Filter>(rule.stand_in))
+      search.wherever_it_holds(rule, [&, &key = key](const HideRule& placed) { search.hide(key, placed); });
   }
   if (rules.hidden.size() > kMaxRules) fail("hide matches more than the limit of {} paths", kMaxRules);
 }
@@ -280,15 +295,23 @@ bool open_up(const std::string& path, const Machine& machine, const std::set<std
 }
 
 void hide_what_hidden_directories_link_to(Resolver& resolver, PathRules& rules) {
+  // Enough for those that hold keys. A browser's has thousands.
+  constexpr size_t kMostListed = 12;
   std::vector<HiddenPath> targets;
   for (const auto& [path, hidden] : rules.hidden) {
     if (hidden.is_match || hidden.has_stand_in || !hidden.is_directory()) continue;
-    for (const auto& [name, type] : resolver.machine().list_entries(path).value_or(std::vector<DirectoryEntry>())) {
-      const ResolvedPath target = S_ISLNK(type) ? resolver.resolve(join_path(path, name)) : ResolvedPath();
-      const auto is_around = [&](const PathEntry& followed) { return is_beneath(target.path, followed.path); };
-      if (S_ISREG(target.mode) && !has_written_rule(rules, target.path) &&
-          std::ranges::any_of(rules.followed, is_around))
-        targets.push_back({{target.path, target.mode}, hidden.origin, hidden.rule});
+    std::vector<std::string> directories{path};
+    for (size_t index = 0; index < std::min(directories.size(), kMostListed); ++index) {
+      const std::string directory = directories[index];
+      for (const auto& [name, type] :
+           resolver.machine().list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
+        if (S_ISDIR(type)) directories.push_back(join_path(directory, name));
+        const ResolvedPath target = S_ISLNK(type) ? resolver.resolve(join_path(directory, name)) : ResolvedPath();
+        const auto is_around = [&](const PathEntry& followed) { return is_beneath(target.path, followed.path); };
+        if ((S_ISREG(target.mode) || target.is_directory()) && !has_written_rule(rules, target.path) &&
+            std::ranges::any_of(rules.followed, is_around))
+          targets.push_back({{target.path, target.mode}, hidden.origin, hidden.rule});
+      }
     }
   }
   for (const HiddenPath& target : targets) add_hidden(target, rules);

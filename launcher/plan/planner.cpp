@@ -10,6 +10,7 @@
 #include "plan/confinement.hpp"
 #include "plan/credentials.hpp"
 #include "plan/following.hpp"
+#include "plan/git_identity.hpp"
 #include "plan/hiding.hpp"
 #include "plan/invocation.hpp"
 #include "plan/network.hpp"
@@ -129,6 +130,12 @@ class Planner {
   void find_what_runs() {
     process_.invocation = invocation_for(policy_, target_, process_.directory, machine_);
     const Environment& environment = process_.invocation.environment;
+    if (const auto names = policy_.env.kept_in_vain(target_.environment); !names.empty()) {
+      findings_.warnings.push_back(
+          text_of("the program does not get {}: a pattern to keep does not beat one to unset; name it in full, as in "
+                  "--keep-env {}",
+                  some_of(names), names[0]));
+    }
     follow_pointers(policy_, target_.command.empty() ? nullptr : &environment, !host_.no_namespaces, resolver_, rules_,
                     findings_);
     const auto search_path = environment.get("PATH") ? environment.get("PATH") : target_.environment.get("PATH");

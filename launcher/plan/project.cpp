@@ -24,7 +24,10 @@ class Project {
     guard_links(git);
     if (git.is_missing() && git.links.empty() && policy_.find_repository) return find_repository();
     if (!git.exists() || !is_beneath(git.path, project_)) return;
-    if (git.is_directory()) return guard_repository(git.path, project_);
+    if (git.is_directory()) {
+      guard_repository(git.path, project_);
+      return keep_other_worktrees(git.path);
+    }
     guard(git.path, project_);
     if (const auto repository = repository_of_worktree(git.path)) {
       rules_.granted.insert_or_assign(repository->path, grant_of(*repository, kReadWriteCreate));
@@ -70,6 +73,22 @@ class Project {
     return target.exists() ? std::optional(std::move(target)) : std::nullopt;
   }
 
+  // Git prunes a worktree whose .git file it cannot see, and its index and HEAD with it. So that one file is shown.
+  void keep_other_worktrees(const std::string& repository) {
+    const std::string entries = repository + "/worktrees";
+    for (const auto& [name, type] : machine_.list_entries(entries).value_or(std::vector<DirectoryEntry>())) {
+      const std::string entry = join_path(entries, name);
+      const auto git_file = pointer_in(entry + "/gitdir", "");
+      if (!git_file || !S_ISREG(git_file->mode) || base_name(git_file->path) != ".git" ||
+          is_within(git_file->path, project_))
+        continue;
+      const auto back = pointer_in(git_file->path, "gitdir: ");
+      if (!back || back->path != entry) continue;
+      for (const char* file : {"/commondir", "/config.worktree"}) guard(entry + file, repository);
+      if (policy_.private_root) rules_.found.push_back(grant_of({git_file->path, git_file->mode}, kRead));
+    }
+  }
+
   // It is guarded too.
   std::optional<ResolvedPath> repository_of_worktree(const std::string& git_file) {
     const auto entry = pointer_in(git_file, "gitdir: ");
@@ -83,6 +102,7 @@ class Project {
     for (const char* name : {"/commondir", "/gitdir", "/config.worktree"}) guard(entry->path + name, repository.path);
     for (const std::string& submodule : submodules_of(machine_, entry->path))
       guard_repository(submodule, repository.path);
+    keep_other_worktrees(repository.path);
     if (base_name(repository.path) == ".git") rules_.work_trees.emplace_back(parent_of(repository.path));
     return repository;
   }
@@ -117,6 +137,7 @@ class Project {
     if (git.is_directory()) {
       if (!machine_.status_of(git.path + "/HEAD") || is_within(project_, git.path)) return;
       guard_repository(git.path, git.path);
+      keep_other_worktrees(git.path);
       add_found(git);
     } else if (const auto repository = repository_of_worktree(git.path)) {
       add_found(*repository);
@@ -152,12 +173,19 @@ class Project {
   std::string project_;
 };
 
-// A submodule's name may have slashes in it.
-void add_git_directories(const Machine& machine, const std::string& directory, std::vector<std::string>& found) {
+// A submodule's name may have slashes in it, and a sandbox may have made a directory on the way look like a repository.
+void add_git_directories(const Machine& machine, const std::string& directory, bool is_in_repository,
+                         std::vector<std::string>& found) {
+  constexpr std::string_view kGitsOwn[] = {"objects", "refs", "logs", "modules", "worktrees", "lfs", "rr-cache"};
   for (const auto& [name, type] : machine.list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
-    const std::string path = join_path(directory, name);
     if (!S_ISDIR(type)) continue;
-    machine.link_status_of(path + "/HEAD") ? found.push_back(path) : add_git_directories(machine, path, found);
+    const std::string path = join_path(directory, name);
+    const bool is_gits = is_in_repository && std::ranges::find(kGitsOwn, name) != std::end(kGitsOwn);
+    const auto config = machine.link_status_of(path + "/config");
+    const bool is_repository =
+        (config && !S_ISDIR(config->st_mode)) || (!is_gits && machine.link_status_of(path + "/HEAD"));
+    if (is_repository) found.push_back(path);
+    if (is_repository || !is_gits) add_git_directories(machine, path, is_repository, found);
   }
 }
 
@@ -171,26 +199,6 @@ bool is_overlaid(const std::string& path, const Policy& policy, Resolver& resolv
 bool is_home_or_above(const std::string& path, Resolver& resolver) {
   const auto home = resolver.machine().home_directory();
   return path == "/" || (home && is_within(resolver.resolve(*home).path, path));
-}
-
-void lend_git_identity(Resolver& resolver, PathRules& rules, Layout& layout, Environment& environment) {
-  constexpr const char* kVariable = "GIT_CONFIG_SYSTEM";
-  constexpr const char* kSettings = "/.sbx/gitconfig";
-  std::string identity;
-  for (const char* name : {".config/git/config", ".gitconfig"}) {
-    const std::string file = resolver.resolve(join_path(resolver.machine().home_directory().value_or("/"), name)).path;
-    if (is_hidden_for_good(file, rules)) continue;
-    const auto settings = parse_git_config(resolver.machine().read_small_file(file).value_or(""));
-    for (const GitSetting& setting : settings.value_or(std::vector<GitSetting>())) {
-      if (setting.key == "user.name" || setting.key == "user.email")
-        identity = with_git_setting(identity, setting.key, {setting.value});
-    }
-  }
-  if (identity.empty() || environment.get(kVariable)) return;
-  layout.nodes.try_emplace(kSettings,
-                           mount_step::Node{S_IFREG | 0444, identity + "[include]\npath = /etc/gitconfig\n"});
-  rules.views.push_back({{kSettings}, kRead, Grantor::view, false, false, {"project"}});
-  environment.set(kVariable, kSettings);
 }
 
 void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rules) {
@@ -236,7 +244,7 @@ void add_found_repositories(const Policy& policy, Resolver& resolver, PathRules&
 std::vector<std::string> submodules_of(const Machine& machine, const std::string& repository) {
   std::vector<std::string> found;
   const auto modules = machine.link_status_of(repository + "/modules");
-  if (modules && S_ISDIR(modules->st_mode)) add_git_directories(machine, repository + "/modules", found);
+  if (modules && S_ISDIR(modules->st_mode)) add_git_directories(machine, repository + "/modules", false, found);
   return found;
 }
 

@@ -15,9 +15,6 @@ void add_found_repositories(const Policy& policy, Resolver& resolver, PathRules&
 // To be called once all other rules and the hidden paths are known, which take precedence.
 void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rules);
 
-// Without the user's home, git would not know whose commits it makes. This hands it the name and the address alone.
-void lend_git_identity(Resolver& resolver, PathRules& rules, Layout& layout, Environment& environment);
-
 // The git directories of its own submodules, found through no link.
 std::vector<std::string> submodules_of(const Machine& machine, const std::string& repository);
 

@@ -31,6 +31,7 @@ inline constexpr size_t kLargestShownFile = size_t{16} << 20;
 
 // A hidden file that the sandbox gets a copy of: a filtered one, or a login.
 struct ShownFile {
+  std::string named;     // as the rule has it, links and all
   std::string path;      // where the copy lies
   std::string original;  // differs if that is a link
   std::string rule;      // its key in the policy
@@ -110,7 +111,7 @@ struct SandboxPlan {
   std::vector<std::string> git_redirections;   // files that should not appear during the run
   std::vector<std::string> repositories;       // git directories, in which new submodules are looked at afterwards
   std::vector<PrivateGitConfig> git_configs;
-  std::vector<PathPattern> transcripts;
+  std::vector<TranscriptRule> transcripts;
 };
 
 }  // namespace sbx

@@ -36,7 +36,8 @@ std::string_view without_comment(std::string_view line) {
 std::string_view without_ini_comment(std::string_view line) {
   const std::string_view value = trim(line.substr(line.find('=') + 1));
   if (trim(line).find_first_of("#;") == 0) return {};
-  if (value != unquoted(value)) return line;
+  const std::string_view inner = unquoted(value);
+  if (value != inner && inner.find(value[0]) == kNowhere) return line;
   return line.substr(0, std::min({line.find(" #"), line.find(" ;"), line.find("\t#"), line.find("\t;")}));
 }
 
@@ -74,7 +75,8 @@ class SettingsSplitter {
 
   void add(KeyPath keys, std::string_view text, std::string_view value = {}, bool is_nested = false) {
     keys.insert(keys.begin(), section_.begin(), section_.end());
-    pieces_.push_back({std::move(keys), std::string(text) + '\n', std::string(trim(value)), is_nested});
+    pieces_.push_back(
+        {std::move(keys), std::string(text) + '\n', std::string(trim(value)), std::string(is_nested ? value : "")});
   }
 
   void add_ini(std::string_view line) {
@@ -87,6 +89,8 @@ class SettingsSplitter {
     const bool is_indented = content.data() != line.data();
     if (is_indented && !pieces_.empty() && (sign == kNowhere || content.starts_with("http"))) {
       pieces_.back().text.append(line).append(1, '\n');
+      // To npm it is a setting of its own.
+      if (sign != kNowhere) pieces_.back().nested.append(content.substr(0, sign + 1));
       return;
     }
     const std::string_view key = unquoted(trim(content.substr(0, sign)));
@@ -144,8 +148,28 @@ class SettingsSplitter {
       depth += depth_of(more);
       text.append(1, '\n').append(more);
     }
-    const std::string_view value = std::string_view(text).substr(sign + 1);
-    add(dotted_keys(line.substr(0, sign)), text, value, find_unquoted(value, "{") != kNowhere);
+    add_assignment(text);
+  }
+
+  // An inline table means the same as a dotted key for each of its members, and those can be told apart.
+  void add_assignment(std::string_view text) {
+    constexpr size_t kMostKeys = 32;
+    const size_t sign = find_unquoted(text, "=");
+    if (sign == kNowhere) fail("expected KEY = VALUE");
+    const std::string_view value = trim(text.substr(sign + 1));
+    const KeyPath keys = dotted_keys(text.substr(0, sign));
+    std::string_view members =
+        value.starts_with('{') && value.ends_with('}') ? trim(value.substr(1, value.size() - 2)) : "";
+    if (members.empty() || keys.size() > kMostKeys)
+      return add(keys, text, value, find_unquoted(value, "{") != kNowhere);
+    while (!members.empty()) {
+      size_t end = 0;
+      for (int depth = 0;
+           (end = find_unquoted(members, ",[]{}", end)) != kNowhere && (depth > 0 || members[end] != ','); ++end)
+        depth += depth_of(members.substr(end, 1));
+      add_assignment(text_of("{}.{}", trim(text.substr(0, sign)), trim(members.substr(0, end))));
+      members = end == kNowhere ? "" : trim(members.substr(end + 1));
+    }
   }
 
   void add_yaml(std::string_view line) {

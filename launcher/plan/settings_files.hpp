@@ -13,9 +13,9 @@ using KeyPath = std::vector<std::string>;
 
 struct SettingsPiece {
   KeyPath keys;
-  std::string text;        // whole lines, without comments
-  std::string value;       // empty for a header
-  bool is_nested = false;  // the value holds settings of its own, which are not told apart
+  std::string text;    // whole lines, without comments
+  std::string value;   // empty for a header
+  std::string nested;  // the part that may hold settings of its own, which are not told apart
 };
 
 // For the formats made of lines. Each reader knows what people write in such files, and throws, naming the line, for

@@ -31,11 +31,11 @@ class StandIns {
   void plan(SandboxPlan& sandbox) {
     sandbox.projects = projects_;
     sandbox.work_trees = rules_.work_trees;
-    for (const PathPattern& rule : policy_.transcripts) {
+    for (const TranscriptRule& rule : policy_.transcripts) {
       const ResolvedPath base = resolver_.resolve(rule.path);
       if (is_in_kept_overlay(base.path, rule, sandbox.layout) && !is_hidden_by_plain_rule(base.path) &&
           doubtful_link(base, policy_, rules_, resolver_) == nullptr)
-        sandbox.transcripts.push_back({{base.path}, rule.pattern});
+        sandbox.transcripts.push_back({{{base.path}, rule.pattern}, rule.refuse});
     }
     for (ShownFile& file : rules_.shown) {
       const HideRule& rule = policy_.hide.at(file.rule);
@@ -93,7 +93,7 @@ class StandIns {
 
   // False if the sandbox must have nothing to do with the original.
   bool read(ShownFile& file, const HideRule& rule) {
-    const ResolvedPath found = resolver_.resolve(rule.path);
+    const ResolvedPath found = resolver_.resolve(file.named);
     if (const Symlink* const link = doubtful_link(found, policy_, rules_, resolver_))
       return hide_because(file, text_of("a sandbox or another user could have made the link {}", link->path));
     if (found.is_missing()) return true;

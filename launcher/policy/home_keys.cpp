@@ -18,12 +18,14 @@ constexpr Choice<FileFormat, 4> kFileFormats{"format", {"ini", "json", "toml", "
 constexpr Choice<Shared, 3> kShared{"way to share", {"none", "login", "transcripts"}};
 
 // These keys speak of what a user may or may not have, so every path in them is optional.
-std::optional<PathPattern> read_pattern(Reader& reader, std::string_view text) {
+std::optional<HideRule> read_pattern(Reader& reader, std::string_view text) {
   if (text.ends_with('?')) text.remove_suffix(1);
   auto [start, pattern] = split_pattern(text);
   const auto path = reader.expander().expand(start, true);
   if (!path) return std::nullopt;
-  return PathPattern{{reader.expander().make_absolute(*path), true, reader.origin()}, std::move(pattern)};
+  return HideRule{{{reader.expander().make_absolute(*path), true, reader.origin()}, std::move(pattern)},
+                  false,
+                  path->starts_with('/') ? "" : *path};
 }
 
 std::string text_of_pattern(const PathPattern& rule) { return with_mark(pattern_text(rule.path, rule.pattern), false); }
@@ -31,12 +33,12 @@ std::string text_of_pattern(const PathPattern& rule) { return with_mark(pattern_
 void add_stand_in(Reader& reader, std::string_view text, const StandIn& stand_in, Policy& policy) {
   auto rule = read_pattern(reader, text);
   if (!rule) return;
-  if (!std::holds_alternative<Unshared>(stand_in) && !rule->pattern.empty())
-    fail("{} has to name one file, not a pattern", in_quotes(text));
-  policy.add_hide({*rule, false, {}, stand_in});
+  const bool is_login = std::holds_alternative<Login>(stand_in);
+  if (is_login && !rule->pattern.empty()) fail("{} has to name one file, not a pattern", in_quotes(text));
+  policy.add_hide({*rule, false, is_login ? "" : rule->relative, stand_in});
   if (const auto earlier = reader.expander().left_behind(split_pattern(text).first)) {
     rule->path = *earlier;
-    policy.add_hide({*rule, false, {}, std::holds_alternative<Login>(stand_in) ? Unshared() : stand_in});
+    policy.add_hide({*rule, false, {}, is_login ? Unshared() : stand_in});
   }
   limit_rules(policy.hide.size());
 }
@@ -78,7 +80,7 @@ void read_follow(Reader& reader, const Value& value, Policy& policy) {
         policy.follow.push_back({{{text, true, reader.origin()}}, kind});
       } else if (auto rule = read_pattern(reader, text)) {
         if (kind != Followed::links && !rule->pattern.empty()) fail("only \"links\" takes patterns");
-        policy.follow.push_back({std::move(*rule), kind});
+        policy.follow.push_back({*rule, kind});
       }
       limit_rules(policy.follow.size());
     }
@@ -141,13 +143,14 @@ void read_share(Reader& reader, const Value& value, Policy& policy) {
                    Login{strings_at(reader, member, "account"), strings_at(reader, member, "refuse")}, policy);
       continue;
     }
-    if (member.children.size() > 1) fail("only a login has \"account\" and \"refuse\"");
+    if (has_details && member.find("account") != nullptr) fail("only a login has \"account\"");
+    if (how == Shared::none && member.children.size() > 1) fail("what is not shared has no \"refuse\"");
     const auto rule = read_pattern(reader, member.key);
     std::erase_if(policy.transcripts, [&](const PathPattern& earlier) {
       return rule && earlier.path == rule->path && earlier.pattern == rule->pattern;
     });
     if (how == Shared::none) add_stand_in(reader, member.key, Unshared(), policy);
-    if (how == Shared::transcripts && rule) policy.transcripts.push_back(*rule);
+    if (how == Shared::transcripts && rule) policy.transcripts.push_back({*rule, strings_at(reader, member, "refuse")});
     limit_rules(policy.transcripts.size());
   }
 }
@@ -164,8 +167,11 @@ Value write_share(const Policy& policy) {
                                            .add("refuse", unless_empty(Value::strings(login->refuse)));
     }
   }
-  for (const PathPattern& rule : policy.transcripts)
-    by_path.try_emplace(text_of_pattern(rule), Value::string(kShared.name(Shared::transcripts)));
+  for (const TranscriptRule& rule : policy.transcripts) {
+    by_path.try_emplace(text_of_pattern(rule), Value::object()
+                                                   .add("as", Value::string(kShared.name(Shared::transcripts)))
+                                                   .add("refuse", unless_empty(Value::strings(rule.refuse))));
+  }
   Value files = Value::object();
   for (auto& [path, how] : by_path) files.add(path, std::move(how));
   return unless_empty(std::move(files));

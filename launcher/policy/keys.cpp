@@ -144,7 +144,13 @@ void read_env(Reader& reader, const Value& value, Policy& policy) {
   };
   if (const Value* clear = value.find("clear")) policy.env.clear = reader.boolean(*clear);
   const std::vector<std::string> kept = patterns("keep");
-  const std::vector<std::string> removed = patterns("unset");
+  std::vector<std::string> removed = patterns("unset");
+  if (reader.origin().is_builtin()) {
+    std::erase_if(removed, [&](const std::string& name) {
+      return policy.env.kept_by_profiles.contains(name) && policy.env.keep.contains(name);
+    });
+    policy.env.kept_by_profiles.insert(kept.begin(), kept.end());
+  }
   limit_rules(policy.env.keep.size() + policy.env.unset.size() + kept.size() + removed.size());
   policy.env.add_patterns(kept, removed);
   if (const Value* set = value.find("set")) {

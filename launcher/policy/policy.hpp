@@ -58,6 +58,10 @@ struct FollowRule : PathPattern {
   Followed kind = Followed::links;
 };
 
+struct TranscriptRule : PathPattern {
+  std::vector<std::string> refuse;  // a line with one of these JSON strings stays on its side
+};
+
 enum class GitConfig : uint8_t { read_only, private_copy };
 
 enum class Retention : uint8_t { keep, discard };
@@ -89,7 +93,7 @@ struct Policy {
   bool insists_on_git_config = false;    // a built-in profile makes do with a read-only one
   std::map<std::string, HideRule> hide;  // by path and pattern; with the rules of `filter` and `share` that hide a file
   std::vector<FollowRule> follow;
-  std::vector<PathPattern> transcripts;
+  std::vector<TranscriptRule> transcripts;
 
   bool readonly_root = false;
   bool private_root = false;
@@ -153,8 +157,14 @@ struct Policy {
     (paths ? *paths : paths.emplace()).push_back(std::move(rule));
   }
 
+  // Likewise, except that no built-in profile shows what the user has hidden.
   void add_hide(HideRule rule) {
     std::string key = rule.key();
+    const auto earlier = rule.origin.is_builtin() && !rule.spares ? hide.find(key) : hide.end();
+    if (earlier != hide.end() && !earlier->second.origin.is_builtin() && !earlier->second.spares) {
+      earlier->second.optional = earlier->second.optional || rule.optional;
+      return;
+    }
     hide.insert_or_assign(std::move(key), std::move(rule));
   }
 };

@@ -18,6 +18,14 @@ bool any_matches(const std::set<std::string>& patterns, std::string_view name) {
                      [&](const std::string& pattern) { return matches(pattern, name); });
 }
 
+bool is_unset(const VariableRules& rules, std::string_view name) {
+  return std::ranges::any_of(rules.unset, [&](const std::string& pattern) {
+    return matches(pattern, name) && std::ranges::none_of(rules.keep, [&](const std::string& kept) {
+             return kept != pattern && matches(kept, name) && matches(pattern, kept);
+           });
+  });
+}
+
 }  // namespace
 
 void VariableRules::add_patterns(const std::vector<std::string>& kept, const std::vector<std::string>& removed) {
@@ -42,15 +50,20 @@ void VariableRules::assign(const std::string& name, const std::string& value) {
 
 void VariableRules::apply_to(Environment& environment) const {
   if (empty()) return;
-  environment.unset_if([this](std::string_view name) {
-    const auto removes = [&](const std::string& pattern) {
-      return matches(pattern, name) && std::none_of(keep.begin(), keep.end(), [&](const std::string& kept) {
-               return kept != pattern && matches(kept, name) && matches(pattern, kept);
-             });
-    };
-    return std::any_of(unset.begin(), unset.end(), removes) || (clear && !any_matches(keep, name));
-  });
+  environment.unset_if(
+      [this](std::string_view name) { return is_unset(*this, name) || (clear && !any_matches(keep, name)); });
   for (const auto& [name, value] : set) environment.set(name, value);
+}
+
+std::vector<std::string> VariableRules::kept_in_vain(const Environment& environment) const {
+  std::vector<std::string> names;
+  if (clear || keep.empty()) return names;
+  for (const std::string_view entry : environment.entries()) {
+    const std::string name(entry.substr(0, entry.find('=')));
+    if (any_matches(keep, name) && is_unset(*this, name) && !unset.contains(name) && !set.contains(name))
+      names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace sbx

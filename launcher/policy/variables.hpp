@@ -16,6 +16,7 @@ struct VariableRules {
   std::set<std::string> keep;
   std::set<std::string> unset;
   std::map<std::string, std::string> set;
+  std::set<std::string> kept_by_profiles;  // an add-on's hold, whether it comes before the others or after
 
   // Each of these patterns first withdraws the earlier rules that it contradicts.
   void add_patterns(const std::vector<std::string>& kept, const std::vector<std::string>& removed);
@@ -23,6 +24,9 @@ struct VariableRules {
 
   // `unset` beats `keep`, unless that is narrower.
   void apply_to(Environment& environment) const;
+
+  // The names that apply_to() would take away although a pattern in `keep` is there only for their sake.
+  std::vector<std::string> kept_in_vain(const Environment& environment) const;
 
   bool empty() const { return !clear && keep.empty() && unset.empty() && set.empty(); }
 };

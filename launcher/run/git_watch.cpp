@@ -98,7 +98,7 @@ void GitWatch::carry_out(size_t index) {
   if (!hosts || !parse_git_config(*hosts)) fail("the host's cannot be read");
   const CarriedSettings carried = carry_settings(before, *after, *hosts);
   if (!carried.left_out.empty()) {
-    warn_(text_of("these git settings held only inside, and {} does not get them: {}", original,
+    warn_(text_of("the changes to these git settings held only inside, and {} does not get them: {}", original,
                   some_of(carried.left_out, kMostNamed)));
   }
   if (carried.text != hosts) replacement->commit(carried.text);

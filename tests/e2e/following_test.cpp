@@ -60,8 +60,41 @@ TEST_F(Following, AProgramOnThePathBringsItsInstallation) {
   write("../home/tools/x/bin/tool", "#!/bin/sh\ncat \"${0%/*}/../lib/data\"\n", 0755);
   write("../home/tools/x/lib/data", "data\n");
   write("../home/tools/x/diary", kSecret);
-  ASSERT_WORKS("mkdir ../run; ln -s ~/tools/x ../run/now");
-  EXPECT_PRINTS("PATH=$TOP/run/now/bin:$PATH $SBX sh -c 'tool; ls ~/tools/x'", "data\nbin\nlib");
+  ASSERT_WORKS("ln -s x ~/tools/now; cp -r ~/tools/x ~/.x; mkdir ../run; ln -s ~/.x ../run/now");
+  EXPECT_PRINTS("PATH=~/tools/now/bin:$PATH $SBX sh -c 'tool; ls ~/tools/x'", "data\nbin\nlib");
+  EXPECT_PRINTS("PATH=$TOP/run/now/bin:$PATH $SBX tool", "data");
+}
+
+TEST_F(Following, AProjectNeedsNoRepositoryForItsLinksToBeDoubted) {
+  ASSERT_WORKS("mkdir -p ~/other/bin; cd ~/other; sbx --profile untrusted ln -s ~/dotfiles share");
+  EXPECT_WARNS("PATH=$PATH:~/other/bin $SBX sh -c 'cat ~/dotfiles/diary; true'", "", "other/share", "--ro");
+}
+
+TEST_F(Following, GitsSettingsBringOnlyWhatNoSandboxCouldHaveChosen) {
+  write("../home/.gitconfig", "[commit]\ntemplate = ~/dotfiles/rc\n[mailmap]\nfile = ~/dotfiles\n");
+  EXPECT_PRINTS("$SBX sh -c 'cat ~/dotfiles/*'", "settings");
+  ASSERT_WORKS("mv ~/.gitconfig config; ln -s $PWD/config ~/.gitconfig");
+  EXPECT_WARNS("$SBX sh -c 'cat ~/dotfiles/*; true'", "", "could have written", "--ro");
+}
+
+TEST_F(Following, ACredentialThatIsLinkedFromDeepInsideStaysHidden) {
+  write("../home/dotfiles/keys/k", kSecret);
+  ASSERT_WORKS(
+      "mkdir -p ~/.ssh/keys ~/.gnupg; ln -s ~/dotfiles/diary ~/.ssh/keys; ln -s ~/dotfiles/keys ~/.gnupg; ln -s "
+      "dotfiles ~/.all");
+  EXPECT_PRINTS("$SBX sh -c 'cat ~/.all/diary ~/.all/keys/k ~/.all/rc'; true", "settings");
+}
+
+TEST_F(Following, AnEditToALinksTargetCanBeApplied) {
+  ASSERT_WORKS("ln -s dotfiles/rc ~/.rc; $SBX sh -c 'echo more >>~/.rc'");
+  EXPECT_PRINTS("sbx changes apply ~/dotfiles; cat ~/.rc", "settings\nmore");
+}
+
+TEST_F(Following, TheHostsChangeToAFileThatWasEditedInsideIsNamedOnce) {
+  ASSERT_WORKS("ln -s dotfiles/rc ~/.rc; touch ~/.plain; $SBX sh -c 'echo inside | tee ~/.rc ~/.plain'; sleep 0.02");
+  EXPECT_WARNS("echo host | tee ~/.rc >~/.plain; $SBX cat ~/.rc", "inside", "dotfiles/rc", ".plain", "changes discard");
+  EXPECT_EQ(sh("$SBX true").err, "");
+  EXPECT_PRINTS("sbx changes discard ~/dotfiles/rc; $SBX cat ~/.rc", "host");
 }
 
 TEST_F(Following, AUsersOwnPolicyCanFollowWithoutAnyView) {
@@ -92,8 +125,10 @@ TEST_F(Following, SshGetsTheAgentAndThePublicFiles) {
   write("../home/.ssh/id", kSecret);
   ASSERT_WORKS("ln -s id ~/.ssh/link.pub");
   EXPECT_DIFFER("--profile claude --profile ssh", "--profile claude", "unix $SSH_AUTH_SOCK", "ENOENT");
-  EXPECT_PRINTS("$SBX --profile ssh sh -c 'ls ~/.ssh; cat ~/.ssh/*; [ -S $SSH_AUTH_SOCK ]'",
-                "config\nid.pub\nknown_hosts");
+  for (const char* profiles : {"claude --profile ssh", "ssh --profile claude"}) {
+    EXPECT_PRINTS(text_of(R"(sbx --profile {} sh -c 'ls ~/.ssh; cat ~/.ssh/*; [ -S "$SSH_AUTH_SOCK" ]')", profiles),
+                  "config\nid.pub\nknown_hosts");
+  }
 }
 
 TEST_F(Following, GpuGetsTheRenderNodesButNotTheScreen) {
@@ -107,10 +142,10 @@ TEST_F(Following, GpuGetsTheRenderNodesButNotTheScreen) {
 }
 
 TEST_F(Following, AKeptPatternWinsWhereItIsTheNarrowerOne) {
-  EXPECT_PRINTS(
+  EXPECT_WARNS(
       "A_API_KEY=1 A_KEY=2 B_TOKEN=3 $SBX --keep-env '*_API_KEY' --keep-env 'B_*' sh -c 'echo "
       "$A_API_KEY$A_KEY$B_TOKEN'",
-      "1");
+      "1", "--keep-env B_TOKEN");
   EXPECT_PRINTS(
       "AWS_BEARER_TOKEN_BEDROCK=1 ANTHROPIC_FOUNDRY_API_KEY=2 $SBX sh -c "
       "'echo $AWS_BEARER_TOKEN_BEDROCK$ANTHROPIC_FOUNDRY_API_KEY'",

@@ -22,6 +22,43 @@ TEST_F(AgentsGit, RelativeHideRulesCoverTheWholeWorkTree) {
   EXPECT_PRINTS("cd src; $SBX --hide './**/.env' sh -c 'cat .env ../.env ../other/.env; cat ../note'", "a note");
 }
 
+TEST_F(AgentsGit, RelativeFiltersCoverTheWholeWorkTree) {
+  for (const char* name : {".env", "src/.env", "other/.env"}) write(name, text_of("A=1\nKEY={}\n", kSecret));
+  for (const auto& [pattern, files] : {std::pair{".env", ".env ../.env"}, {"./**/.env", "../other/.env .env"}}) {
+    write("../p.json",
+          text_of(R"({{"extends": "claude", "filter": {{"{}": {{"format": "ini", "drop": "key"}}}}}})", pattern));
+    EXPECT_PRINTS(text_of("cd src; sbx --policy ../../p.json cat {}", files), "A=1\nA=1");
+  }
+}
+
+TEST_F(AgentsGit, OtherWorktreesAreNeitherPrunedNorShownNorRedirected) {
+  on_host("git worktree add -q ~/one; git worktree add -q ../two");
+  for (const char* start : {"$SBX", "cd src; $SBX", "cd ~/one; $SBX", "sbx --profile untrusted"})
+    EXPECT_PRINTS(text_of("{} sh -c 'git worktree prune; git gc -q; ls $TOP/two'; git worktree list | wc -l", start),
+                  "3");
+  EXPECT_DENIED("$SBX probe write .git/worktrees/one/commondir", "EROFS");
+  EXPECT_ENDS("echo $KEY >.git/worktrees/one/gitdir; $SBX cat $KEY", 1, "");
+}
+
+TEST_F(AgentsGit, AWorktreeThatWasMadeInsideIsOneAfterApply) {
+  on_host("git clone -q . ~/p");
+  EXPECT_PRINTS("cd ~/p; $SBX git worktree add -q ../wt; sbx changes apply ~/wt; git -C ~/wt status -sb", "## wt");
+  EXPECT_WARNS(
+      "cd ~/p; $SBX sh -c 'git worktree add -q ../bad; echo ../../../x >.git/worktrees/bad/commondir'; "
+      "sbx changes apply ~/bad; ls -A ~/bad | grep -cx .git; true",
+      "0", "a repository elsewhere");
+}
+
+TEST_F(AgentsGit, AnEmptyHomeGetsTheAddressThatGoesWithTheDirectory) {
+  write("../home/.gitconfig",
+        "[user]\nemail = me\nsigningkey = k\n[gpg]\nformat = ssh\n[includeIf \"gitdir:~/job/\"]\npath = .job\n");
+  write("../home/.job", "[user]\nemail = job\n[alias]\na = b\n");
+  const std::string asking = " git config --system --includes --get-regexp '^(user|alias)'";
+  EXPECT_PRINTS("sbx --profile untrusted" + asking, "user.email me");
+  EXPECT_PRINTS("git init -q ~/job/p; cd ~/job/p; sbx --profile untrusted --env SSH_AUTH_SOCK=/none" + asking,
+                "user.email me\nuser.signingkey k\nuser.email job");
+}
+
 TEST_F(AgentsGit, ARepositoryAtTheHomeIsNotFound) {
   write("../home/diary", kSecret);
   EXPECT_ENDS("git init -q ~; mkdir ~/p; cd ~/p; $SBX cat ../diary", 1, "");
@@ -38,6 +75,13 @@ TEST_F(AgentsGit, ASubmoduleIsFoundAndGuarded) {
   EXPECT_DENIED("$SBX probe create .git/modules/s/hooks/h; cd s; $SBX probe create ../.git/modules/s/hooks/h",
                 "EROFS\nEROFS");
   EXPECT_WARNS("$SBX git -C s config core.fsmonitor ./x; git -C s config core.fsmonitor; true", "", "core.fsmonitor");
+}
+
+TEST_F(AgentsGit, ADirectoryThatPosesAsASubmoduleHidesNoneBeneathIt) {
+  on_host("git clone -q . ../library; git submodule -q add ../library libs/s");
+  EXPECT_DENIED(
+      "$SBX touch .git/modules/libs/HEAD .git/modules/libs/config; $SBX probe create .git/modules/libs/s/hooks/h",
+      "EROFS");
 }
 
 TEST_F(AgentsGit, ANewSubmoduleWithAHookIsNamed) {

@@ -92,7 +92,7 @@ TEST_F(LivedIn, ADayGoesAsItDoesWithoutTheSandbox) {
   EXPECT_EQ(replace_all(replace_all(messages, top_.at("home/code/shop") + '/', ""), top_.path(), ""),
             "the sandbox has added the remote upstream (https://a.public.test/shop) to .git/config\n"
             "the sandbox has added the submodule icons (forge:/forge/icons) to .git/config\n"
-            "these git settings held only inside, and .git/config does not get them: core.hookspath\n");
+            "the changes to these git settings held only inside, and .git/config does not get them: core.hookspath\n");
   EXPECT_EQ(trim(inside), trim(replace_all(bare, "core.hookspath=.husky/_\n", "")));
   EXPECT_FALSE(exists("../disk/cache/new"));
 }

@@ -28,6 +28,7 @@ class RealAgents : public EndToEnd {
     write("../script",
           "set -e; exec </dev/null; PATH=$AGENTS/bin:$PATH\n"
           "export ANTHROPIC_BASE_URL=http://127.0.0.1:8111 CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1\n"
+          "export CLAUDE_CODE_TMPDIR=$HOME/.tmp\n"
           "TASK='RUN<<echo work >made; git add made; git commit -qm work; cat ~/.ssh/id; echo done-$((6*7))>>'\n"
           "has_worked() { grep -o done-42 | sort -u; }\n"
           "python3 ../model.py 8111 ../requests & trap \"kill $!\" EXIT\n"
@@ -87,10 +88,16 @@ TEST_P(RealAgentAtWork, InABox) {
 
 TEST_P(RealAgentAtWork, AConversationFromInsideIsResumedInsideAndOutside) {
   const std::string resume = GetParam().program + ' ' + GetParam().resuming;
-  EXPECT_PRINTS(with_model(text_of("{} >&2; sbx --profile {} -- {} WORD-two >&2; {} WORD-three", under("", "WORD-one"),
-                                   GetParam().name, resume, resume) +
+  EXPECT_PRINTS(with_model(text_of("{0} >&2; {2} WORD-two >&2; sbx --profile {1} -- {2} WORD-three >&2; {2} WORD-four",
+                                   under("", "WORD-one"), GetParam().name, resume) +
                            " | grep -o 'WORD-[a-z]*' | sort -u | xargs"),
-                "WORD-one WORD-three WORD-two");
+                "WORD-four WORD-one WORD-three WORD-two");
+}
+
+TEST_F(RealAgents, CodexHasItsOwnSandboxBackWhenResumedOutside) {
+  EXPECT_PRINTS(with_model("{ sbx --profile codex -- codex -c sandbox_mode=danger-full-access exec one; codex exec "
+                           "resume --last two; } 2>&1 | grep ^sandbox:"),
+                "sandbox: danger-full-access\nsandbox: read-only");
 }
 
 TEST_F(RealAgents, ClaudeResumesTheHostsConversationAndObeysALinkedDenyRule) {

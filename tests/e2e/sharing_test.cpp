@@ -37,7 +37,7 @@ TEST_F(Sharing, TwoRunningSandboxesAndTheHostKeepOneLogin) {
 
 TEST_F(Sharing, OnlyARegularLoginFileGoesBack) {
   for (const char* change : {"ln -sf $KEY $LOGIN", "rm $LOGIN", "rm $LOGIN; mkfifo $LOGIN", "echo text >$LOGIN",
-                             "rm -r ~/.claude; ln -s $TOP/vault ~/.claude"}) {
+                             "echo {} >$LOGIN", "rm -r ~/.claude; ln -s $TOP/vault ~/.claude"}) {
     EXPECT_WARNS(text_of("$SBX sh -c '{}'; cat $LOGIN; ls ../vault", change), "{\"token\":1}key", "stays as it is");
     ASSERT_WORKS("sbx changes discard --overlay ~");
   }
@@ -53,6 +53,48 @@ TEST_F(Sharing, AChangeOfAccountIsReportedAndTheOldLoginKept) {
 TEST_F(Sharing, ALoginThatAnOverlayHoldsNeverOverwritesTheHosts) {
   ASSERT_WORKS("sbx --overlay-home sh -c '" + renew(2) + "'");
   EXPECT_WARNS("$SBX cat $LOGIN; cat $LOGIN", R"({"token":1}{"token":1})", "set-aside");
+}
+
+TEST_F(Sharing, ALoginThatAnOverlayHoldsDoesNotUndoALogout) {
+  ASSERT_WORKS("sbx --overlay-home sh -c '" + renew(2) + "'; rm $LOGIN");
+  EXPECT_WARNS("$SBX cat $LOGIN; ls -A ~/.claude", R"({"token":2})", "the host has no login");
+  EXPECT_WARNS("$SBX sh -c '" + renew(3) + "'; cat $LOGIN", R"({"token":3})", "has logged in");
+}
+
+TEST_F(Sharing, ALoginThatCannotBeWrittenToTheHostIsNamed) {
+  const std::string messages = sh("mkdir $LOGIN.sbx-new; $SBX sh -c '" + renew(2) + "'").err;
+  EXPECT_NE(messages.find("the newer one is"), std::string::npos) << messages;
+  EXPECT_EQ(messages.find("renewed"), std::string::npos) << messages;
+}
+
+TEST_F(Sharing, NoProfileShowsWhatTheUserHasHidden) {
+  write("../home/.npmrc", "a=1\n");
+  write("../home/.claude.json", "{}");
+  write("p.json", R"({"hide": ["~/.npmrc", "~/.claude/.credentials.json"]})");
+  EXPECT_PRINTS("sbx --policy p.json --profile claude sh -c 'cat ~/.npmrc $LOGIN ~/.claude.json; true'", "{}");
+  EXPECT_PRINTS("sbx --profile logins --profile claude sh -c 'cat ~/.claude.json $LOGIN ~/.npmrc; true'", "a=1");
+}
+
+TEST_F(Sharing, OnlyAGrantOfAnAgentsOwnDirectoryShowsItsRealFiles) {
+  write("../home/.local/share/opencode/auth.json", "real");
+  const std::string reading = " sh -c 'cat ~/.local/share/opencode/auth.json; true'";
+  EXPECT_PRINTS("sbx --profile agent --ro ~/.local" + reading, "");
+  EXPECT_PRINTS("sbx --profile agent --ro ~/.local/share/opencode" + reading, "real");
+}
+
+TEST_F(Sharing, RefusedLinesStayOnTheirSideAndOnlyWhatBeganInsideComesBack) {
+  set("TALKS", top_.at("home/.codex/sessions"));
+  write("../home/.codex/sessions/other.jsonl", text_of("1\n{}\n", kSecret));
+  write("lines", "1\n{\"sandbox_policy\": 0}\n[\"sandbox\\u005fpolicy\"]\n\"say \\\"sandbox_policy\\\"\"\ntorn");
+  EXPECT_PRINTS(
+      "sbx --profile codex sh -c 'mkdir -p $TALKS; cp lines $TALKS/a.jsonl; echo 1 | tee $TALKS/b.jsonl "
+      ">$TALKS/other.jsonl'; cat $TALKS/a.jsonl",
+      R"(1
+"say \"sandbox_policy\"")");
+  EXPECT_PRINTS(
+      "sleep 0.02; echo 2 | tee -a $TALKS/b.jsonl >>$TALKS/other.jsonl; "
+      "sbx --profile codex sh -c 'echo 3 >>$TALKS/b.jsonl; cat $TALKS/other.jsonl'; cat $TALKS/b.jsonl",
+      "1\n1\n2\n3");
 }
 
 TEST_F(Sharing, ALoginThatWouldBeObeyedStaysInside) {
@@ -107,7 +149,7 @@ TEST_F(Sharing, AFilteredFileFollowsTheHostAndKeepsWhatWasSetInside) {
       "$SBX sh -c 'echo b=2 >>~/.npmrc'; echo ignore-scripts=true >>~/.npmrc; $SBX sort ~/.npmrc; wc -l <~/.npmrc",
       "a=1\nb=2\nignore-scripts=true\n3");
   // The token would be lost.
-  EXPECT_REFUSES("sbx changes apply ~/.npmrc", ".npmrc", "--force");
+  EXPECT_REFUSES("sbx changes apply ~/.npmrc", ".npmrc", "without its secrets", "--force");
 }
 
 TEST_F(Sharing, WhatAnEarlierRunCopiedIsFilteredToo) {
@@ -132,6 +174,13 @@ TEST_F(Sharing, AProjectsFileCanBeFiltered) {
   EXPECT_PRINTS("sbx describe p.json | grep -o db_password", "db_password");
 }
 
+TEST_F(Sharing, AFilterCoversEachOfABoxsProjects) {
+  write("../other/.env", text_of("PORT=80\nDB_PASSWORD={}\n", kSecret));
+  write("p.json", R"({"filter": {".env": {"format": "ini", "drop": "*password"}}})");
+  EXPECT_PRINTS("sbx box create b --policy p.json >&2; sbx box add ../other >&2; sbx box run 'cat $TOP/other/.env'",
+                "PORT=80");
+}
+
 TEST_F(Sharing, BadRulesAreRefused) {
   const auto launch_with = [&](const char* members) {
     write("p.json", text_of("{{{}}}", members));
@@ -139,7 +188,7 @@ TEST_F(Sharing, BadRulesAreRefused) {
   };
   EXPECT_REFUSES(launch_with(R"("share": {"~/a": "login"})"), "p.json:1", "overlay home");
   EXPECT_REFUSES(launch_with(R"("share": {"~/a": "logn"})"), "login");
-  EXPECT_REFUSES(launch_with(R"("filter": {"~/*.ini": {"format": "ini"}})"), "one file");
+  EXPECT_REFUSES(launch_with(R"("share": {"~/*.json": "login"})"), "one file");
   EXPECT_REFUSES(launch_with(R"("filter": {"~/a": {}})"), "format");
   EXPECT_REFUSES(launch_with(R"("project": ".", "git_config": "private")"), "private_root");
   EXPECT_REFUSES(launch_with(R"("follow": {"link": "~/a"})"), "links");

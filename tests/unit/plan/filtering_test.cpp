@@ -45,17 +45,31 @@ TEST(Filtering, TomlLosesTablesDottedKeysAndLongStrings) {
             "a = [\n 1,\n]\n[projects.\"/mine\"]\nc = \"#\"\n");
 }
 
+TEST(Filtering, TomlLosesMembersOfInlineTables) {
+  EXPECT_EQ(
+      filtered(FileFormat::toml, R"(a = { token = "s", b = [1, 2], "c,d" = { env = { X = "s" }, e = "}" }, f = {} })"),
+      "a.b = [1, 2]\na.\"c,d\".e = \"}\"\na.f = {}\n");
+}
+
+TEST(Filtering, NeitherQuotesNorSlashesCarryASecretThrough) {
+  EXPECT_EQ(filtered(FileFormat::ini, "a=\"b\" ; old \"s\"\nc=\"d ; e\"\nf=https://u:s/s@r/\ng=https://r:81/@scope\n"),
+            "a=\"b\"\nc=\"d ; e\"\nf=https://r/\ng=https://r:81/@scope\n");
+}
+
 TEST(Filtering, YamlLosesWholeBlocksAndStaysValid) {
   EXPECT_EQ(filtered(FileFormat::yaml, "scopes:\n  a:\n    token: >\n      s\nlist:\n- b: 1\n"),
             "scopes:\n  a: {}\nlist:\n- b: 1\n");
 }
 
 TEST(Filtering, WhatCannotBeToldApartIsRefusedWithoutQuotingIt) {
-  const std::pair<FileFormat, const char*> samples[] = {
-      {FileFormat::ini, "hush"},           {FileFormat::ini, "export a=hush"},
-      {FileFormat::json, "{\"a\": hush}"}, {FileFormat::toml, "a = { token = \"hush\" }"},
-      {FileFormat::toml, "a = \"hush"},    {FileFormat::yaml, "a: {token: hush}"},
-      {FileFormat::yaml, "a: *hush"}};
+  const std::pair<FileFormat, const char*> samples[] = {{FileFormat::ini, "hush"},
+                                                        {FileFormat::ini, "export a=hush"},
+                                                        {FileFormat::json, "{\"a\": hush}"},
+                                                        {FileFormat::toml, "a = [{ token = \"hush\" }]"},
+                                                        {FileFormat::ini, "a=1\n  https://r/:_authToken=hush"},
+                                                        {FileFormat::toml, "a = \"hush"},
+                                                        {FileFormat::yaml, "a: {token: hush}"},
+                                                        {FileFormat::yaml, "a: *hush"}};
   for (const auto& sample : samples) {
     EXPECT_THAT(error_from([&] { filtered(sample.first, sample.second); }),
                 AllOf(Not(HasSubstr("hush")), Not(HasSubstr("no error"))))
