@@ -47,9 +47,10 @@ std::vector<std::string> newly_shadowed_settings(const Policy& policy, const San
   if (policy.home != HomeMode::overlay || policy.follow.empty()) return {};
   const std::string home = resolve_path(home_directory().value()).path;
   const std::string& upper = sandbox.layout.enclosing(home).second.upper;
-  if (upper.empty()) return {};
+  const auto entries = upper.empty() ? std::nullopt : list_entries(upper);
+  if (!entries || entries->empty()) return {};
   std::set<std::string> paths;
-  for (const auto& [name, type] : list_entries(upper).value_or(std::vector<DirectoryEntry>())) {
+  for (const auto& [name, type] : *entries) {
     if (S_ISREG(type)) paths.insert(join_path(home, name));
   }
   for (const PathEntry& followed : sandbox.followed) paths.insert(followed.path);

@@ -297,9 +297,11 @@ bool open_up(const std::string& path, const Machine& machine, const std::set<std
 void hide_what_hidden_directories_link_to(Resolver& resolver, PathRules& rules) {
   // Enough for those that hold keys. A browser's has thousands.
   constexpr size_t kMostListed = 12;
+  // The links in there are what sandboxes have made.
+  const std::string store = resolver.resolve(resolver.machine().state_directory().value_or("/")).path;
   std::vector<HiddenPath> targets;
   for (const auto& [path, hidden] : rules.hidden) {
-    if (hidden.is_match || hidden.has_stand_in || !hidden.is_directory()) continue;
+    if (hidden.is_match || hidden.has_stand_in || !hidden.is_directory() || path == store) continue;
     std::vector<std::string> directories{path};
     for (size_t index = 0; index < std::min(directories.size(), kMostListed); ++index) {
       const std::string directory = directories[index];
