@@ -116,7 +116,7 @@ def echoes(data=b"x"):
     with dial(7) as c:
         c.sendall(data)
         c.shutdown(socket.SHUT_WR)
-        return c.recv(64, socket.MSG_WAITALL).decode() == hashlib.sha256(data).hexdigest()
+        return c.makefile().read(64) == hashlib.sha256(data).hexdigest()
 )";
 
 TEST_F(Allowlist, HalfClosePassesBothWaysAndNothingIsLostAtTheEnd) {
@@ -165,7 +165,7 @@ held = [attempt(dial, 7) for _ in range(70)]
 names = [attempt(socket.gethostbyname, f"{n}.public.test") for n in range(70)]
 print(attempt(echoes), bool(names[0]), names[-1])
 first.shutdown(socket.SHUT_WR)
-print(len(first.recv(64)))
+print(len(first.makefile().read(64)))
 del held
 while not attempt(echoes): pass)");
   const Outcome outcome = sh(online("ulimit -n 400; sbx --allow-host '*.public.test:7' python3 c.py"));
