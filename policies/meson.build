@@ -27,6 +27,7 @@ builtin_profiles = files(
 )
 
 builtin_agents = files('agents.json')
+known_files = files('files.json')
 
 # For reading and copying. The launcher uses the copies that it carries.
 install_data(builtin_profiles, install_dir: get_option('datadir') / 'sbx' / 'policies')

@@ -96,6 +96,9 @@ confinement_sources = files(
 )
 
 e2e_sources = files(
+  'e2e/advice_properties_test.cpp',
+  'e2e/asking_test.cpp',
+  'e2e/audit_test.cpp',
   'e2e/box_options_test.cpp',
   'e2e/boxes_test.cpp',
   'e2e/changes_test.cpp',
@@ -113,15 +116,18 @@ e2e_sources = files(
   'e2e/learn_test.cpp',
   'e2e/libraries_test.cpp',
   'e2e/lived_in_test.cpp',
+  'e2e/log_test.cpp',
   'e2e/losses_test.cpp',
   'e2e/manual_test.cpp',
   'e2e/process_test.cpp',
   'e2e/real_agents_test.cpp',
   'e2e/repositories_test.cpp',
+  'e2e/rounds_test.cpp',
   'e2e/services_test.cpp',
   'e2e/store_test.cpp',
   'e2e/system_files_test.cpp',
   'e2e/undo_test.cpp',
+  'e2e/watched_daemons_test.cpp',
   'e2e/ways_test.cpp',
   'e2e/workloads_test.cpp',
 )

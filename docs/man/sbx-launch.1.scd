@@ -15,11 +15,16 @@ only if it is the first argument. Options end at -- or at the program.
 
 # COMMANDS
 
-*sbx-launch* [run] OPTIONS [--explain[=FILE]] [--] COMMAND...
-	Run a program under a policy; --explain names what would allow each denial.
+*sbx-launch* [run] OPTIONS [--explain[=FILE] | --audit] [--probes] [--log FILE] [--] COMMAND...
+	Run a program under a policy. With --explain it names what would allow each denial, and with --probes also the
+	harmless ones. With --audit the program is not confined, and what would be denied is reported. With --log FILE,
+	events and findings are appended there as JSON lines.
 
-*sbx-launch* learn -o FILE [--policy FILE | --profile NAME] [--] COMMAND...
-	Run a trusted program unconfined, and write the policy that it needs.
+*sbx-launch* learn -o FILE [OPTIONS] ([--] COMMAND... | --from-log LOG...)
+	Run a trusted program unconfined, and write the policy that it needs; or add what an audit found.
+
+*sbx-launch* why (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME
+	Say whether that is allowed, by which rule, and what would allow it. Exits 1 if it is denied.
 
 *sbx-launch* describe [NAME | -s BOX] [OPTIONS] [--json]
 	Show a policy or a box's, and what enforces it here.
@@ -28,7 +33,7 @@ only if it is the first argument. Options end at -- or at the program.
 	Print the two variables that confine a program without the launcher.
 
 *sbx-launch* check FILE...
-	Validate policy files, and say what this host would refuse.
+	Validate policy files or profiles, try what they expect, and say what this host would refuse.
 
 *sbx-launch* profiles
 	List the profiles.
@@ -122,7 +127,7 @@ only if it is the first argument. Options end at -- or at the program.
 ## Path rules (with any of them, all else is denied)
 
 *-v* [PERM:]PATH
-	Grant r(ead), w(rite), x, c(reate); ? if it may be missing.
+	Grant r(ead), w(rite), x, c(reate), l(ist); ? if it may be missing.
 
 *--ro* PATH
 	Grant rx.

@@ -124,6 +124,9 @@ then the file, then the flags.
 *backend*, *container*
 	*"auto"* (default), *"native"* or *"container"*; *{image, engine}*
 
+*expect*
+	*{allow, deny}*: questions, such as "read PATH", that *sbx-launch check* tries
+
 *best\_effort*
 	A rule that this host cannot enforce draws a warning instead of a refusal. Nothing is granted in its
 	place, and mistakes stay fatal
@@ -144,6 +147,9 @@ subtree read-only.
 
 *c*
 	Creating, removing, renaming
+
+*l*
+	Listing names, and reading no file
 
 a final *?*
 	Skipping the rule if the path, or a variable in it, is missing. Otherwise that is an error
@@ -216,6 +222,9 @@ a final *?*
 
 *debug*
 	ptrace and its relatives, inside the sandbox
+
+*route*
+	Listing network interfaces, addresses and routes
 
 # SEE ALSO
 

@@ -47,7 +47,7 @@ Words parse_words(std::string_view text) {
 // The kernel executes only what may be read.
 Permissions parse_letters(std::string_view letters) {
   if (letters.find_first_not_of(kPermissionLetters) != std::string_view::npos)
-    fail("unknown permission {}; use r, w, x and c", in_quotes(letters));
+    fail("unknown permission {}; use r, w, x, c and l", in_quotes(letters));
   const Permissions permissions = letters.empty() ? Permissions() : parse_permissions(letters).permissions;
   return permissions.has(Permission::execute) ? permissions | Permission::read : permissions;
 }

@@ -15,7 +15,14 @@ namespace {
 
 using kernel::call;
 
+// A domain without rules still keeps signals, ptrace and /proc inside, on which the views rely.
+Status add_bare_domain(const ProcessPlan& plan, Rulesets& rulesets) {
+  const Confinement bare{.promises = kAllPromises, .allowed_calls = plan.confinement.allowed_calls};
+  return rulesets.begin(bare, layers_for(bare, plan.landlock_abi), false);
+}
+
 Status add_rules(const ProcessPlan& plan, const Invocation& invocation, Rulesets& rulesets) {
+  if (plan.is_audited()) return add_bare_domain(plan, rulesets);
   SBX_TRY(rulesets.begin(plan.confinement, plan.layers, plan.stage_two.narrows_paths));
   for (const int fd : invocation.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
   for (const PortGrant& grant : plan.ports) SBX_TRY(rulesets.add(grant));
@@ -51,7 +58,7 @@ Status ProcessSetup::prepare_stage_two(Fd ruleset) {
   if (!stage.needed()) return {};
   stage_two::Handoff handoff{.added_first_preload = stage.first_preload.empty() ? 0U : 1U,
                              .observed = plan_.observation ? 1U : 0U};
-  if (stage.narrows_paths) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
+  if (stage.narrows_paths && !plan_.is_audited()) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
   if (stage.library.empty()) SBX_TRY(copy_injector_to_memory(handoff.library_fd));
   if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
   seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi));

@@ -75,7 +75,7 @@ void Arguments::take_flag(std::span<char* const>& rest, const Syntax& syntax) {
   if (option != nullptr) {
     uses_.push_back({option, spelling.value.value_or("")});
   } else {
-    command_flags_[own->flag] = spelling.value.value_or("");
+    command_flags_[own->flag].push_back(spelling.value.value_or(""));
   }
 }
 
@@ -86,7 +86,7 @@ bool Arguments::gives_policy() const {
 std::vector<std::string> Arguments::bases() const {
   std::vector<std::string> names;
   for (const auto& [option, value] : uses_) {
-    if (option->pass != Pass::bases) fail("{} cannot be used here; only --policy and --profile can", option->flag);
+    if (option->pass != Pass::bases) continue;
     const bool is_bare_file = option->flag == "--policy" && value.find('/') == std::string_view::npos;
     names.push_back((is_bare_file ? "./" : "") + std::string(value));
   }
@@ -102,8 +102,14 @@ std::vector<std::string> Arguments::values_of(std::string_view policy_flag) cons
 }
 
 Policy Arguments::policy(Policy policy, std::string_view left_out) const {
+  return merged(std::move(policy), {Pass::bases, Pass::rules, Pass::denials}, left_out);
+}
+
+Policy Arguments::policy_without_bases() const { return merged({}, {Pass::rules, Pass::denials}, {}); }
+
+Policy Arguments::merged(Policy policy, std::initializer_list<Pass> passes, std::string_view left_out) const {
   PathExpander expander(this_machine());
-  for (const Pass pass : {Pass::bases, Pass::rules, Pass::denials}) {
+  for (const Pass pass : passes) {
     for (const auto& [option, value] : uses_) {
       if (option->pass == pass && option->flag != left_out) apply_option(*option, value, policy, expander);
     }

@@ -32,7 +32,10 @@ class Arguments {
 
   bool has(std::string_view flag) const { return command_flags_.contains(flag); }
   std::optional<std::string_view> value(std::string_view flag) const {
-    return has(flag) ? std::optional(command_flags_.at(flag)) : std::nullopt;
+    return has(flag) ? std::optional(command_flags_.at(flag).back()) : std::nullopt;
+  }
+  std::vector<std::string_view> values(std::string_view flag) const {
+    return has(flag) ? command_flags_.at(flag) : std::vector<std::string_view>();
   }
   const std::vector<std::string>& operands() const { return operands_; }
   size_t count_before_dashes() const { return before_dashes_.value_or(operands_.size()); }
@@ -46,8 +49,9 @@ class Arguments {
   Policy policy(Policy policy = {}, std::string_view left_out = {}) const;
   std::vector<std::string> values_of(std::string_view policy_flag) const;
 
-  // The files and profiles that were named. Any other policy flag is an error.
+  // The files and profiles that were named, and what the other policy flags ask for.
   std::vector<std::string> bases() const;
+  Policy policy_without_bases() const;
 
  private:
   struct Use {
@@ -55,10 +59,11 @@ class Arguments {
     std::string_view value;
   };
 
+  Policy merged(Policy policy, std::initializer_list<Pass> passes, std::string_view left_out) const;
   void take_flag(std::span<char* const>& rest, const Syntax& syntax);
 
   std::vector<Use> uses_;
-  std::map<std::string_view, std::string_view> command_flags_;
+  std::map<std::string_view, std::vector<std::string_view>> command_flags_;
   std::vector<std::string> operands_;
   std::optional<size_t> before_dashes_;
 };

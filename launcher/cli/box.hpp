@@ -15,4 +15,7 @@ inline std::optional<std::string> chosen_box(const Arguments& arguments) {
 // The box with the policy's options on this command line added to its own. Nothing is stored.
 box::Box with_options(box::Box box, const Arguments& arguments);
 
+// To look at, not to launch.
+Policy policy_of_chosen_box(const Arguments& arguments);
+
 }  // namespace sbx::cli

@@ -1,6 +1,8 @@
 #include "box/document.hpp"
+#include "box/policy.hpp"
 #include "cli/box.hpp"
 #include "cli/output.hpp"
+#include "host/local.hpp"
 #include "policy/loader.hpp"
 #include "policy/profiles.hpp"
 #include "util/error.hpp"
@@ -28,6 +30,12 @@ box::Box with_options(box::Box box, const Arguments& arguments) {
   }
   box::add_options(box, profiles, std::move(options));
   return box;
+}
+
+Policy policy_of_chosen_box(const Arguments& arguments) {
+  Policy policy = box::policy_of(with_options(box::load_box(chosen_box(arguments)), arguments));
+  policy.cwd = PathEntry{home_directory().value_or("/")};
+  return policy;
 }
 
 }  // namespace sbx::cli

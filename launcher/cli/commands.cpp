@@ -41,29 +41,39 @@ constexpr CommandFlag kUndo[] = {{"--list", "", "show the steps that are kept"},
                                  {"--to", "ID", "go back to this step, in place of the last"},
                                  {"--clear", "", "delete the project's steps"}};
 constexpr CommandFlag kForce[] = {{"--force", "", "also the changes and snapshots of projects that are not found"}};
-constexpr CommandFlag kExplain[] = {
-    {"--explain", "FILE", "name what would allow each denial, on standard error or in FILE", true}};
-constexpr CommandFlag kBoxStart[] = {kWhichBox, kExplain[0]};
+constexpr CommandFlag kWatching[] = {
+    {"--explain", "FILE", "name what would allow each denial, on standard error or in FILE", true},
+    {"--probes", "", "also list the denials that programs do well without"},
+    {"--audit", "", "do not enforce promises or path, port and host rules; report what they would deny"},
+    {"--log", "FILE", "append events as JSON lines; findings go there in place of the terminal"}};
+constexpr CommandFlag kBoxStart[] = {kWhichBox, kWatching[0], kWatching[1], kWatching[2], kWatching[3]};
 constexpr CommandFlag kBoxSet[] = {
     kWhichBox,
     {"--agent", "AGENT", "what `box launch` runs"},
     {"--reset", "KEY,...", "first take these keys out of its policy, as in --reset network"}};
 constexpr CommandFlag kDescribe[] = {{"-s", "BOX", "this box's policy"}, kAsJson};
-constexpr CommandFlag kOutput[] = {{"-o", "FILE", "where the policy goes"}};
+constexpr CommandFlag kWhy[] = {kDescribe[0]};
+constexpr CommandFlag kLearn[] = {{"-o", "FILE", "where the policy goes"},
+                                  {"--from-log", "LOG", "add what an audit has found, in place of running a command"}};
 constexpr CommandFlag kFormat[] = {kAsJson,
                                    {"--format", "sh|systemd|supervisord", "quote them for this (default: sh)"}};
 
 constexpr Command kCommands[] = {
     {"run",
-     "[run] OPTIONS [--explain[=FILE]] [--] COMMAND...",
+     "[run] OPTIONS [--explain[=FILE] | --audit] [--log FILE] [--] COMMAND...",
      "run a program under a policy; --explain names what would allow each denial",
-     {true, true, kExplain},
+     {true, true, kWatching},
      run_command},
     {"learn",
-     "learn -o FILE [--policy FILE | --profile NAME] [--] COMMAND...",
-     "run a trusted program unconfined, and write the policy that it needs",
-     {true, true, kOutput},
+     "learn -o FILE [OPTIONS] ([--] COMMAND... | --from-log LOG...)",
+     "run a trusted program unconfined, and write the policy that it needs; or add what an audit found",
+     {true, true, kLearn},
      learn_command},
+    {"why",
+     "why (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME",
+     "say whether that is allowed, by which rule, and what would allow it",
+     {true, false, kWhy},
+     why_command},
     {"describe",
      "describe [NAME | -s BOX] [OPTIONS] [--json]",
      "show a policy, and what enforces it here",
@@ -74,7 +84,11 @@ constexpr Command kCommands[] = {
      "print the two variables that confine a program without the launcher",
      {true, true, kFormat},
      env_command},
-    {"check", "check FILE...", "validate policy files, and say what this host would refuse", {}, check_command},
+    {"check",
+     "check FILE...",
+     "validate policy files, try what they expect, and say what this host would refuse",
+     {},
+     check_command},
     {"profiles", "profiles", "list the profiles", {}, profiles_command},
     {"test", "test [--json]", "try each layer of the sandbox on this host", {false, false, kJson}, test_command},
     {"changes list",

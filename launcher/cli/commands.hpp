@@ -22,6 +22,7 @@ int run_command(const Arguments& arguments);
 int test_command(const Arguments& arguments);
 int profiles_command(const Arguments& arguments);
 int describe_command(const Arguments& arguments);
+int why_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int env_command(const Arguments& arguments);
 int learn_command(const Arguments& arguments);

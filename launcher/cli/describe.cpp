@@ -1,9 +1,7 @@
 #include "api/services.hpp"
-#include "box/policy.hpp"
 #include "cli/box.hpp"
 #include "cli/output.hpp"
 #include "container/backend.hpp"
-#include "host/local.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
 #include "query/description.hpp"
@@ -15,9 +13,7 @@ namespace {
 Policy policy_to_describe(const Arguments& arguments) {
   if (chosen_box(arguments)) {
     reject_operands(arguments);
-    Policy policy = box::policy_of(with_options(box::load_box(chosen_box(arguments)), arguments));
-    policy.cwd = PathEntry{home_directory().value_or("/")};
-    return policy;
+    return policy_of_chosen_box(arguments);
   }
   if (arguments.operands().empty() && !arguments.gives_policy()) {
     fail("describe needs a policy: a profile's name, a file, options, or -s and a box's name");

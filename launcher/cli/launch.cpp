@@ -3,7 +3,9 @@
 #include "api/services.hpp"
 #include "changes/inventory.hpp"
 #include "host/local.hpp"
-#include "observe/explainer.hpp"
+#include "observe/detector.hpp"
+#include "observe/explanation.hpp"
+#include "observe/log_events.hpp"
 #include "run/supervisor.hpp"
 #include "util/error.hpp"
 #include "util/quoting.hpp"
@@ -29,18 +31,41 @@ void hint_at_pending_changes(const Policy& policy, const std::string& project) {
   }
 }
 
-void launch(const Policy& policy, std::vector<std::string> command, std::optional<std::string_view> explanations) {
-  if (!explanations) run::run_and_exit(policy, launch_options(std::move(command), api::services_for(policy)));
+void launch(const Policy& policy, std::vector<std::string> command, const Arguments& arguments) {
+  const bool audits = arguments.has("--audit");
+  const bool is_observed = audits || arguments.has("--explain");
+  if (arguments.has("--probes") && !is_observed) fail("--probes needs --explain or --audit");
+  if (!is_observed && !arguments.has("--log"))
+    run::run_and_exit(policy, launch_options(std::move(command), api::services_for(policy)));
 
   run::occupy_standard_streams();
-  Fd log = explanations->empty()
-               ? Fd()
-               : open_path(std::string(*explanations).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
-  if (!explanations->empty()) require(check(log.get(), "write", std::string(*explanations).c_str()));
-  observe::Explainer explainer(std::move(log), print_note);
-  run::Services services =
-      api::services_reporting_to([&](const net::Event& event) { explainer.see_relay_event(event); }, policy);
-  services.push_back(std::make_unique<observe::Observer>(explainer));
+  std::unique_ptr<observe::Log> log;
+  std::optional<observe::LoggedEvents> logged;
+  std::vector<observe::Audience*> audiences;
+  if (const auto name = arguments.value("--log")) {
+    if (name->empty()) fail("--log needs a file");
+    log = std::make_unique<observe::Log>(std::string(*name));
+    audiences.push_back(&logged.emplace(*log));
+  }
+  std::optional<observe::Explanation> explanation;
+  if (const std::string file(arguments.value("--explain").value_or("")); is_observed && (!log || !file.empty())) {
+    Fd fd = file.empty() ? Fd() : open_path(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
+    if (!file.empty()) require(check(fd.get(), "write", file.c_str()));
+    audiences.push_back(&explanation.emplace(std::move(fd), arguments.has("--probes"), print_note, print_warning));
+  }
+
+  // Without an observer it hears only from the relay.
+  observe::Detector detector(audiences, audits);
+  const auto report = [&](const net::Event& event) {
+    detector.see_relay_event(event);
+    if (logged) logged->see_relay_event(event);
+  };
+  net::RelayService* relay = nullptr;
+  run::Services services = api::services_reporting_to(report, policy, &relay);
+  detector.set_relay(relay);
+  if (is_observed) services.push_back(std::make_unique<observe::Observer>(detector, log.get(), !explanation));
+  if (log) services.push_back(std::move(log));
+  if (audits) print_warning("this is an audit, so the program is not confined: only its views and the base guard hold");
   run::run_and_exit(policy, launch_options(std::move(command), std::move(services)));
 }
 

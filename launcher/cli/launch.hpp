@@ -17,8 +17,7 @@ inline run::Options launch_options(std::vector<std::string> command, run::Servic
 
 void hint_at_pending_changes(const Policy& policy, const std::string& project);
 
-// `explanations` is the value of --explain.
-[[noreturn]] void launch(const Policy& policy, std::vector<std::string> command,
-                         std::optional<std::string_view> explanations);
+// The arguments say how it is to be watched.
+[[noreturn]] void launch(const Policy& policy, std::vector<std::string> command, const Arguments& arguments);
 
 }  // namespace sbx::cli

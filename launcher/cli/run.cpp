@@ -14,10 +14,12 @@ int run_command(const Arguments& arguments) {
   if (!policy.projects.empty() || needs_of(policy).has(Need::store))
     hint_at_pending_changes(policy, working_directory());
   if (container::is_chosen(policy)) {
-    if (arguments.has("--explain")) fail("--explain needs the native backend");
+    for (const char* flag : {"--explain", "--probes", "--audit", "--log"}) {
+      if (arguments.has(flag)) fail("{} needs the native backend", flag);
+    }
     container::launch(policy, arguments.operands(), print_warning);
   }
-  launch(policy, arguments.operands(), arguments.value("--explain"));
+  launch(policy, arguments.operands(), arguments);
 }
 
 }  // namespace sbx::cli

@@ -33,11 +33,12 @@ std::pair<int, int> kernel_version() {
   return {next(), next()};
 }
 
-uint64_t effective_capabilities() {
+void read_capabilities(Host& host) {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   __user_cap_data_struct sets[2]{};
   require(check(kernel::call(SYS_capget, &header, sets), "read this process's capabilities"));
-  return uint64_t{sets[1].effective} << 32 | sets[0].effective;
+  host.capabilities = uint64_t{sets[1].effective} << 32 | sets[0].effective;
+  host.permitted_capabilities = uint64_t{sets[1].permitted} << 32 | sets[0].permitted;
 }
 
 }  // namespace
@@ -54,7 +55,7 @@ Host inspect_host() {
   host.uid = static_cast<uid_t>(kernel::call(SYS_geteuid));
   host.gid = static_cast<gid_t>(kernel::call(SYS_getegid));
   host.ids_differ = host.uid != kernel::call(SYS_getuid) || host.gid != kernel::call(SYS_getgid);
-  host.capabilities = effective_capabilities();
+  read_capabilities(host);
   return host;
 }
 

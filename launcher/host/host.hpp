@@ -32,6 +32,7 @@ struct Host {
   gid_t gid = 0;
   bool ids_differ = false;    // real and effective: the loader then ignores preloads
   uint64_t capabilities = 0;  // effective
+  uint64_t permitted_capabilities = 0;
 
   bool has_capability(int capability) const { return (capabilities >> capability & 1) != 0; }
 };

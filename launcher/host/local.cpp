@@ -79,6 +79,8 @@ class LocalMachine final : public Machine {
     return sbx::find_program(std::move(command), lookup);
   }
 
+  Execution execution_of(Path file) const override { return sbx::execution_of(file); }
+
   LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup,
                                 bool with_system) const override {
     return sbx::find_loader_files(program, environment, lookup, with_system);

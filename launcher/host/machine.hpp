@@ -50,6 +50,7 @@ class Machine {
 
   // See program.hpp, libraries.hpp and injector.hpp.
   virtual Program find_program(std::vector<std::string> command, const Lookup& lookup) const = 0;
+  virtual Execution execution_of(const std::string& file) const = 0;
   virtual LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup,
                                         bool with_system) const = 0;
   virtual bool has_file_capabilities(const std::string& path) const = 0;

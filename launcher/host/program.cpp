@@ -147,6 +147,22 @@ bool has_file_capabilities(const std::string& path) {
   return size > 0;
 }
 
+Execution execution_of(const std::string& file) {
+  const auto status = status_of(file);
+  if (!status || !S_ISREG(status->st_mode)) return {};
+  const Fd fd = open_path(file.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  char buffer[kHeadLength];
+  std::string_view head(buffer, static_cast<size_t>(std::max<ssize_t>(read(fd.get(), buffer, sizeof buffer), 0)));
+  if (const auto shebang = take_prefix(head, "#!") ? parse_shebang(head) : std::nullopt) return {shebang->interpreter};
+  try {
+    return {
+        {},
+        head.starts_with(kElfMagic) && !read_elf(fd.get(), static_cast<uint64_t>(status->st_size)).interpreter.empty()};
+  } catch (const Error&) {  // the kernel will not run it either
+    return {};
+  }
+}
+
 std::optional<Shebang> parse_shebang(std::string_view head) {
   constexpr std::string_view kBlank = " \t";
   constexpr size_t kLongestLine = kHeadLength - 3;

@@ -36,6 +36,13 @@ Program find_program(std::vector<std::string> command, const Lookup& lookup);
 
 bool has_file_capabilities(const std::string& path);
 
+// What executing a file takes besides the file. One that cannot be read takes nothing.
+struct Execution {
+  std::optional<std::string> interpreter;  // of a script
+  bool is_dynamic = false;
+};
+Execution execution_of(const std::string& file);
+
 struct Shebang {
   std::string interpreter;
   std::optional<std::string> argument;

@@ -109,9 +109,11 @@ Status open_listeners(const RelayPlan& plan, int broker) {
 }
 
 // Port 0 asks for a socket to connect with.
-bool answer_request(int broker) {
+bool answer_request(const RelayPlan& plan, int broker) {
   Endpoint wanted;
   if (recv(broker, &wanted, sizeof wanted, 0) != sizeof wanted) return false;
+  // If this fails, so does the listening.
+  if (plan.audits && wanted.port != 0 && !wanted.address.is_loopback()) Netlink().make_local(wanted.address);
   const Fd socket = wanted.port == 0 ? make_socket(wanted.address.family()) : listen_at(wanted);
   return send_descriptor(broker, socket.get()) >= 0;
 }

@@ -26,7 +26,7 @@ std::vector<Listener> listeners_for(const RelayPlan& plan);
 
 // The init's side. The second returns false once the relay is gone.
 Status open_listeners(const RelayPlan& plan, int broker);
-bool answer_request(int broker);
+bool answer_request(const RelayPlan& plan, int broker);
 
 // The relay's side.
 Fd request_listener(int broker, const Endpoint& endpoint);

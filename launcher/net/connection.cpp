@@ -24,7 +24,7 @@ bool goes_through_proxy(const Destination& to, const std::optional<Proxy>& proxy
 Connection::Connection(RelayContext& context, Fd client, Destination destination)
     : context_(context),
       destination_(std::move(destination)),
-      through_proxy_(goes_through_proxy(destination_, context.proxy)),
+      through_proxy_(goes_through_proxy(destination_, context.plan.proxy)),
       client_(std::move(client)) {
   ++context_.connections;
   ++context_.unflushed;
@@ -54,22 +54,24 @@ bool Connection::advance(Id self) {
 
 Connection::Stage Connection::find(Id self) {
   const bool guarded = destination_.kind == Kind::wildcard && !through_proxy_;
-  auto found = destination_.kind >= Kind::host_loopback
-                   ? Addresses{IpAddress::loopback_v4(), IpAddress::loopback_v6()}
-                   : context_.lookups.find(through_proxy_ ? context_.proxy->host : destination_.host, !guarded, self);
+  auto found =
+      destination_.kind >= Kind::host_loopback
+          ? Addresses{IpAddress::loopback_v4(), IpAddress::loopback_v6()}
+          : context_.lookups.find(through_proxy_ ? context_.plan.proxy->host : destination_.host, !guarded, self);
   if (!found) return Stage::finding;
   // These very addresses are dialled, so a second answer cannot differ from the one that was checked.
   std::copy_if(found->rbegin(), found->rend(), std::back_inserter(untried_),
                [&](const IpAddress& address) { return !guarded || address.is_public(); });
   if (untried_.empty() && !found->empty()) {
     context_.report(Event::about(Event::Kind::private_address, destination_.host, {found->front(), destination_.port}));
+    if (context_.plan.audits) untried_.assign(found->rbegin(), found->rend());
   }
   return context_.reactor.watch(client_.get(), self) ? dial_next(self) : Stage::failed;
 }
 
 Connection::Stage Connection::dial_next(Id self) {
   while (!untried_.empty()) {
-    const Endpoint to{untried_.back(), through_proxy_ ? context_.proxy->port : destination_.port};
+    const Endpoint to{untried_.back(), through_proxy_ ? context_.plan.proxy->port : destination_.port};
     untried_.pop_back();
     server_ = destination_.kind == Kind::sandbox_loopback ? request_socket(context_.broker, to.address)
                                                           : make_socket(to.address.family());
@@ -90,10 +92,10 @@ Connection::Stage Connection::check_dial(Id self) {
   char byte = 0;
   if ((state.revents & POLLERR) != 0 && recv(server_.get(), &byte, 1, MSG_PEEK) <= 0) return dial_next(self);
   for (const Fd* socket : {&client_, &server_}) tune_for_relaying(socket->get());
-  if (!through_proxy_) return Stage::pumping;
+  if (!through_proxy_) return begin_pumping();
   context_.reactor.wake_at(self, deadline_ = Clock::now() + kPatience);
   const long result =
-      write_all(server_.get(), connect_request(destination_.host, destination_.port, context_.proxy->credentials));
+      write_all(server_.get(), connect_request(destination_.host, destination_.port, context_.plan.proxy->credentials));
   return result == 0 ? Stage::asking_proxy : give_up_on_proxy("hung up");
 }
 
@@ -107,8 +109,16 @@ Connection::Stage Connection::read_proxy_reply() {
   if (!reply) return hung_up || Clock::now() >= deadline_ ? give_up_on_proxy("gave no answer") : Stage::asking_proxy;
   if (reply->status / 100 != 2)
     return give_up_on_proxy(reply->status == 0 ? "does not speak HTTP" : text_of("answered {}", reply->status));
-  return recv(server_.get(), buffer, reply->length, 0) == static_cast<ssize_t>(reply->length) ? Stage::pumping
+  return recv(server_.get(), buffer, reply->length, 0) == static_cast<ssize_t>(reply->length) ? begin_pumping()
                                                                                               : Stage::failed;
+}
+
+Connection::Stage Connection::begin_pumping() const {
+  if (context_.plan.reports_connections && destination_.kind != Kind::sandbox_loopback) {
+    const std::string host = destination_.kind == Kind::host_loopback ? "localhost" : destination_.host;
+    context_.report(Event::about(Event::Kind::connected, host, {{}, destination_.port}));
+  }
+  return Stage::pumping;
 }
 
 Connection::Stage Connection::give_up_on_proxy(std::string_view reason) const {

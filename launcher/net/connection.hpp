@@ -1,11 +1,11 @@
 // One connection through the relay: it finds the other end, and then pumps both ways.
 #pragma once
 
-#include "host/proxy.hpp"
 #include "net/event.hpp"
 #include "net/lookups.hpp"
 #include "net/pump.hpp"
 #include "net/reactor.hpp"
+#include "plan/sandbox_plan.hpp"
 
 namespace sbx::net {
 
@@ -26,7 +26,7 @@ struct Destination {
 struct RelayContext {
   Reactor& reactor;
   Lookups& lookups;
-  const std::optional<Proxy>& proxy;
+  const RelayPlan& plan;
   int broker;
   Report report;
   SparePipes spares;
@@ -48,6 +48,7 @@ class Connection : public Task {
   Stage dial_next(Id self);
   Stage check_dial(Id self);
   Stage read_proxy_reply();
+  Stage begin_pumping() const;
   Stage give_up_on_proxy(std::string_view reason) const;
   bool pump(Id self);
   void note_flushed();

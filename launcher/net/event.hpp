@@ -14,12 +14,16 @@ struct Event {
     refused_name,
     assigned_address,  // `endpoint` stands for the name from now on
     private_address,   // a wildcard's name led there
-    trouble,           // `text` is a sentence
+    connected,
+    admitted,  // the answer to the supervisor's request
+    nothing,   // it only carries the count
+    trouble,   // `text` is a sentence
   };
 
   Kind kind = Kind::trouble;
   Endpoint endpoint;
   char text[384] = {};
+  uint32_t lost = 0;  // events that could not be sent since the last one
 
   static Event about(Kind kind, std::string_view subject, const Endpoint& endpoint = {}) {
     Event event{kind, endpoint};

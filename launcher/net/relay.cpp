@@ -58,7 +58,7 @@ class Relay {
  public:
   Relay(RelaySetup setup, size_t descriptors, Report report)
       : setup_(std::move(setup)),
-        context_{reactor_, lookups_, setup_.plan.proxy, setup_.broker, std::move(report)},
+        context_{reactor_, lookups_, setup_.plan, setup_.broker, std::move(report)},
         most_connections_(std::min(kMostConnections, descriptors / 4)),
         stub_(setup_.plan, context_, descriptors / 4,
               [this](Fd listener, Destination to) { carry(std::move(listener), std::move(to)); }) {}
@@ -69,8 +69,10 @@ class Relay {
       carry(std::move(listener.socket), {Destination::Kind::sandbox_loopback, {}, listener.endpoint.port});
     std::optional<Clock::time_point> deadline;
     reactor_.on_readable(setup_.control, [&](Task::Id self) {
-      char byte = 0;
-      if (deadline || recv(setup_.control, &byte, 1, MSG_DONTWAIT) != 0) return;
+      Endpoint wanted;
+      ssize_t length = 0;
+      while ((length = recv(setup_.control, &wanted, sizeof wanted, MSG_DONTWAIT)) == sizeof wanted) admit(wanted);
+      if (deadline || length != 0) return;
       reactor_.wake_at(self, *(deadline = Clock::now() + kTimeToFlush));
     });
     // What the program wrote just before it ended still has to go out.
@@ -87,6 +89,15 @@ class Relay {
     carry(std::move(listener.socket),
           {listener.kind == Listener::Kind::localhost ? Destination::Kind::host_loopback : Destination::Kind::written,
            listener.endpoint.address.text(), listener.endpoint.port});
+  }
+
+  void admit(const Endpoint& wanted) {
+    const auto kind = wanted.address.is_loopback() ? Destination::Kind::host_loopback : Destination::Kind::written;
+    if (setup_.plan.audits) {
+      carry(request_listener(setup_.broker, wanted),
+            {kind, stub_.name_at(wanted.address).value_or(wanted.address.text()), wanted.port});
+    }
+    context_.report({Event::Kind::admitted});
   }
 
   void carry(Fd listener, Destination destination) {
@@ -139,8 +150,11 @@ void keep_only_own_descriptors(const RelaySetup& setup) {
 
 void run_relay(RelaySetup setup) {
   // If the supervisor is slow to read, an event is lost rather than a connection stalled.
-  const auto report = [control = setup.control](const Event& event) {
-    send(control, &event, sizeof event, MSG_DONTWAIT | MSG_NOSIGNAL);
+  const int control = setup.control;
+  uint32_t lost = 0;
+  const auto report = [&](Event event) {
+    event.lost = lost;
+    lost = send(control, &event, sizeof event, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? lost + 1 : 0;
   };
   try {
     prctl(PR_SET_NAME, "sbx-relay");
@@ -154,6 +168,8 @@ void run_relay(RelaySetup setup) {
   } catch (const std::exception& error) {
     report(Event::about(Event::Kind::trouble, text_of("the relay failed: {}", error.what())));
   }
+  if (const Event last{.kind = Event::Kind::nothing, .lost = lost}; lost > 0)
+    send(control, &last, sizeof last, MSG_NOSIGNAL);
   kernel::exit_process(0);
 }
 

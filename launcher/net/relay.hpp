@@ -10,7 +10,7 @@ struct RelaySetup {
   std::vector<Listener> listeners;
   std::vector<Listener> published;
   int broker;
-  int control;  // takes its events; its end says that the program has ended
+  int control;  // takes its events, and brings endpoints to admit; its end says that the program has ended
 };
 
 [[noreturn]] void run_relay(RelaySetup setup);

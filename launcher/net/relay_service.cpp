@@ -1,5 +1,6 @@
 #include "net/relay_service.hpp"
 
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -56,7 +57,7 @@ Status RelayService::begin_inside(const run::Inside& /*inside*/) {
 }
 
 void RelayService::serve_inside() {
-  if (!answer_request(inits_end_.get())) inits_end_ = {};
+  if (!answer_request(*plan_, inits_end_.get())) inits_end_ = {};
 }
 
 void RelayService::begin() {
@@ -109,10 +110,38 @@ void RelayService::turn_away_pending() {
 
 void RelayService::serve() {
   if (!control_.valid()) return start_relay();
+  take_event();
+}
+
+std::optional<Event::Kind> RelayService::take_event() {
   Event event;
-  if (recv(control_.get(), &event, sizeof event, 0) != sizeof event) return reap_relay();
+  if (recv(control_.get(), &event, sizeof event, 0) != sizeof event) {
+    reap_relay();
+    return std::nullopt;
+  }
   event.text[sizeof event.text - 1] = '\0';
   handle(event);
+  return event.kind;
+}
+
+bool RelayService::has_event(int milliseconds) const {
+  pollfd watched{control_.get(), POLLIN, 0};
+  return control_.valid() && poll(&watched, 1, milliseconds) > 0;
+}
+
+void RelayService::catch_up() {
+  constexpr int kMostAtOnce = 1000;
+  for (int taken = 0; taken < kMostAtOnce && has_event(0); ++taken) take_event();
+}
+
+void RelayService::admit(const Endpoint& endpoint) {
+  constexpr int kPatience = 1000;
+  if (plan_ == nullptr || !plan_->audits || admitted_.contains(endpoint)) return;
+  if (pending_.valid()) start_relay();
+  catch_up();  // or the answer might find no room
+  if (send(control_.get(), &endpoint, sizeof endpoint, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) return;
+  admitted_.insert(endpoint);
+  while (has_event(kPatience) && take_event() != Event::Kind::admitted) continue;
 }
 
 void RelayService::reap_relay() {
@@ -126,7 +155,7 @@ void RelayService::reap_relay() {
 void RelayService::handle(const Event& event) {
   constexpr size_t kMostWarnings = 20;  // the sandbox chooses how many events there are
   if (report_) report_(event);
-  if (event.kind != Event::Kind::trouble && event.kind != Event::Kind::private_address) return;
+  if (event.kind != Event::Kind::trouble && (event.kind != Event::Kind::private_address || plan_->audits)) return;
   const std::string text = event.kind == Event::Kind::trouble
                                ? event.text
                                : text_of("{} leads to {}, which no wildcard reaches; list that name itself to allow it",
@@ -136,6 +165,7 @@ void RelayService::handle(const Event& event) {
 
 void RelayService::finish(run::Outcome& /*outcome*/) {
   if (epoll_event ready{}; pending_.valid() && epoll_wait(pending_.get(), &ready, 1, 0) > 0) start_relay();
+  pending_ = {};
   shutdown(control_.get(), SHUT_WR);
   while (control_.valid()) serve();
 }

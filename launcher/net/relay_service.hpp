@@ -27,7 +27,15 @@ class RelayService : public run::Service {
   void finish(run::Outcome& outcome) override;
   bool may_warn() const override { return true; }
 
+  // Reports the events that are waiting.
+  void catch_up();
+  // Under an audit: returns once a connection to it will be carried, whatever the allowlist says.
+  void admit(const Endpoint& endpoint);
+  bool has_admitted(const Endpoint& endpoint) const { return admitted_.contains(endpoint); }
+
  private:
+  std::optional<Event::Kind> take_event();
+  bool has_event(int milliseconds) const;
   void start_relay();
   void turn_away_pending();
   void reap_relay();
@@ -36,6 +44,7 @@ class RelayService : public run::Service {
   Report report_;
   run::Warn warn_;
   std::set<std::string> warnings_;
+  std::set<Endpoint> admitted_;
   const RelayPlan* plan_ = nullptr;
   std::vector<Listener> inside_;
   std::vector<Listener> published_;

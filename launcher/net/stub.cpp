@@ -94,6 +94,11 @@ std::optional<IpAddress> Stub::assign_address(const std::string& name) {
   return addresses_[name] = address;
 }
 
+std::optional<std::string> Stub::name_at(const IpAddress& address) const {
+  const auto found = std::ranges::find(addresses_, address, &decltype(addresses_)::value_type::second);
+  return found != addresses_.end() ? std::optional(found->first) : std::nullopt;
+}
+
 std::optional<std::string> Stub::answer(std::string_view packet) {
   const auto query = parse_query(packet);
   if (!query) return std::nullopt;
@@ -101,7 +106,7 @@ std::optional<std::string> Stub::answer(std::string_view packet) {
   const bool wants_address = query->type == kTypeA;
   if (query->name == "localhost")
     return reply_to(*query, DnsCode::ok, wants_address ? std::optional(IpAddress::loopback_v4()) : std::nullopt);
-  if (!query->name || ports_for(*query->name).empty()) {
+  if (!query->name || (ports_for(*query->name).empty() && !plan_.audits)) {
     if (query->name && wants_address) context_.report(Event::about(Event::Kind::refused_name, *query->name));
     return reply_to(*query, DnsCode::no_such_name);
   }

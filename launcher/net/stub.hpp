@@ -18,6 +18,9 @@ class Stub {
   // Nothing if the packet deserves no reply.
   std::optional<std::string> answer(std::string_view packet);
 
+  // The name that got this address.
+  std::optional<std::string> name_at(const IpAddress& address) const;
+
   void serve_datagrams(int socket);
   void serve_stream(Fd client);
 

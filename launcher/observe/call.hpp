@@ -14,9 +14,11 @@ namespace sbx::observe {
 struct Call : query::Syscall {
   pid_t thread = 0;  // as the observer sees it
 
-  // Empty if the memory cannot be read.
+  // Empty if the address is wrong. They throw if the process may not be looked into.
   std::string bytes_at(size_t index, size_t length) const;
   std::string string_at(size_t index) const;
+  // The name of the file that a descriptor among the arguments stands for.
+  std::string file_at(size_t index) const;
 
   // A file in its /proc directory.
   std::string proc(std::string_view name) const;
@@ -24,5 +26,8 @@ struct Call : query::Syscall {
   std::string status(std::string_view key) const;
   pid_t process() const;
 };
+
+// Of the calls that get a mere errno, these are the ones that programs only try.
+bool is_only_tried(const Call& call, uint8_t outcome);
 
 }  // namespace sbx::observe

@@ -5,11 +5,10 @@
 #include <algorithm>
 
 #include "host/local.hpp"
-#include "plan/plan.hpp"
+#include "plan/path_rules.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
 #include "policy/words.hpp"
-#include "query/coverage.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
@@ -40,6 +39,30 @@ void append(Value& list, const Value& items) {
   }
 }
 
+// As one policy file is merged into another.
+void merge_into(Value& object, const Value& more) {
+  for (const Value& member : more.children) {
+    if (member.key == "promises" || member.key == "deny_promises") {
+      append(member_of(object, member.key, Value::array()), Value::strings(split_words(member.text)));
+    } else if (member.type == Value::Type::array) {
+      append(member_of(object, member.key, Value::array()), member);
+    } else if (member.type == Value::Type::object) {
+      merge_into(member_of(object, member.key, Value::object()), member);
+    } else {
+      std::erase_if(object.children, [&](const Value& old) { return old.key == member.key; });
+      object.children.push_back(member);
+    }
+  }
+}
+
+Promises denied_in(const Value& document) {
+  Promises denied;
+  if (const Value* const list = document.find("deny_promises")) {
+    for (const Value& item : Reader::items(*list)) denied |= parse_promises(item.text);
+  }
+  return denied;
+}
+
 std::string spelling_of(const std::string& path, const Surroundings& around) {
   const auto beneath = [&](std::string_view mark, std::string_view directory) {
     return path == directory ? std::string(mark) : text_of("{}/{}", mark, pattern_text(relative_to(path, directory)));
@@ -57,7 +80,8 @@ std::string reference_to(const std::string& base, const std::string& file) {
 
 }  // namespace
 
-Draft::Draft(std::string file, std::vector<std::string> bases) : file_(resolve_path(absolute(file)).path) {
+Draft::Draft(std::string file, std::vector<std::string> bases, const Policy& flags, Surroundings surroundings)
+    : file_(resolve_path(absolute(file)).path), surroundings_(std::move(surroundings)) {
   require(access(std::string(parent_of(file_)).c_str(), W_OK | X_OK), "write", file.c_str());
   PolicyLoader loader(known_);
   const auto status = status_of(file_);
@@ -78,71 +102,122 @@ Draft::Draft(std::string file, std::vector<std::string> bases) : file_(resolve_p
   for (const std::string& base : bases) {
     append(member_of(document_, "extends", Value::array()), Value::strings(std::array{reference_to(base, file_)}));
   }
+  add_flags(flags);
+}
+
+void Draft::add_flags(const Policy& flags) {
+  Value written = to_json(flags);
+  PolicyLoader(known_).merge_text(json::write(written), "the options");
+  // A path that is mistyped would make the policy useless.
+  Resolver resolver(this_machine());
+  resolve_path_rules(flags, {}, resolver);
+  if (flags.paths) {
+    Value& rules = member_of(written, "paths", Value::object());
+    for (Value& rule : rules.children) {
+      const auto is_it = [&](const PathRule& given) { return pattern_text(given.path) == rule.key; };
+      rule.key = spelling_of(std::ranges::find_if(*flags.paths, is_it)->path, surroundings_);
+    }
+  }
+  merge_into(document_, written);
 }
 
 void Draft::add_promises(Promises promises, const kernel::SyscallSet& calls) {
   // A base without promises allows them all, and naming some would take the others away.
-  const Promises missing = starts_from_nothing_ ? promises : promises - known_.promises.value_or(kAllPromises);
-  if (!missing.empty()) {
-    Promises own = missing;
+  const bool allows_all = !known_.promises && !starts_from_nothing_;
+  added_.promises = allows_all ? Promises() : promises - known_.promises.value_or(Promises());
+  if (!added_.promises.empty()) {
+    Promises own = added_.promises;
     for (const Value& item : member_of(document_, "promises", Value::array()).children)
       own |= parse_promises(item.text);
     std::erase_if(document_.children, [](const Value& member) { return member.key == "promises"; });
     document_.add("promises", Value::string(join(promise_names(own), " ")));
   }
-  if (!calls.empty()) {
+  calls.for_each([this](kernel::SyscallId call) {
+    if (!known_.allowed_calls.has(call)) added_.calls.add(call);
+  });
+  if (!added_.calls.empty()) {
     append(member_of(member_of(document_, "syscalls", Value::object()), "allow", Value::array()),
-           Value::strings(syscall_names(calls)));
+           Value::strings(syscall_names(added_.calls)));
   }
 }
 
-void Draft::add_paths(const Generalised& found, const Surroundings& surroundings) {
-  if (!starts_from_nothing_ && !known_.has_path_rules()) return;
-  if (found.system && !known_.system) member_of(document_, "system", Value::boolean(true)).text = "true";
+query::Coverage Draft::known_coverage() const {
   Policy lenient = known_;
-  if (lenient.paths)
-    std::for_each(lenient.paths->begin(), lenient.paths->end(), [](PathRule& rule) { rule.optional = true; });
-  lenient.paths = lenient.paths.value_or(std::vector<PathRule>());
+  lenient.system = lenient.system || added_.system;
+  for (PathRule& rule : lenient.paths ? *lenient.paths : lenient.paths.emplace()) rule.optional = true;
   const Host newest{.machine = &this_machine(), .landlock_abi = landlock::kNewestAbi};
-  const query::Coverage coverage(make_plan(lenient, newest).process(), this_machine());
-
-  if (starts_from_nothing_ && !found.system) member_of(document_, "paths", Value::object());
-  for (const auto& [path, permissions] : found.rules) {
-    if (coverage.by_rules(path).has(permissions)) continue;
-    Value& rules = member_of(document_, "paths", Value::object());
-    const std::string spelling = spelling_of(path, surroundings);
-    std::erase_if(rules.children, [&](const Value& old) { return old.key == spelling; });
-    rules.add(spelling, Value::string(permission_letters(coverage.rule_to_add(path, permissions)) +
-                                      (link_status_of(path) ? "" : "?")));
-    std::stable_sort(rules.children.begin(), rules.children.end(),
-                     [](const Value& a, const Value& b) { return PathOrder()(a.key, b.key); });
-  }
+  return query::Coverage(make_plan(lenient, newest).process(), this_machine());
 }
 
-void Draft::add_ports(const Usage& usage) {
+void Draft::add_paths(const PathUses& rules, const query::Coverage& coverage) {
+  if (rules.empty() && known_.has_path_rules()) return;
+  std::map<std::string, Value, PathOrder> by_spelling;
+  for (const Value& rule : member_of(document_, "paths", Value::object()).children) by_spelling[rule.key] = rule;
+  for (const auto& [path, wanted] : rules) {
+    // In full, so that the rule can be read by itself.
+    Permissions letters = coverage.rule_to_add(path, wanted, true) | wanted;
+    if (letters.has(Permission::read)) letters -= Permission::list;
+    added_.paths[path] = letters;
+    by_spelling.erase(pattern_text(path));
+    by_spelling[spelling_of(path, surroundings_)] =
+        Value::string(permission_letters(letters) + (link_status_of(path) ? "" : "?"));
+  }
+  Value& written = member_of(document_, "paths", Value::object());
+  if (!rules.empty()) written.children.clear();
+  for (const auto& [spelling, letters] : rules.empty() ? decltype(by_spelling)() : by_spelling)
+    written.add(spelling, letters);
+}
+
+void Draft::add_network(const Usage& usage, bool has_port_rules) {
+  const auto list_at = [this](std::string_view key) -> Value& {
+    return member_of(member_of(document_, "network", Value::object()), key, Value::array());
+  };
+  for (const std::string& host : usage.hosts) {
+    if (known_.network.mode == NetworkMode::allow && !known_.network.allow.contains(HostRule::parse(host)))
+      added_.hosts.insert(host);
+  }
+  if (!added_.hosts.empty()) append(list_at("allow"), Value::strings(added_.hosts));
+  if (!has_port_rules) return;
+
   // Its own servers will have other ports next time.
   const bool uses_random_ports = usage.bound.contains(0) && !usage.connected.empty();
-  const bool is_new = (starts_from_nothing_ || !known_.promises.value_or(kAllPromises).has(Promise::inet)) &&
-                      usage.promises.has(Promise::inet);
+  const bool is_new = usage.is_whole && usage.promises.has(Promise::inet) &&
+                      (starts_from_nothing_ || !known_.promises.value_or(kAllPromises).has(Promise::inet));
   const auto add = [&](std::string_view key, const std::optional<Ports>& known, Ports used, bool wanted) {
     std::erase_if(used, [&](uint16_t port) { return known && known->contains(port); });
-    if (known ? used.empty() : !wanted) return;
-    append(member_of(member_of(document_, "network", Value::object()), key, Value::array()), Value::numbers(used));
+    if (known ? used.empty() : !wanted) return Ports();
+    append(list_at(key), Value::numbers(used));
+    return used;
   };
-  add("connect_ports", known_.network.connect_ports, usage.connected, is_new && !uses_random_ports);
-  add("bind_ports", known_.network.bind_ports, usage.bound, is_new && !usage.bound.empty());
+  added_.connect_ports =
+      add("connect_ports", known_.network.connect_ports, usage.connected, is_new && !uses_random_ports);
+  added_.bind_ports = add("bind_ports", known_.network.bind_ports, usage.bound, is_new && !usage.bound.empty());
 }
 
-std::vector<std::string> Draft::add(const Usage& usage, const Surroundings& surroundings, bool has_port_rules) {
-  Generalised found = generalise(usage, surroundings);
+std::vector<std::string> Draft::add(const Usage& usage, bool has_port_rules) {
+  const bool has_path_rules = starts_from_nothing_ || known_.has_path_rules();
+  if ((added_.system = usage.system && has_path_rules && !known_.system))
+    member_of(document_, "system", Value::boolean(true)).text = "true";
+  const query::Coverage coverage = known_coverage();
+  Generalised found = generalise(usage, surroundings_, [&](const std::string& path, Permissions permissions) {
+    return coverage.by_rules(path).has(permissions);
+  });
   add_promises(usage.promises | (found.tmppath ? Promises(Promise::tmppath) : Promises()), usage.calls);
   if (found.tmppath && !starts_from_nothing_ && !known_.promises && !known_.private_tmp)
     found.rules["/tmp"] |= kReadWriteCreate;
-  add_paths(found, surroundings);
-  if (has_port_rules) add_ports(usage);
+  if (has_path_rules) add_paths(found.rules, coverage);
+  for (const std::string& path : added_.writable = usage.writable)
+    append(member_of(document_, "writable", Value::array()), Value::strings(std::array{escape_path(path)}));
+  add_network(usage, has_port_rules);
   if (const uint64_t missing = usage.capabilities & ~known_.capabilities; missing != 0) {
     append(member_of(document_, "capabilities", Value::array()), Value::strings(capability_names(missing)));
   }
+  if (!usage.is_whole && !has_path_rules && !found.rules.empty())
+    found.warnings.emplace_back("the policy has no path rules, so the files that its views leave out were not added");
+  if (!usage.hosts.empty() && known_.network.mode == NetworkMode::none)
+    found.warnings.push_back(text_of("the policy has no network, so {} stayed out", some_of(usage.hosts)));
+  if (const Promises denied = added_.promises & denied_in(document_); !denied.empty())
+    found.warnings.push_back(text_of("it needs {}, which deny_promises takes away", join(promise_names(denied), " ")));
   return std::move(found.warnings);
 }
 

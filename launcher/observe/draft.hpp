@@ -3,29 +3,41 @@
 
 #include "observe/generalise.hpp"
 #include "policy/json.hpp"
+#include "query/coverage.hpp"
+#include "query/remedy.hpp"
 
 namespace sbx::observe {
 
 class Draft {
  public:
-  // Reads the file if it exists, and the bases, which are profiles or files. Mistakes in them throw here, before the
-  // run.
-  Draft(std::string file, std::vector<std::string> bases);
+  // Reads the file if it exists, and the bases, which are profiles or files. `flags` is what the other options ask for.
+  // Mistakes in them throw here, before the run.
+  Draft(std::string file, std::vector<std::string> bases, const Policy& flags, Surroundings surroundings);
+
+  // Whether there is no policy to add to, so that all that is not added is denied.
+  bool starts_from_nothing() const { return starts_from_nothing_; }
 
   // Adds what the document and its bases lack, and returns warnings.
-  std::vector<std::string> add(const Usage& usage, const Surroundings& surroundings, bool has_port_rules);
+  std::vector<std::string> add(const Usage& usage, bool has_port_rules);
+
+  // What add() has added, as flags.
+  const query::Remedy& added() const { return added_; }
 
   void save() const;
 
  private:
+  void add_flags(const Policy& flags);
+  query::Coverage known_coverage() const;
   void add_promises(Promises promises, const kernel::SyscallSet& calls);
-  void add_paths(const Generalised& found, const Surroundings& surroundings);
-  void add_ports(const Usage& usage);
+  void add_paths(const PathUses& rules, const query::Coverage& coverage);
+  void add_network(const Usage& usage, bool has_port_rules);
 
   std::string file_;
+  Surroundings surroundings_;
   json::Value document_ = json::Value::object();
   Policy known_;  // the document, merged with its bases
   bool starts_from_nothing_ = true;
+  query::Remedy added_;
 };
 
 }  // namespace sbx::observe

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "host/local.hpp"
+#include "query/known_files.hpp"
 #include "util/files.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -121,6 +123,17 @@ std::string without_pid(std::string path) {
   return name == "thread-self" || parse_number(name, INT_MAX) ? join_path("/proc/self", rest) : path;
 }
 
+// Empty if the directory is none of the file system's.
+std::string spelling_of(const Call& call, int directory, const std::string& name) {
+  const std::string base =
+      name.starts_with('/') ? "/" : target_of(call.proc(directory == AT_FDCWD ? "cwd" : text_of("fd/{}", directory)));
+  return base.starts_with('/') ? without_pid(join_path(base, name)) : "";
+}
+
+bool changes_anything(const FileAccess& access) {
+  return access.changes_entry || access.changes_metadata || access.needs.has_any(kModifying);
+}
+
 bool names_a_descriptor(std::string_view path) {
   return is_within(path, "/dev/fd") || path.starts_with("/dev/std") || is_beneath(path, "/proc/self/fd");
 }
@@ -140,27 +153,15 @@ bool FileAccess::is_possible() const {
       !needs.has(Permission::create))
     return false;
   if (changes_metadata) return geteuid() == 0 || geteuid() == file.st_uid;
-  const int mode = needs.has(Permission::execute)
-                       ? X_OK
-                       : (needs.has(Permission::read) ? R_OK : 0) | (needs.has(Permission::write) ? W_OK : 0);
+  const int mode = needs.has(Permission::execute) ? X_OK
+                                                  : (needs.has_any({Permission::read, Permission::list}) ? R_OK : 0) |
+                                                        (needs.has(Permission::write) ? W_OK : 0);
   return permits(handle, mode);
 }
 
 bool FileAccess::is_on_read_only_mount() const {
   struct statvfs mount {};
   return fstatvfs((changes_entry ? directory : handle).get(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
-}
-
-query::FileQuestion FileAccess::question() const {
-  return {path,
-          needs,
-          changes_entry,
-          changes_metadata,
-          may_create,
-          error,
-          file.st_mode,
-          [this] { return is_possible(); },
-          [this] { return is_on_read_only_mount(); }};
 }
 
 std::string_view name_of(Verb verb) {
@@ -179,24 +180,22 @@ Fd FileView::open_inside(const std::string& path, int flags) const {
              : std::move(opened);
 }
 
-std::optional<FileAccess> FileView::locate(const Call& call, int directory, const std::string& name, FileAccess access,
-                                           bool follow) {
-  if (name.empty()) return std::nullopt;
+bool FileView::find(const Call& call, FileAccess& access) {
+  if (!access.path.starts_with('/') || names_a_descriptor(access.path)) return false;
   if (!root_.valid()) root_ = open_path(call.proc("root").c_str(), O_PATH);
-  const std::string base =
-      name.starts_with('/') ? "/" : target_of(call.proc(directory == AT_FDCWD ? "cwd" : text_of("fd/{}", directory)));
-  access.path = without_pid(join_path(base, name));
-  if (!base.starts_with('/') || names_a_descriptor(access.path)) return std::nullopt;
-
-  const bool is_own = is_within(access.path, "/proc/self") && access.path != "/proc/self/exe";
-  const int flags = follow ? 0 : O_NOFOLLOW;
-  access.handle = is_own || access.path == "/proc/self/exe"
+  const int flags = access.follows_link ? 0 : O_NOFOLLOW;
+  access.handle = is_within(access.path, "/proc/self")
                       ? open_path(call.proc(relative_to(access.path, "/proc/self")).c_str(), O_PATH | flags)
                       : open_inside(access.path, flags);
   access.error = access.handle.error();
   if (access.error == 0) {
     fstat(access.handle.get(), &access.file);
     access.path = without_pid(target_of(path_of_descriptor(access.handle.get())));
+  } else if (follows_broken_links || access.may_create) {
+    const std::string root = path_of_descriptor(root_.get());
+    Resolver inside(this_machine(), [&](const std::string& path) { return root + path; });
+    access.path = access.follows_link ? inside.resolve(access.path).path
+                                      : join_path(inside.resolve(parent_of(access.path)).path, base_name(access.path));
   }
   if (access.error == ENOENT && access.may_create) {
     access.changes_entry = true;
@@ -206,21 +205,67 @@ std::optional<FileAccess> FileView::locate(const Call& call, int directory, cons
   if (access.error != 0 && access.directory.valid()) {
     access.path = join_path(target_of(path_of_descriptor(access.directory.get())), base_name(access.path));
   }
-  if (S_ISDIR(access.file.st_mode) && access.verb == Verb::read) access.verb = Verb::list;
-  return access.path.starts_with('/') ? std::optional(std::move(access)) : std::nullopt;
+  if (S_ISDIR(access.file.st_mode) && access.verb == Verb::read) {
+    access.verb = Verb::list;
+    access.needs = Permission::list;
+  }
+  return access.path.starts_with('/');
 }
 
-std::vector<FileAccess> FileView::accesses_of(const Call& call) {
+std::vector<FileAccess> FileView::named_by(const Call& call) {
   std::vector<FileAccess> accesses;
   for (const Row& row : kRows) {
-    if (row.call != call.id) continue;
-    FileAccess wanted{row.verb};
-    const bool follow = describe(row, call, wanted);
-    auto found = locate(call, row.at ? call.number_at(row.path - 1U) : AT_FDCWD, call.string_at(row.path),
-                        std::move(wanted), follow);
-    if (found) accesses.push_back(std::move(*found));
+    const std::string name = row.call == call.id ? call.string_at(row.path) : "";
+    if (name.empty()) continue;
+    FileAccess& access = accesses.emplace_back(FileAccess{row.verb});
+    access.follows_link = describe(row, call, access);
+    access.path = spelling_of(call, row.at ? call.number_at(row.path - 1U) : AT_FDCWD, name);
   }
   return accesses;
+}
+
+std::vector<FileAccess> FileView::look_up(const Call& call, std::vector<FileAccess> named) {
+  constexpr size_t kMostScripts = 5;
+  std::erase_if(named, [&](FileAccess& access) { return !find(call, access); });
+  while (!named.empty() && named.size() < kMostScripts && named.back().verb == Verb::execute &&
+         named.back().error == 0) {
+    const Execution execution = execution_of(path_of_descriptor(named.back().handle.get()));
+    named.back().is_dynamic_program = execution.is_dynamic;
+    auto next = look_up(call, execution.interpreter.value_or(""), {Verb::execute, kReadExecute});
+    if (!next) break;
+    named.push_back(std::move(*next));
+  }
+  return named;
+}
+
+std::optional<FileAccess> FileView::look_up(const Call& call, const std::string& name, FileAccess access) {
+  if (name.empty()) return std::nullopt;
+  access.path = spelling_of(call, AT_FDCWD, name);
+  return find(call, access) ? std::optional(std::move(access)) : std::nullopt;
+}
+
+void FileView::note_done(const std::vector<FileAccess>& accesses) {
+  for (const FileAccess& access : accesses) {
+    if (!access.changes_entry || access.verb == Verb::link || !access.is_possible()) continue;
+    if (!access.may_create) made_.erase(access.path);
+    if (access.may_create && find_enclosing(made_, access.path) == made_.end()) made_.insert(access.path);
+  }
+}
+
+query::FileQuestion FileView::question_for(const FileAccess& access) const {
+  const auto made = made_.empty() ? made_.end() : find_enclosing(made_, access.path);
+  return {access.path,
+          access.needs,
+          access.changes_entry,
+          access.changes_metadata,
+          access.may_create,
+          access.must_be_new,
+          access.verb == Verb::connect,
+          access.error,
+          access.file.st_mode,
+          made != made_.end() ? *made : "",
+          [&access] { return access.is_possible(); },
+          [&access] { return access.is_on_read_only_mount(); }};
 }
 
 kernel::SyscallSet file_calls(bool with_looking) {
@@ -231,23 +276,8 @@ kernel::SyscallSet file_calls(bool with_looking) {
   return calls;
 }
 
-bool is_harmless_probe(const FileAccess& access) {
-  constexpr std::string_view kAnyUse[] = {"/dev/tty", "/proc/self/coredump_filter", "/run/nscd", "/var/run/nscd"};
-  constexpr std::string_view kReading[] = {
-      "/proc/filesystems", "/proc/meminfo",   "/proc/cpuinfo",       "/proc/stat",           "/proc/cgroups",
-      "/proc/sys",         "/proc/self/maps", "/proc/self/cgroup",   "/proc/self/mountinfo", "/proc/self/mounts",
-      "/sys/fs/cgroup",    "/sys/fs/selinux", "/sys/devices/system", "/sys/kernel/mm"};
-  const auto holds_it = [&](std::string_view tree) { return is_within(access.path, tree); };
-  return std::ranges::any_of(kAnyUse, holds_it) ||
-         (!access.needs.has(Permission::write) && std::ranges::any_of(kReading, holds_it));
-}
+bool is_harmless_probe(const FileAccess& access) { return query::is_probed(access.path, changes_anything(access)); }
 
-bool is_cosmetic(const FileAccess& access) {
-  constexpr std::string_view kParts[] = {"/locale", "/gconv/", "/zoneinfo/", "/etc/localtime"};
-  const bool is_systems = is_beneath(access.path, "/usr") || is_beneath(access.path, "/etc");
-  return is_systems && !access.changes_entry && !access.needs.has(Permission::write) &&
-         std::ranges::any_of(kParts,
-                             [&](std::string_view part) { return access.path.find(part) != std::string::npos; });
-}
+bool is_cosmetic(const FileAccess& access) { return !changes_anything(access) && query::is_cosmetic(access.path); }
 
 }  // namespace sbx::observe

@@ -1,6 +1,7 @@
 // From the files that a run touched to the few rules that a person would write.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "observe/usage.hpp"
@@ -17,12 +18,14 @@ struct Surroundings {
 };
 
 struct Generalised {
-  bool system = false;
   bool tmppath = false;
   PathUses rules;
   std::vector<std::string> warnings;
 };
 
-Generalised generalise(const Usage& usage, const Surroundings& surroundings);
+// Whether the policy that is being added to has it already.
+using IsGranted = std::function<bool(const std::string& path, Permissions permissions)>;
+
+Generalised generalise(const Usage& usage, const Surroundings& surroundings, const IsGranted& is_granted);
 
 }  // namespace sbx::observe

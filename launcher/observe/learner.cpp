@@ -1,27 +1,21 @@
 #include "observe/learner.hpp"
 
 #include <linux/capability.h>
-#include <sys/resource.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "confine/builtin_grants.hpp"
 #include "host/local.hpp"
+#include "query/known_files.hpp"
 #include "query/verdict.hpp"
+#include "util/files.hpp"
 
 namespace sbx::observe {
 namespace {
 
 using enum Promise;
 using kernel::SyscallSet;
-
-// Of the calls that get a mere errno, these are the ones that programs only try.
-bool is_only_tried(const Notification& notification) {
-  constexpr auto kTried = SyscallSet::of("ioctl wait4 waitid pkey_alloc socket openat2 clone3 io_uring_setup");
-  constexpr auto kLimits = SyscallSet::of("prlimit64 setrlimit");
-  const Call& call = notification.call;
-  if (notification.outcome == seccomp::kViolation) return false;
-  return kTried.has(call.id) || (kLimits.has(call.id) && call.number_at(call.is("setrlimit") ? 0 : 1) == RLIMIT_NOFILE);
-}
 
 bool is_always_granted(const FileAccess& access) {
   return S_ISCHR(access.file.st_mode) && is_always_granted_path(access.path);
@@ -57,29 +51,48 @@ void Learner::see(const Notification& notification) {
   constexpr auto kOpens = SyscallSet::of("open openat creat");
   static const SyscallSet kWithPaths = file_calls(false);
   const Call& call = notification.call;
-  if (notification.outcome == seccomp::kAllow || is_only_tried(notification)) return;
+  if (notification.outcome == seccomp::kAllow || is_only_tried(call, notification.outcome)) return;
   self_ = notification.self;
+  if (protocol_of(call) == Protocol::netlink) return void(usage_.promises |= lists_interfaces(call) ? route : stdio);
   if (const auto access = socket_access_of(call)) return see_socket(call, *access);
   see_privilege(call);
   if (kWithPaths.has(call.id)) {
-    for (const FileAccess& access : files_.accesses_of(call)) see_file(access);
+    const std::vector<FileAccess> accesses = files_.look_up(call, FileView::named_by(call));
+    for (const FileAccess& access : accesses) see_file(call, access);
+    if (!kOpens.has(call.id) && !accesses.empty() && std::ranges::all_of(accesses, is_harmless_probe)) return;
   }
   // Under rpath, Landlock judges opens, so what they need follows from their files.
   kOpens.has(call.id) ? void(usage_.promises |= rpath) : void(samples_.try_emplace(signature_of(call, self_), call));
 }
 
-void Learner::see_file(const FileAccess& access) {
-  if (!access.is_possible() || is_harmless_probe(access) || is_always_granted(access)) return;
+void Learner::see_file(const Call& call, const FileAccess& access) {
+  if (!access.is_possible() || is_always_granted(access)) return;
+  if (is_harmless_probe(access)) return see_probe(access);
   if (takes_override(access)) usage_.capabilities |= 1 << CAP_DAC_OVERRIDE;
   if (access.path == "/dev/ptmx" || is_within(access.path, "/dev/pts")) return void(usage_.promises |= tty);
+  // Only a rule for all of /proc holds for every process. It would be too much to give for writing.
+  if (is_within(access.path, "/proc/self") && !access.needs.empty() && !access.needs.has_any(kModifying)) {
+    const bool is_first = static_cast<uint32_t>(call.process()) == self_.pid;
+    return is_first ? void(usage_.promises |= vminfo) : void(usage_.paths["/proc"] |= kRead);
+  }
   // A file that is written afresh may well be missing next time.
-  const bool makes_it =
-      access.changes_entry || (access.may_create && access.replaces_content && S_ISREG(access.file.st_mode));
+  const bool is_stored =
+      S_ISREG(access.file.st_mode) && !is_within(access.path, "/proc") && !is_within(access.path, "/sys");
+  const bool makes_it = access.changes_entry || (access.may_create && access.replaces_content && is_stored);
   if (access.needs.has(Permission::write)) usage_.promises |= wpath;
   if (makes_it || access.needs.has(Permission::create)) usage_.promises |= cpath;
   if (makes_it) usage_.created.insert(access.path);
   if (!access.needs.empty() && !(access.needs == kRead && scripts_.contains(access.path)))
     usage_.paths[access.path] |= access.needs;
+}
+
+void Learner::see_probe(const FileAccess& access) {
+  const auto source = access.needs == kRead ? query::source_of_cached(access.path) : std::nullopt;
+  if (source && status_of(*source)) usage_.paths[resolve_path(*source).path] |= kRead;
+  if (!access.changes_entry) return;
+  std::string_view place = access.path;
+  while (query::is_probed(parent_of(place), true)) place = parent_of(place);
+  usage_.left_out.emplace(place);
 }
 
 void Learner::see_socket(const Call& call, const SocketAccess& access) {
@@ -94,7 +107,7 @@ void Learner::see_socket(const Call& call, const SocketAccess& access) {
     return;
   }
   if (access.name.starts_with('@')) return void(usage_.promises |= unix_sockets);
-  const auto file = files_.locate(call, AT_FDCWD, access.name, socket_file_access(access.binds), !access.binds);
+  const auto file = files_.look_up(call, access.name, socket_file_access(access.binds));
   if (!file || is_harmless_probe(*file) || !file->is_possible()) return;
   usage_.promises |= unix_sockets;
   access.binds ? void(usage_.created.insert(file->path)) : void(usage_.paths[file->path] |= Permission::write);

@@ -21,7 +21,8 @@ class Learner : public Watcher {
   void finish(bool succeeded) override;
 
  private:
-  void see_file(const FileAccess& access);
+  void see_file(const Call& call, const FileAccess& access);
+  void see_probe(const FileAccess& access);
   void see_socket(const Call& call, const SocketAccess& access);
   void see_privilege(const Call& call);
   void add_promises_for_calls();

@@ -1,23 +1,13 @@
-// Receives the calls that the filter diverts, shows them to a watcher, and gives each the answer that the filter would
-// have given. A watcher has no say in that. If the observer dies, the kernel fails every diverted call.
+// Shows the calls that the filter diverts to a watcher, for as long as there is anybody to tell.
 #pragma once
 
 #include <chrono>
 
-#include "kernel/fd.hpp"
-#include "observe/call.hpp"
-#include "plan/plan.hpp"
+#include "observe/log.hpp"
+#include "observe/understudy.hpp"
 #include "run/service.hpp"
 
 namespace sbx::observe {
-
-struct Notification {
-  const Call& call;
-  uint8_t outcome;  // under `selection`
-  const seccomp::Selection& selection;
-  const seccomp::Identity& self;
-  bool loading;  // stage 2 has not begun
-};
 
 class Watcher {
  public:
@@ -35,36 +25,40 @@ class Watcher {
 
 class Observer : public run::Service {
  public:
-  explicit Observer(Watcher& watcher) : watcher_(watcher) {}
+  // The log has to come after this among the services. If `only_logs`, the launcher has nothing to say at the end, so
+  // it does not wait for the program's daemons: a copy of it goes on watching them.
+  explicit Observer(Watcher& watcher, Log* log = nullptr, bool only_logs = false)
+      : watcher_(watcher), log_(log), only_logs_(only_logs) {}
 
   void prepare(const Policy& policy, Target& target, const run::Warn& warn) override;
   bool open(const Plan& plan) override;
   int programs_socket() const override { return programs_end_.get(); }
 
   void begin() override;
-  int fd() const override { return listener_.get(); }
+  int fd() const override { return listener_ && !has_ended_ ? listener_->fd() : -1; }
   void serve() override;
+  void pause(bool on) override;
   void finish(run::Outcome& outcome) override;
   bool may_warn() const override { return true; }
 
  private:
+  void miss(uint64_t calls, std::string_view why);
   void serve_leftovers();
-  int answer(const Call& call);
-  void kill_for_violation(const Call& call);
+  bool leave_to_successor(run::Outcome& outcome);
 
   Watcher& watcher_;
+  Log* log_;
+  bool only_logs_;
   const Policy* policy_ = nullptr;
   const Plan* plan_ = nullptr;
   run::Warn warn_;
-  seccomp::Selection exact_;
-  seccomp::Identity self_;
-  bool loading_ = false;
   bool has_missed_calls_ = false;
-  bool had_to_kill_ = false;  // a process that would have caught or ignored SIGSYS is ended by SIGKILL instead
+  bool has_ended_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Fd own_end_;
   Fd programs_end_;
-  Fd listener_;
+  std::optional<Listener> listener_;
+  std::optional<Understudy> understudy_;
 };
 
 }  // namespace sbx::observe

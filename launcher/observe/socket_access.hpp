@@ -18,9 +18,18 @@ struct SocketAccess {
 
 inline constexpr auto kSocketCalls = kernel::SyscallSet::of("connect bind");
 
+enum class Protocol : uint8_t { tcp, udp, local, netlink, other };
+
+// Of the socket that a call works on, if it is a call that does.
+Protocol protocol_of(const Call& call);
+
+// Whether a call on a routing socket asks for more than each look-up of a name does, which is the addresses.
+bool lists_interfaces(const Call& call);
+
 std::optional<SocketAccess> socket_access_of(const Call& call);
 
-// Whether a TCP port is listened on, in the network that a /proc/PID/net shows.
+// Whether a TCP port of the loopback is listened on, in the network that a /proc/PID/net shows.
 bool has_listener(const std::string& net_directory, uint16_t port);
+bool has_abstract_socket(const std::string& net_directory, const std::string& name);
 
 }  // namespace sbx::observe

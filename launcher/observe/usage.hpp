@@ -13,9 +13,14 @@ namespace sbx::observe {
 using PathUses = std::map<std::string, Permissions, PathOrder>;
 
 struct Usage {
+  bool is_whole = true;  // a log has only what was denied
   Promises promises;
   kernel::SyscallSet calls;  // those that no promise allows
+  bool system = false;
   PathUses paths;
+  std::set<std::string> writable;
+  std::set<std::string> left_out;  // changes that the program does well without
+  std::set<std::string> hosts;
   std::set<std::string, PathOrder> created;
   Ports connected;
   Ports bound;

@@ -21,7 +21,11 @@ void advise_on_rule(const Policy& policy, const PathRules& rules, const PathGran
   const auto say = [&](std::string_view what) {
     advice.push_back(text_of("{}: {} {}", grant.origin.label, grant.path, what));
   };
-  if (grant.permissions.has(Permission::read) && policy.promises && !policy.promises->has(Promise::rpath)) {
+  if (only_lists(grant.permissions) && !grant.is_directory()) say("is no directory, so l grants nothing");
+  if (only_lists(grant.permissions) && permissions_at(rules.granted, grant.path).has(Permission::read))
+    say("can be read all the same, as the rule for a directory above it adds r");
+  if (grant.permissions.has_any({Permission::read, Permission::list}) && policy.promises &&
+      !policy.promises->has(Promise::rpath)) {
     say("is granted for reading, but the promises lack rpath");
   }
   if (grant.permissions.has(Permission::execute) && !permissions_at(rules.granted, grant.path).has(Permission::read)) {
@@ -50,7 +54,7 @@ std::vector<std::string> rules_that_cancel(const Policy& policy, const Machine& 
   const PathRules rules = resolve_path_rules(policy, {}, resolver);
   std::vector<std::string> advice = futile_write_grants(policy, rules.granted, false);
   for (const auto& [path, grant] : rules.granted) {
-    if (grant.written) advise_on_rule(policy, rules, grant, advice);
+    if (grant.written || only_lists(grant.permissions)) advise_on_rule(policy, rules, grant, advice);
   }
   for (const PathGrant& old : rules.overridden) {
     const PathGrant& later = rules.granted.at(old.path);

@@ -1,10 +1,13 @@
 #include "plan/hiding.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "confine/builtin_grants.hpp"
 #include "host/glob.hpp"
 #include "plan/project.hpp"
+#include "policy/loader.hpp"
 #include "util/error.hpp"
 
 namespace sbx {
@@ -257,6 +260,23 @@ void hide_implicitly(const std::string& path, const char* reason, Resolver& reso
     add_hidden({found, {reason}}, rules);
 }
 
+void protect_log(const std::string& path, const Policy& policy, const ProcessPlan& process, Resolver& resolver,
+                 PathRules& rules) {
+  const ResolvedPath log = resolver.resolve(path);
+  const Symlink* const link = replaceable_link(log, policy, rules);
+  if (link != nullptr && resolver.machine().permits(std::string(parent_of(link->path)), W_OK))
+    fail("--log: {} is a link that this sandbox could have made; name the real path, {}", link->path, log.path);
+  if (has_written_rule(rules, log.path) && rules.granted.at(log.path).modifies())
+    fail("--log: {} grants the log for writing", rules.granted.at(log.path).origin.label);
+  const Confinement& confinement = process.confinement;
+  const bool may_change_files =
+      confinement.permits(Promise::wpath) || confinement.permits(Promise::cpath) || !confinement.allowed_calls.empty();
+  const Permissions granted = permissions_at(rules.granted, log.path) | permissions_without_a_rule(policy);
+  if (process.is_audited() || (may_change_files && granted.has_any(kModifying)) ||
+      promised_writable_above(log.path, rules))
+    add_hidden({log, {"--log"}}, rules);
+}
+
 void hide_original(const ShownFile& file, const HideRule& rule, Resolver& resolver, PathRules& rules) {
   ResolvedPath found = resolver.resolve(rule.path);
   if (found.error == ELOOP) found = {file.path, 0, ELOOP};
@@ -319,8 +339,19 @@ void hide_what_hidden_directories_link_to(Resolver& resolver, PathRules& rules) 
   for (const HiddenPath& target : targets) add_hidden(target, rules);
 }
 
+std::map<std::string, HiddenPath, PathOrder> known_credentials(Resolver& resolver) {
+  if (!resolver.machine().home_directory()) return {};
+  Policy lists;
+  for (const char* name : {"credentials", "logins"})
+    PolicyLoader(lists, resolver.machine()).merge_builtin_profile(name);
+  PathRules rules;
+  Findings ignored;
+  resolve_hidden_paths(lists, {}, resolver, rules, ignored);
+  return std::move(rules.hidden);
+}
+
 bool is_exposed(std::string_view path, const PathRules& rules, const ProcessPlan& process) {
-  return !process.confinement.path_rules || process.layers.handled.fs == 0 ||
+  return !process.enforces_path_rules() || process.layers.handled.fs == 0 ||
          !permissions_at(rules.granted, path).empty() || overlaps_promised_files(path, rules, process.confinement);
 }
 

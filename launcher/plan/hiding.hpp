@@ -13,6 +13,10 @@ void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& 
 void hide_implicitly(const std::string& path, const char* reason, Resolver& resolver, PathRules& rules,
                      bool even_if_missing = false);
 
+// Hides it if the program could change it. Otherwise it costs no namespace.
+void protect_log(const std::string& path, const Policy& policy, const ProcessPlan& process, Resolver& resolver,
+                 PathRules& rules);
+
 // A login is hidden only once it is known that a copy can take its place.
 void hide_original(const ShownFile& file, const HideRule& rule, Resolver& resolver, PathRules& rules);
 
@@ -26,6 +30,9 @@ bool open_up(const std::string& path, const Machine& machine, const std::set<std
 
 // A key in ~/.ssh may be a link into a directory that has come into view.
 void hide_what_hidden_directories_link_to(Resolver& resolver, PathRules& rules);
+
+// What the profiles `credentials` and `logins` would hide here.
+std::map<std::string, HiddenPath, PathOrder> known_credentials(Resolver& resolver);
 
 // Whether the program could get at a file there, if nothing covered it.
 bool is_exposed(std::string_view path, const PathRules& rules, const ProcessPlan& process);

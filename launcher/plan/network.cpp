@@ -59,7 +59,9 @@ std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, cons
                    {network.allow.begin(), network.allow.end()},
                    network.publish,
                    proxy_in(target.environment),
-                   policy.best_effort};
+                   policy.best_effort,
+                   target.observation && target.observation->audits,
+                   target.is_logged};
 }
 
 void replace_resolver(const std::optional<RelayPlan>& relay, Resolver& resolver, PathRules& rules, Layout& layout) {

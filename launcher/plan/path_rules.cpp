@@ -17,7 +17,8 @@ namespace sbx {
 namespace {
 
 void add_written(const PathRule& rule, Purpose purpose, Resolver& resolver, PathRules& rules) {
-  PathGrant grant{resolver.resolve(rule.path), rule.permissions, Grantor::rule, true, rule.optional, rule.origin};
+  PathGrant grant{resolver.resolve(rule.path),   rule.permissions, Grantor::rule,
+                  !only_lists(rule.permissions), rule.optional,    rule.origin};
   if (rule.create_if_missing && grant.error == ENOENT && !grant.per_process) {
     if ((grant.path + '/').find("/../") != std::string::npos) require_unless_optional(rule, grant);
     if (purpose == Purpose::rehearsal) return;
@@ -96,6 +97,8 @@ PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resol
     for (const PathRule& rule : *policy.paths)
       (is_meant_as_pattern(rule, resolver) ? add_matches : add_written)(rule, purpose, resolver, rules);
   }
+  // A private root can be listed anyway, and any rule for it would bring the host's back.
+  if (policy.private_root && only_lists(permissions_at(rules.granted, "/"))) rules.granted.erase("/");
   if (policy.system) add_system(resolver, rules.granted);
   for (const PathEntry& entry : policy.writable) {
     PathGrant grant{

@@ -23,11 +23,13 @@
 #include "plan/system_files.hpp"
 #include "plan/views.hpp"
 #include "plan/without_mounts.hpp"
+#include "policy/ways.hpp"
 
 namespace sbx {
 namespace {
 
 constexpr const char* kEnterEarlier = "enter the sandbox before starting threads";
+constexpr Needs kViewNeeds{Need::mounts, Need::views, Need::overlays, Need::network_namespace};
 
 bool can_mount_unaided(const Host& host) {
   return host.has_capability(CAP_SYS_ADMIN) && host.has_capability(CAP_SYS_CHROOT);
@@ -87,6 +89,21 @@ class Planner {
 
   bool is_unconfined() const { return process_.observation && process_.observation->is_unconfined; }
 
+  bool keeps_privileges() const {
+    return is_unconfined() || (target_.caller && (target_.caller->has_threads || target_.caller->keeps_privileges));
+  }
+
+  bool keeps_net_admin() const {
+    return ((keeps_privileges() ? host_.permitted_capabilities : policy_.capabilities) >> CAP_NET_ADMIN & 1) != 0;
+  }
+
+  void withdraw_route() {
+    process_.confinement.allow_for_net_admin();
+    if (policy_.asks_for_route)
+      findings_.warnings.emplace_back(
+          "route is left out: with the capability net_admin it could change the interfaces");
+  }
+
   void choose_layers() {
     Confinement& confinement = process_.confinement = confinement_of(policy_);
     sandbox_.own_pids = confinement.own_pids = policy_.pid_namespace && !host_.no_namespaces && !host_.no_fresh_proc;
@@ -96,7 +113,11 @@ class Planner {
     process_.use_seccomp = !host_.no_seccomp;
     process_.landlock_abi = host_.landlock_abi;
     process_.observation = target_.observation;
+    if (keeps_net_admin()) withdraw_route();
     if (!process_.observation) return;
+    if (process_.is_audited() && host_.no_namespaces && needs_of(policy_).has_any(kViewNeeds)) {
+      findings_.unenforced.push_back({"keep the views under --audit", *host_.no_namespaces, {}, false});
+    }
     if (host_.no_seccomp)
       throw Error(text_of("cannot observe the program: {}", host_.no_seccomp->cause), Error::Cause::unenforceable);
     process_.observation->watched.add(*kernel::find_syscall("seccomp"));
@@ -108,6 +129,7 @@ class Planner {
     for (std::string& advice : futile_write_grants(policy_, rules_.granted, true))
       findings_.warnings.push_back(std::move(advice));
     if (policy_.snapshot) hide_history();
+    if (target_.log) protect_log(*target_.log, policy_, process_, resolver_, rules_);
     sandbox_.may_narrow_later = std::any_of(rules_.skipped.begin(), rules_.skipped.end(),
                                             [&](const PathGrant& rule) { return narrows(rule, rules_); });
     std::optional<PathEntry> cwd = policy_.cwd;
@@ -274,8 +296,9 @@ class Planner {
     sandbox_.git_redirections = std::move(rules_.git_redirections);
     sandbox_.repositories = std::move(rules_.git_directories);
     sandbox_.is_supervised = !sandbox_.git_configs.empty() || sandbox_.own_pids || process_.observation ||
-                             sandbox_.relay || sandbox_.timeout_ms || layout_.has_kept_overlays() ||
-                             !sandbox_.git_redirections.empty() || (sandbox_.temporary_directory && !target_.caller);
+                             target_.is_logged || sandbox_.relay || sandbox_.timeout_ms ||
+                             layout_.has_kept_overlays() || !sandbox_.git_redirections.empty() ||
+                             (sandbox_.temporary_directory && !target_.caller);
     if (sandbox_.is_supervised && !sandbox_.mounts.steps.empty()) return;
     sandbox_.covers.clear();
     sandbox_.overlay_patterns.clear();
@@ -286,7 +309,7 @@ class Planner {
     credentials.capabilities = capabilities_to_keep(policy_, host_, sandbox_.namespaces, findings_);
     credentials.drop_bounding_set = host_.has_capability(CAP_SETPCAP);
     const Caller caller = target_.caller.value_or(Caller{});
-    credentials.keeps_privileges = is_unconfined() || caller.has_threads || caller.keeps_privileges;
+    credentials.keeps_privileges = keeps_privileges();
     if (!caller.has_threads || caller.keeps_privileges) return;
     const MissingFeature threads{"each thread has its own", kEnterEarlier};
     if (host_.capabilities != credentials.capabilities) findings_.unenforced.push_back({"drop capabilities", threads});

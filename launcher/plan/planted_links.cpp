@@ -5,7 +5,6 @@
 #include "plan/hiding.hpp"
 #include "plan/project.hpp"
 #include "plan/views.hpp"
-#include "policy/loader.hpp"
 
 namespace sbx {
 namespace {
@@ -18,18 +17,6 @@ struct Suspect {
   std::string target;
 };
 
-// The lists are data, so that they are kept in one place with those of the agents' profiles.
-PathRules known_credentials(Resolver& resolver) {
-  PathRules rules;
-  if (!resolver.machine().home_directory()) return rules;
-  Policy lists;
-  for (const char* name : {"credentials", "logins"})
-    PolicyLoader(lists, resolver.machine()).merge_builtin_profile(name);
-  Findings ignored;
-  resolve_hidden_paths(lists, {}, resolver, rules, ignored);
-  return rules;
-}
-
 class LinkCheck {
  public:
   LinkCheck(const Policy& policy, const PathRules& rules, Resolver& resolver)
@@ -38,7 +25,8 @@ class LinkCheck {
   // This much is paid by every launch, so it looks up no path afresh.
   bool has_suspects() const {
     const auto is_suspect = [&](const PathGrant& grant) {
-      return (grant.written || grant.grantor == Grantor::promise) && replaceable_link(grant) != nullptr;
+      return (grant.written || only_lists(grant.permissions) || grant.grantor == Grantor::promise) &&
+             replaceable_link(grant) != nullptr;
     };
     return std::any_of(rules_.granted.begin(), rules_.granted.end(),
                        [&](const auto& entry) { return is_suspect(entry.second); }) ||
@@ -104,11 +92,11 @@ class LinkCheck {
     Permissions given = permissions_at(trusted_.granted, rule.target) | permissions_without_a_rule(policy_);
     if (promised_writable_above(rule.target, trusted_)) given |= kReadWriteCreate;
     if (is_kept_read_only(rule.target)) given -= kModifying;
-    return !given.has(rule.permissions);
+    return !with_implied(given).has(rule.permissions);
   }
 
   bool exposes_credentials(const std::string& target) const {
-    return std::any_of(credentials_.hidden.begin(), credentials_.hidden.end(), [&](const auto& entry) {
+    return std::any_of(credentials_.begin(), credentials_.end(), [&](const auto& entry) {
       const auto& [path, credential] = entry;
       return is_within(target, path) ||
              (is_beneath(path, target) && credential.exists() && !trusted_.hidden.contains(path));
@@ -145,7 +133,7 @@ class LinkCheck {
   Resolver& resolver_;
   std::vector<Suspect> suspects_;
   PathRules trusted_;
-  PathRules credentials_;
+  std::map<std::string, HiddenPath, PathOrder> credentials_;
 };
 
 }  // namespace

@@ -79,6 +79,9 @@ struct ProcessPlan {
   Invocation invocation;
 
   bool has_program() const { return !program.exec_path.empty(); }
+  bool is_audited() const { return observation && observation->audits; }
+  // Whether Landlock closes what no rule grants, so that it needs no mount.
+  bool enforces_path_rules() const { return confinement.path_rules && !is_audited(); }
 };
 
 }  // namespace sbx

@@ -83,6 +83,8 @@ struct RelayPlan {
   Ports publish;
   std::optional<Proxy> proxy;
   bool best_effort = false;
+  bool audits = false;  // any name is answered, and the supervisor may admit any destination
+  bool reports_connections = false;
 };
 
 struct SandboxPlan {

@@ -16,6 +16,7 @@ namespace sbx {
 struct Observation {
   kernel::SyscallSet watched;
   bool is_unconfined = false;  // the policy only says which calls need not be seen
+  bool audits = false;         // Landlock gets no rules, and the observer upholds only the base guard
 };
 
 struct Redirection {
@@ -55,6 +56,8 @@ struct Target {
   std::map<std::string, KeptOverlay> kept_overlays;     // by the directory that they cover
   std::optional<Observation> observation;
   std::optional<Caller> caller;
+  bool is_logged = false;
+  std::optional<std::string> log;  // its path, unless it is a descriptor
   Purpose purpose = Purpose::launch;
   bool has_own_session = false;  // for a child without a supervisor: no signal to the caller's group reaches it
 

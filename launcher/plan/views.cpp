@@ -93,6 +93,7 @@ class Arranger {
     if (!grant.written && (is_hidden_within(grant.path, root) || layout_.nodes.contains(grant.path))) return;
     if (root == grant.path && around.kind != Kind::host) return;  // the view is what was granted
     if (!wants_mount(grant, around)) return;
+    if (!can_keep_unread(grant, root)) return;
     if (needs_writable_mount(grant) && !grant.always_real) refuse_inside_copy(grant);
     if (around.kind != Kind::host && grant.written && (!around.read_only || around.kind == Kind::overlay))
       note_widening(grant, root);
@@ -119,6 +120,18 @@ class Arranger {
       }
       above = root;
     }
+  }
+
+  // Whether `l` stays less than `r` once the path is mounted. The view's own rule would reach it.
+  bool can_keep_unread(const PathGrant& grant, const std::string& view) {
+    const auto lets_read = [&](const PathGrant& own) {
+      return own.grantor == Grantor::view && own.permissions.has(Permission::read) && is_within(grant.path, own.path);
+    };
+    if (!only_lists(grant.permissions) || std::ranges::none_of(rules_.views, lets_read)) return true;
+    findings_.unenforced.push_back(
+        {text_of("let {} be listed and not read ({})", grant.path, grant.origin.label),
+         {text_of("all in the private {} can be read", view), "grant r if you mean that, or leave the rule out"}});
+    return false;
   }
 
   // Landlock's rule for the view reaches what is mounted in it, and a mount can only take all writing away.
@@ -218,7 +231,7 @@ class Arranger {
     if (around.kind != Kind::host) return;
     const bool is_writable = !around.read_only &&
                              resolver_.machine().permits(std::string(parent_of(link.path)), W_OK) &&
-                             (!process_.confinement.path_rules || outermost_writable(link.path, rules_));
+                             (!process_.enforces_path_rules() || outermost_writable(link.path, rules_));
     const bool shows_secret = kind == Cover::Kind::hidden && link.is_last && is_exposed(link.path, rules_, process_);
     if (!is_writable && !shows_secret) return;
     layout_.put(link.path, {Kind::host, true, S_IFLNK});
@@ -249,7 +262,7 @@ class Arranger {
     if (around.kind != Kind::host) return;
     if (!around.read_only) {
       std::string top =
-          process_.confinement.path_rules ? outermost_writable(cover.path, rules_).value_or(cover.path) : "/";
+          process_.enforces_path_rules() ? outermost_writable(cover.path, rules_).value_or(cover.path) : "/";
       cover.pinned_beneath = is_within(root, top) ? root : top;
       if (cover.is_mounted) pin_the_way_to(cover.path, *cover.pinned_beneath);
     }

@@ -88,12 +88,16 @@ constexpr Option kOptions[] = {
     {"", "--allow-syscall", "NAME", "allow this call whatever the promises and the base guard say",
      [](const FlagUse& use) { use.policy.allow_call(parse_syscall(use.value)); }},
     {"", "--deny-syscall", "NAME", "deny this call",
-     [](const FlagUse& use) { use.policy.deny_call(parse_syscall(use.value)); }, Pass::denials},
+     [](const FlagUse& use) {
+       use.policy.deny_call(parse_syscall(use.value));
+       use.policy.calls_denied_by_flags.add(parse_syscall(use.value));
+     },
+     Pass::denials},
     {"", "--penalty", "eperm|kill", "what a denied call gets (default: eperm)",
      [](const FlagUse& use) { use.policy.penalty = kPenalties.parse(use.value); }},
 
     {"Path rules (with any of them, all else is denied)", "-v", "[PERM:]PATH",
-     "grant r(ead), w(rite), x, c(reate); ? if it may be missing", add_path_rule},
+     "grant r(ead), w(rite), x, c(reate), l(ist); ? if it may be missing", add_path_rule},
     {"", "--ro", "PATH", "grant rx",
      [](const FlagUse& use) {
        use.policy.add_rule({use.path(), kReadExecute});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/expect_key.hpp"
 #include "policy/home_keys.hpp"
 #include "policy/key_kinds.hpp"
 #include "policy/words.hpp"
@@ -296,7 +297,9 @@ constexpr Key kKeys[] = {
      [](const Policy& policy) { return policy.description.empty() ? Value() : Value::string(policy.description); },
      no_needs},
     {"promises",
-     [](Reader& reader, const Value& value, Policy& policy) { policy.add_promises(read_promises(reader, value)); },
+     [](Reader& reader, const Value& value, Policy& policy) {
+       policy.add_promises(read_promises(reader, value), reader.origin().is_builtin());
+     },
      write_promises, if_set<&Policy::promises, Need::injector>},
     {"deny_promises",
      [](Reader& reader, const Value& value, Policy& policy) { policy.deny_promises(read_promises(reader, value)); },
@@ -349,6 +352,7 @@ constexpr Key kKeys[] = {
      [](const Policy& policy) { return policy.backend ? Value::string(kBackends.name(*policy.backend)) : Value(); },
      [](const Policy& policy) { return policy.backend == Backend::container ? Need::container_engine : Needs(); }},
     {"container", read_container, write_container, no_needs},  // it only says what a container would be
+    {"expect", read_expect, write_expect, no_needs},           // only `check` looks at it
 };
 
 }  // namespace

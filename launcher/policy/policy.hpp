@@ -11,6 +11,7 @@
 #include "policy/home_rules.hpp"
 #include "policy/limits.hpp"
 #include "policy/network.hpp"
+#include "policy/question.hpp"
 #include "policy/variables.hpp"
 
 namespace sbx {
@@ -45,6 +46,10 @@ struct PathRule : PathEntry {
   std::optional<std::pair<std::string, std::string>> as_pattern;  // what it means if no file has this very name
 };
 
+// Such a rule takes no mount, because what is mounted gets the rights of all that lies around it. So it neither shows
+// what is hidden nor makes anything read-only.
+constexpr bool only_lists(Permissions permissions) { return permissions == Permission::list; }
+
 struct HideRule : PathPattern {
   bool spares = false;   // an exception to the patterns
   std::string relative;  // `path` as it was written, if that starts at the working directory
@@ -60,6 +65,12 @@ struct FollowRule : PathPattern {
 
 struct TranscriptRule : PathPattern {
   std::vector<std::string> refuse;  // a line with one of these JSON strings stays on its side
+};
+
+struct Expectation {
+  bool is_allowed = false;
+  Origin origin;
+  bool lacks_variable = false;  // so its path is still as it was written
 };
 
 enum class GitConfig : uint8_t { read_only, private_copy };
@@ -78,10 +89,12 @@ struct Policy {
   std::string description;
 
   std::optional<Promises> promises;
-  Promises named_promises;   // those that were asked for, not merely left over from the full set
-  Promises denied_by_flags;  // no further flag can bring these back
+  Promises named_promises;      // those that were asked for, not merely left over from the full set
+  Promises denied_by_flags;     // no further flag can bring these back
+  bool asks_for_route = false;  // the user has, and not just a built-in profile
   kernel::SyscallSet allowed_calls;
   kernel::SyscallSet denied_calls;
+  kernel::SyscallSet calls_denied_by_flags;
   Penalty penalty = Penalty::eperm;
 
   std::optional<std::vector<PathRule>> paths;
@@ -125,17 +138,23 @@ struct Policy {
   std::string image;
   std::string engine;
 
+  std::map<Question, Expectation> expected;
+
   bool has_path_rules() const { return paths || system; }
 
   // The built-in profiles' rules serve the user's own home, and bring nothing into an empty one.
   bool follows(const FollowRule& rule) const { return home != HomeMode::empty || !rule.origin.is_builtin(); }
 
-  void add_promises(Promises added) {
+  void add_promises(Promises added, bool is_builtin = false) {
     promises = promises.value_or(Promises()) | added;
     named_promises |= added;
+    asks_for_route = asks_for_route || (added.has(Promise::route) && !is_builtin);
   }
 
   void deny_promises(Promises denied) {
+    // It shares calls with these, and whoever denies them has not asked to get those back.
+    if (denied.has_any({Promise::inet, Promise::recvfd}) && !asks_for_route) denied |= Promise::route;
+    asks_for_route = asks_for_route && !denied.has(Promise::route);
     promises = promises.value_or(kAllPromises) - denied;
     named_promises -= denied;
   }
@@ -153,7 +172,7 @@ struct Policy {
 
   // A later entry for the same path wins, also over one that hid it.
   void add_rule(PathRule rule) {
-    hide.erase(rule.path);
+    if (!only_lists(rule.permissions)) hide.erase(rule.path);
     (paths ? *paths : paths.emplace()).push_back(std::move(rule));
   }
 

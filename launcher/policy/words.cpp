@@ -67,8 +67,8 @@ std::optional<PermissionWord> try_parse_permissions(std::string_view word) {
 PermissionWord parse_permissions(std::string_view word) {
   if (const auto parsed = try_parse_permissions(trim(word))) return *parsed;
   fail(
-      "unknown permission {}; combine r (read), w (write), x (execute) and c (create), as in \"r\" or \"rwc\", "
-      "and end with ? if the path may be missing",
+      "unknown permission {}; combine r (read), w (write), x (execute), c (create) and l (list), as in \"r\" or "
+      "\"rwc\", and end with ? if the path may be missing",
       in_quotes(word));
 }
 

@@ -1,36 +1,37 @@
-// Works out whether the sandbox is why an access fails, and what would allow it.
+// Works out whether the sandbox is why something fails, and what would allow it.
 #pragma once
 
-#include "plan/plan.hpp"
-#include "query/coverage.hpp"
-#include "query/questions.hpp"
-#include "query/remedy.hpp"
+#include "query/file_cures.hpp"
 
 namespace sbx::query {
 
 class Diagnosis {
  public:
-  Diagnosis(const Policy& policy, const Plan& plan, const Machine& machine, Coverage coverage);
+  Diagnosis(const Policy& policy, const Host& host, const Plan& plan, Coverage coverage, Breadth breadth);
 
-  std::optional<Remedy> of_file(const FileQuestion& access, bool loading) const;
-  std::optional<Remedy> of_socket_file(const FileQuestion& access) const;
-  std::optional<Remedy> of_port(const PortQuestion& access) const;
+  // Nothing if the policy allows it, or it would fail anyway and the filter lets it.
+  std::optional<Remedy> of(const Attempt& attempt);
+  // For a call with whatever arguments suit it best.
+  std::optional<Remedy> of_call(kernel::SyscallId call) const;
 
-  // The rule that the access would need if the promises allowed it.
-  Remedy rule_for(const FileQuestion& access) const;
+  // The flags for these promises, or what stands in their way.
   Remedy promising(Promises missing) const;
 
+  void tidy(Remedy& sum) const { cures_.tidy(sum); }
+  const FileRules& files() const { return files_; }
+
  private:
-  std::optional<Remedy> of_concealed(const FileQuestion& access) const;
-  std::optional<Remedy> of_read_only_mount(const FileQuestion& access) const;
-  Remedy granting(std::string_view path, Permissions wanted) const;
-  bool is_relayed(const std::string& host, uint16_t port) const;
+  Layers layers_with(Promises added, bool loading) const;
+  Promises promise_for_files(const Attempt& attempt) const;
+  std::optional<Remedy> of_promises(const Attempt& attempt, Permissions on_files);
+  Remedy beyond_promises(const Syscall& call, const std::function<bool(const seccomp::Selection&)>& passes) const;
 
   const Policy& policy_;
+  const Host host_;
   const Plan& plan_;
-  const Machine& machine_;
-  Coverage coverage_;
-  std::map<std::string_view, const HiddenPath*, PathOrder> hidden_;
+  FileRules files_;
+  FileCures cures_;
+  std::map<std::string, std::optional<Remedy>> by_signature_;
 };
 
 }  // namespace sbx::query

@@ -9,22 +9,56 @@ namespace sbx::query {
 
 Remedy& Remedy::operator|=(const Remedy& other) {
   promises |= other.promises;
-  for (const auto& [path, permissions] : other.paths) paths[path] |= permissions;
-  flags.insert(other.flags.begin(), other.flags.end());
   other.calls.for_each([this](kernel::SyscallId call) { calls.add(call); });
-  if (advice.empty()) advice = other.advice;
+  system = system || other.system;
+  for (const auto& [path, permissions] : other.paths) paths[path] |= permissions;
+  for (const auto member : {&Remedy::writable, &Remedy::hosts})
+    (this->*member).insert((other.*member).begin(), (other.*member).end());
+  for (const auto member : {&Remedy::connect_ports, &Remedy::bind_ports})
+    (this->*member).insert((other.*member).begin(), (other.*member).end());
+  for (const auto member : {&Remedy::cause, &Remedy::advice, &Remedy::warning}) {
+    if ((this->*member).empty()) this->*member = other.*member;
+  }
+  is_by_view = is_by_view || other.is_by_view;
   return *this;
 }
 
 std::string Remedy::as_flags() const {
   std::vector<std::string> words;
   if (!promises.empty()) words.push_back("-p " + shell_word(join(promise_names(promises), " ")));
-  std::set<std::string> others = flags;
-  for (const std::string_view name : syscall_names(calls)) others.insert(text_of("--allow-syscall {}", name));
-  words.insert(words.end(), others.begin(), others.end());
+  for (const std::string_view name : syscall_names(calls)) words.push_back(text_of("--allow-syscall {}", name));
+  for (const std::string& host : hosts) words.push_back("--allow-host " + shell_word(host));
+  for (const uint16_t port : connect_ports) words.push_back(text_of("--connect-port {}", port));
+  for (const uint16_t port : bind_ports) words.push_back(text_of("--bind-port {}", port));
+  if (system) words.emplace_back("--system-ro");
+  for (const std::string& path : writable) words.push_back("-d " + shell_word(path));
   for (const auto& [path, permissions] : paths)
     words.push_back("-v " + shell_word(permission_letters(permissions) + ':' + path));
   return join(words, " ");
+}
+
+std::string Remedy::as_text() const {
+  std::string flags = as_flags();
+  return flags.empty() ? advice : std::move(flags);
+}
+
+std::string Remedy::as_sentence() const {
+  const std::string flags = as_flags();
+  return flags.empty() ? advice : text_of("allow with {}{}{}", flags, advice.empty() ? "" : ", and ", advice);
+}
+
+Policy Remedy::applied_to(Policy policy) const {
+  if (!promises.empty()) policy.add_promises(promises);
+  calls.for_each([&](kernel::SyscallId call) { policy.allow_call(call); });
+  policy.system = policy.system || system;
+  for (const std::string& path : writable) policy.writable.push_back({path, false, {"-d", Origin::Source::flag}});
+  for (const auto& [path, permissions] : paths)
+    policy.add_rule({{path, false, {"-v", Origin::Source::flag}}, permissions});
+  for (const std::string& host : hosts) policy.network.allow.insert(HostRule::parse(host));
+  if (!hosts.empty()) policy.network.mode = NetworkMode::allow;
+  for (const uint16_t port : connect_ports) port_list(policy.network.connect_ports).insert(port);
+  for (const uint16_t port : bind_ports) port_list(policy.network.bind_ports).insert(port);
+  return policy;
 }
 
 }  // namespace sbx::query

@@ -11,7 +11,7 @@ using enum Promise;
 // Where several would do, the first is the one that is meant for it.
 constexpr Promise kByPreference[] = {stdio,          rpath,  fattr, wpath,        cpath, dpath,     Promise::chown,
                                      Promise::flock, thread, proc,  tty,          exec,  prot_exec, id,
-                                     sendfd,         recvfd, inet,  unix_sockets, ipc,   debug};
+                                     sendfd,         recvfd, inet,  unix_sockets, ipc,   route,     debug};
 
 bool passes(const ArgTest& test, const Syscall& call, const Identity& self) {
   using Kind = ArgTest::Kind;
@@ -34,12 +34,11 @@ bool matches(const Rule& rule, const Syscall& call, const Identity& self) {
                      [&](uint8_t test) { return passes(arg_test(test), call, self); });
 }
 
-std::optional<Promises> search(Selection selection, const Syscall& call, const Identity& self, size_t first, int more) {
-  if (more == 0) return outcome_of(selection, call, self) == kAllow ? std::optional(Promises()) : std::nullopt;
-  const Facts given = selection.facts;
+std::optional<Promises> first_that_suffices(const std::function<bool(Promises)>& suffice, Promises given, size_t first,
+                                            int more) {
+  if (more == 0) return suffice(given) ? std::optional(given) : std::nullopt;
   for (size_t next = first; next < std::size(kByPreference); ++next) {
-    selection.facts = given | Facts(kByPreference[next]);
-    if (const auto rest = search(selection, call, self, next + 1, more - 1)) return *rest | kByPreference[next];
+    if (const auto found = first_that_suffices(suffice, given | kByPreference[next], next + 1, more - 1)) return found;
   }
   return std::nullopt;
 }
@@ -54,18 +53,30 @@ uint8_t outcome_of(const Selection& selection, const Syscall& call, const Identi
   return decision.otherwise();
 }
 
+bool can_succeed(const Selection& selection, kernel::SyscallId call) {
+  const Decision decision(selection, call);
+  return decision.otherwise() == kAllow ||
+         std::ranges::any_of(decision.tested(), [](const Rule* rule) { return rule->outcome == kAllow; });
+}
+
 std::string signature_of(const Syscall& call, const Identity& self) {
   std::string signature(call.name());
   for (const Rule& rule : rules_for(call.id)) signature += matches(rule, call, self) ? '+' : '-';
   return signature;
 }
 
-std::optional<Promises> promises_that_allow(const Selection& selection, const Syscall& call, const Identity& self) {
-  constexpr int kMostNeeded = 3;
+std::optional<Promises> fewest_promises(const std::function<bool(Promises)>& suffice) {
+  constexpr int kMostNeeded = 4;
   for (int count = 0; count <= kMostNeeded; ++count) {
-    if (const auto found = search(selection, call, self, 0, count)) return found;
+    if (const auto found = first_that_suffices(suffice, {}, 0, count)) return found;
   }
   return std::nullopt;
+}
+
+std::optional<Promises> promises_that_allow(const Selection& selection, const Syscall& call, const Identity& self) {
+  return fewest_promises([&](Promises added) {
+    return outcome_of({selection.facts | Facts(added), selection.allowed, selection.denied}, call, self) == kAllow;
+  });
 }
 
 }  // namespace sbx::query

@@ -1,25 +1,17 @@
 #include "run/in_child.hpp"
 
-#include <sys/mman.h>
 #include <sys/wait.h>
-
-#include <memory>
 
 #include "child/fresh_start.hpp"
 #include "child/launch.hpp"
 #include "child/shared_clone.hpp"
+#include "util/shared.hpp"
 
 namespace sbx::run {
 namespace {
 
-using SharedFailure = std::unique_ptr<child::Failure, void (*)(child::Failure*)>;
-
-// A child can report through it whatever its filter allows, and exec takes it away.
-SharedFailure make_shared_failure() {
-  void* const memory = mmap(nullptr, sizeof(child::Failure), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) require(-1, "map memory");
-  return {new (memory) child::Failure, [](child::Failure* shared) { munmap(shared, sizeof *shared); }};
-}
+// A child can report through it whatever its filter allows.
+using SharedFailure = Shared<child::Failure>;
 
 }  // namespace
 
@@ -28,8 +20,8 @@ std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& i
   std::vector<Redirection> descriptors = target.descriptors.value();
   child::Launch launch(plan, invocation);
   // A process of another user must not hold the caller's memory, even for a moment.
-  const SharedFailure apart =
-      plan.process().credentials.account ? make_shared_failure() : SharedFailure(nullptr, nullptr);
+  const SharedFailure apart = plan.process().credentials.account ? make_shared_with_children<child::Failure>()
+                                                                 : SharedFailure(nullptr, nullptr);
   child::Failure together;
   child::Failure& failure = apart ? *apart : together;
   int pidfd = -1;
@@ -53,7 +45,7 @@ std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& i
 
 std::optional<StartFailure> try_in_child(const Plan& plan, const std::function<int()>& check, Outcome& outcome) {
   child::Launch launch(plan, plan.process().invocation);
-  const SharedFailure failure = make_shared_failure();
+  const SharedFailure failure = make_shared_with_children<child::Failure>();
 
   // A child that sends no signal when it ends is reaped by nobody else, even where SIGCHLD is ignored.
   const child::SignalsBlocked blocked;

@@ -60,6 +60,9 @@ class Service {
   virtual void serve() {}
   virtual void finish(Outcome& /*outcome*/) {}
 
+  // Before the supervisor stops along with the program, and after it has been continued.
+  virtual void pause(bool /*on*/) {}
+
   // Whether the supervisor has to keep standard error open for it.
   virtual bool may_warn() const { return false; }
 };

@@ -175,7 +175,9 @@ void Supervisor::stop_likewise(int signal) const {
   const pid_t foreground = foreground_group();
   // The program may be continued or killed directly, and then nobody else would wake this process.
   wake_when_readable(channel_.fd(), true);
+  for (Service* service : supervision_.services) service->pause(true);
   if (!is_readable(channel_.fd())) take_default_action(signal);
+  for (Service* service : supervision_.services) service->pause(false);
   wake_when_readable(channel_.fd(), false);
   pass_terminal_to(foreground);
 }

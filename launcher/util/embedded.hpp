@@ -13,6 +13,7 @@ struct EmbeddedFile {
 
 std::span<const EmbeddedFile> embedded_profiles();
 std::span<const EmbeddedFile> embedded_agents();
+std::span<const EmbeddedFile> embedded_known_files();
 std::span<const EmbeddedFile> embedded_libraries();
 
 // libsbinject.so, and its build for stage 2 alone.

@@ -1,5 +1,6 @@
 #include "confine/apply.hpp"
 
+#include <linux/capability.h>
 #include <sys/stat.h>
 
 #include "confine/environment.hpp"
@@ -14,10 +15,18 @@ bool is_socket_file(const char* path) {
   return *path == '/' && kernel::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && S_ISSOCK(file.st_mode);
 }
 
+bool may_have_net_admin() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+  return kernel::call(SYS_capget, &header, &sets[0]) < 0 || (sets[0].permitted >> CAP_NET_ADMIN & 1) != 0;
+}
+
 Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, StatusHandler warn) {
   Confinement confinement = message.confinement;
   const char* const notify_socket = confinement.notifies ? find_variable(environment, kNotifyVariable) : nullptr;
   confinement.abstract_sockets_open = notify_socket != nullptr && *notify_socket == '@';
+  if (confinement.promises && confinement.permits(Promise::route) && may_have_net_admin())
+    confinement.allow_for_net_admin();
   const int abi = landlock::query_abi();
   Status refusal;
   const auto drop = [&](const Status& unenforced) {

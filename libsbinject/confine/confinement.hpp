@@ -34,6 +34,11 @@ struct Confinement {
   bool best_effort = false;
 
   constexpr bool permits(Promise promise) const { return !promises || promises->has(promise); }
+  // A filter cannot tell a routing socket's questions from its orders, so only a process whose orders the kernel
+  // refuses gets one.
+  constexpr void allow_for_net_admin() {
+    if (promises) *promises -= Promise::route;
+  }
   constexpr bool denies_opening() const {
     constexpr kernel::SyscallId kOpen = kernel::syscall_id("open");
     constexpr kernel::SyscallId kOpenAt = kernel::syscall_id("openat");
@@ -44,10 +49,10 @@ struct Confinement {
 
 inline constexpr uint16_t kDnsPort = 53;
 
-enum class Permission : uint8_t { read, write, execute, create };
+enum class Permission : uint8_t { read, write, execute, create, list };
 using Permissions = EnumSet<Permission>;
 
-inline constexpr std::string_view kPermissionLetters = "rwxc";  // in the order of the enumeration
+inline constexpr std::string_view kPermissionLetters = "rwxcl";  // in the order of the enumeration
 
 inline constexpr Permissions kRead = Permission::read;
 inline constexpr Permissions kReadExecute = {Permission::read, Permission::execute};
@@ -55,6 +60,11 @@ inline constexpr Permissions kReadWrite = {Permission::read, Permission::write};
 inline constexpr Permissions kReadWriteCreate = kReadWrite | Permission::create;
 inline constexpr Permissions kAllPermissions = kReadWriteCreate | Permission::execute;
 inline constexpr Permissions kModifying = {Permission::write, Permission::create};
+
+// Reading includes listing.
+constexpr Permissions with_implied(Permissions permissions) {
+  return permissions.has(Permission::read) ? permissions | Permission::list : permissions;
+}
 
 enum class Grantor : uint8_t {
   rule,     // written in the policy: bounded by the promises

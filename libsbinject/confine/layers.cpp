@@ -97,6 +97,7 @@ Layers layers_for(const Confinement& confinement, int landlock_abi, bool for_loa
 uint64_t rights_of(Permissions permissions, Grantor grantor, uint64_t withheld) {
   uint64_t rights = 0;
   if (permissions.has(Permission::read)) rights |= kReading;
+  if (permissions.has(Permission::list)) rights |= kReadDir;
   if (permissions.has(Permission::write)) rights |= kWriting | kIoctlDev | kResolveUnix;
   if (permissions.has(Permission::execute)) rights |= kExecute;
   if (permissions.has(Permission::create)) rights |= kChangingDirectories | kMakingNodes | kMakeSock | kRefer;

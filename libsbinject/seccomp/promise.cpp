@@ -35,6 +35,7 @@ constexpr PromiseRow kPromises[kPromiseCount] = {
     {"vminfo", "system figures in /proc and /sys"},
     {"ipc", "System V and POSIX IPC"},
     {"debug", "ptrace and its relatives, inside the sandbox"},
+    {"route", "listing network interfaces, addresses and routes"},
 };
 
 // A copy of the names alone, so that the injector does not carry the summaries.

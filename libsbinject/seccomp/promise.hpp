@@ -12,13 +12,13 @@ namespace sbx {
 // clang-format off
 enum class Promise : uint8_t {
   stdio, rpath, wpath, cpath, dpath, chown, fattr, flock, tmppath, tty, inet, unix_sockets, dns, sendfd, recvfd,
-  proc, thread, exec, prot_exec, id, vminfo, ipc, debug,
+  proc, thread, exec, prot_exec, id, vminfo, ipc, debug, route,
 };
 // clang-format on
 
 using Promises = EnumSet<Promise>;
 
-inline constexpr size_t kPromiseCount = static_cast<size_t>(Promise::debug) + 1;
+inline constexpr size_t kPromiseCount = static_cast<size_t>(Promise::route) + 1;
 inline constexpr Promises kAllPromises = Promises::from_bits((uint64_t{1} << kPromiseCount) - 1);
 
 std::string_view promise_name(Promise promise);

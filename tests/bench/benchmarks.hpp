@@ -27,6 +27,8 @@ void lasting(const testing::Scratch& top);
 void snapshots(const testing::Scratch& top);
 void applying(const testing::Scratch& top);
 void observing(const testing::Scratch& top);
+void auditing(const testing::Scratch& top);
+void learning(const testing::Scratch& top);
 
 // bench --client TASK PORT
 int relay_client(std::string_view task, uint16_t port);

@@ -1,9 +1,33 @@
-// What --explain and learn cost on a compile of sbx's own sources.
+// What --explain, --audit, --log and learn cost.
+#include <algorithm>
+#include <cstdio>
 #include <filesystem>
+#include <list>
 
 #include "bench/benchmarks.hpp"
+#include "support/listener.hpp"
+#include "support/process.hpp"
+#include "util/environment.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::bench {
+namespace {
+
+testing::Invocation invocation_of(const std::string& line, const testing::Scratch& top) {
+  const auto words = split(line, " ");
+  return {{words.begin(), words.end()}, Environment::of_this_process().entries(), top.at("work")};
+}
+
+double requests_per_second(uint16_t port, const testing::Scratch& top) {
+  constexpr std::string_view kLabel = "Requests/sec:";
+  const std::string report =
+      testing::Process(invocation_of(text_of("wrk -t1 -c16 -d1s http://127.0.0.1:{}/page", port), top)).finish().out;
+  if (report.find("Non-2xx") != std::string::npos || report.find(kLabel) == std::string::npos)
+    throw std::runtime_error("nginx did not serve: " + report);
+  return std::stod(report.substr(report.find(kLabel) + kLabel.size()));
+}
+
+}  // namespace
 
 void observing(const testing::Scratch& top) {
   std::filesystem::copy(SBX_SOURCE_DIR "/libsbinject", top.at("work"), std::filesystem::copy_options::recursive);
@@ -18,6 +42,55 @@ void observing(const testing::Scratch& top) {
                            command("strace -f --seccomp-bpf -e %file,%network -o trace " + compile)});
   }
   race("Compiling four of sbx's sources", 7, contestants);
+}
+
+void auditing(const testing::Scratch& top) {
+  constexpr size_t kRounds = 15;
+  if (!is_installed("nginx") || !is_installed("wrk")) return;
+  top.write("work/www/page", std::string(1024, 'x'));
+  top.directory("work/data");
+  std::string scratch;
+  for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"})
+    scratch += text_of("{}_temp_path data;", kind);
+  const std::string policy = "sbx --profile service -v . -v rwc:data ";
+  const std::pair<std::string, std::string> ways[] = {{"bare", ""},
+                                                      {"under its policy", policy},
+                                                      {"with --log", policy + "--log ../log "},
+                                                      {"with --audit --log", policy + "--audit --log ../log "}};
+  std::list<testing::Process> servers;
+  std::vector<uint16_t> ports;
+  for (const auto& [name, prefix] : ways) {
+    const uint16_t port = ports.emplace_back(testing::TcpListener().port);
+    top.write(text_of("work/{}.conf", port),
+              text_of("daemon off; pid data/{0}; events {{}} http {{ access_log off; {1} server {{ "
+                      "listen 127.0.0.1:{0}; root www; }} }}",
+                      port, scratch));
+    servers.emplace_back(
+        invocation_of(text_of("{}nginx -e stderr -p {} -c {}.conf", prefix, top.at("work"), port), top));
+    testing::await_listener(port);
+  }
+  std::vector<std::vector<double>> rates(ports.size());
+  for (size_t round = 0; round < kRounds; ++round) {
+    for (size_t way = 0; way < ports.size(); ++way) rates[way].push_back(requests_per_second(ports[way], top));
+  }
+  std::string table = text_of("nginx serves a file of 1 KiB to 16 clients (median of {}; higher is better)\n", kRounds);
+  for (size_t way = 0; way < ports.size(); ++way) {
+    std::ranges::sort(rates[way]);
+    const double median = rates[way][kRounds / 2];
+    table += text_of("  {:<44} {:>9.0f} /s {:>6.2f}\n", ways[way].first, median, median / rates[0][kRounds / 2]);
+  }
+  std::puts(table.c_str());
+}
+
+void learning(const testing::Scratch& top) {
+  std::vector<Contestant> contestants;
+  for (const int count : {2'000, 20'000}) {
+    for (int number = 0; number < count; ++number) top.write(text_of("work/{}/{}/{}", count, number / 10, number), "x");
+    contestants.push_back({text_of("{} files, ten in a directory", count),
+                           command(text_of("sbx learn -o p.json grep -rl x {}", count)),
+                           [&top] { std::filesystem::remove(top.at("work/p.json")); }});
+  }
+  race("Learning a policy for grep -r", 9, contestants);
 }
 
 }  // namespace sbx::bench

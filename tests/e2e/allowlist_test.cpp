@@ -1,5 +1,6 @@
 // The host allowlist, against the servers of mock_internet.py in a network namespace of the test's own.
 #include "support/end_to_end.hpp"
+#include "support/logs.hpp"
 #include "support/manual.hpp"
 
 namespace sbx::testing {
@@ -29,6 +30,26 @@ TEST_F(Allowlist, OnlyListedNamesAndPortsAreReached) {
       online("urls='a.public.test A.Public.Test. a.public.test:8080 b.public.test 203.0.113.1 localhost'\n"
              "sbx --allow-host A.public.test. get $urls | xargs; grep -c b.public ../seen; get $urls | xargs"),
       "page page no no no no\n0\npage page page page page page");
+}
+
+TEST_F(Allowlist, AnAuditReachesAnyHostAndTheLogNamesIt) {
+  write("p.json", R"({"network": {"allow": ["a.public.test", "*.inner.test"]}})");
+  EXPECT_PRINTS(
+      online("urls='a.public.test b.public.test:8080 203.0.113.1 localhost:8080 localhost:8080 a.inner.test'\n"
+             "sbx --policy p.json --audit --log ../log get $urls | xargs\n"
+             "sbx learn -o p.json --from-log ../log; sbx --policy p.json get $urls c.public.test | xargs"),
+      "page page page page page page\npage page page page page no no");
+  const LogLines log(read("../log"));
+  EXPECT_EQ(log.count("denied", "localhost:8080") + log.count("denied", "127.0.0.1:8080"), 2U);
+  EXPECT_EQ(log.count("connected", "b.public.test:8080"), 1U);
+}
+
+TEST_F(Allowlist, TheLogAloneHasConnectionsAndRefusedNames) {
+  EXPECT_PRINTS(online("sbx --allow-host a.public.test --log ../log get a.public.test a.public.test b.test | xargs"),
+                "page page no");
+  const LogLines log(read("../log"));
+  EXPECT_EQ(log.count("connected", "a.public.test:80"), 2U);
+  EXPECT_EQ(log.count("denied", "b.test"), 1U);
 }
 
 TEST_F(Allowlist, AWildcardMatchesAnyDepthButNotItsSuffix) {

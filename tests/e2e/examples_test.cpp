@@ -40,7 +40,7 @@ class Examples : public EndToEnd, public ::testing::WithParamInterface<std::stri
     for (std::string_view line : split(example.text, "\n")) {
       if (example.language == "console" && !take_prefix(line, "$ ")) continue;
       if (line.starts_with("./dev ")) continue;  // CI's own commands
-      const bool shows_denial = line.find("--explain") != std::string_view::npos;
+      const bool shows_denial = matches("*--explain*", line) || matches("* why *", line);
       script += text_of("{}\n[ $? = {} ] || exit\n", line, shows_denial ? 1 : 0);
     }
     script = replace_all(script, "--publish 3000", text_of("--publish {}", TcpListener().port));
@@ -51,7 +51,7 @@ class Examples : public EndToEnd, public ::testing::WithParamInterface<std::stri
   void use_json(const Example& example) {
     write("example.json", example.text);
     if (example.text.find("mcpServers") == std::string::npos) {
-      EXPECT_PRINTS("sbx check example.json 2>&1", "example.json: ok");
+      EXPECT_PRINTS("sbx check example.json 2>&1 | sed 's/ (.* met)$//'", "example.json: ok");
       return;
     }
     REQUIRE(programs("node"));
@@ -82,7 +82,7 @@ TEST_P(Examples, Run) {
     SCOPED_TRACE(example.text);
     if (!example.name.empty()) {
       const std::string tests = source_file("tests/e2e/services_test.cpp") +
-                                source_file("tests/e2e/libraries_test.cpp") +
+                                source_file("tests/e2e/libraries_test.cpp") + source_file("tests/e2e/audit_test.cpp") +
                                 source_file("tests/e2e/repositories_test.cpp") + "p.json";
       EXPECT_NE(tests.find(example.name), std::string::npos) << "no test runs " << example.name;
     } else if (example.language == "sh" || example.language == "console") {

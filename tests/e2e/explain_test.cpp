@@ -55,16 +55,19 @@ TEST_F(Explaining, PathsAreResolvedAndRulesAreKept) {
   expect_cure("-v note", "read link/../vault/key", "-v r:$TOP/vault/key", "EACCES");
   expect_cure("-v .", "write note", "-v w:$TOP/work/note", "EACCES");
   expect_cure("-v .", "create new", "-v rwc:$TOP/work", "EACCES");
-  expect_cure("-v rwc:.", "exec ./tool", "-v rwxc:$TOP/work/tool", "EACCES");
+  expect_cure("-v rwc:.", "exec ./tool", "-v wx:$TOP/work/tool", "EACCES");
   expect_cure("-v .", "read /proc/self/status", "-v r:/proc", "EACCES");
+  expect_cure("-v note", "list .", "-v l:$TOP/work", "EACCES");
+  write("script", text_of("#!{}\n", at("tool")), 0755);
+  EXPECT_SAYS(said("sbx --explain -v rx:script probe exec ./script"), "add: -v rx:" + at("tool"));
 }
 
 TEST_F(Explaining, ViewsAndHiddenPaths) {
   REQUIRE(namespaces());
   write("p.json", R"({"paths": {".": "rwc", "./d": "r"}, "hide": "./note"})");
   write("d/f", "");
-  expect_cure("--policy p.json", "read note", "-v rwc:$TOP/work/note", "EACCES");
-  expect_cure("--policy p.json", "write d/f", "-v rwc:$TOP/work/d/f", "EROFS");
+  expect_cure("--policy p.json", "read note", "-v r:$TOP/work/note", "EACCES");
+  expect_cure("--policy p.json", "write d/f", "-v w:$TOP/work/d/f", "EROFS");
   expect_cure("--readonly-root", "create new", "-d $TOP/work", "EROFS");
   expect_cure("--profile untrusted", "read $KEY", "-v r:$TOP/vault/key", "ENOENT");
   EXPECT_NE(said("sbx --explain --hide note probe read note").find("hidden by --hide"), std::string::npos);
@@ -106,7 +109,10 @@ TEST_F(Explaining, OtherFailuresAreNotBlamedAndProbesAreOnlyCounted) {
     EXPECT_EQ(said(text_of("sbx --explain -v . probe {}", operation)), "") << operation;
   }
   const std::string report = said("sbx --explain -p 'stdio rpath' ls -l note", 0);
-  EXPECT_TRUE(report.ends_with("denied too") && report.find('\n') == std::string::npos) << report;
+  EXPECT_TRUE(matches("*denied too; --probes lists *", report) && report.find('\n') == std::string::npos) << report;
+  EXPECT_SAYS(said("sbx --explain --probes -p 'stdio rpath' ls -l note", 0),
+              "socket AF_UNIX denied (a probe); allow with -p unix");
+  EXPECT_REFUSES("sbx --probes -p stdio true", "--explain");
 }
 
 TEST_F(Explaining, NamesThatTheProgramChoseStayText) {
@@ -123,24 +129,86 @@ TEST_F(Explaining, AHandlerDoesNotSaveAProgramFromTheKillPenalty) {
   EXPECT_ENDS("trap '' SYS; exec sbx --explain --penalty kill -p 'stdio rpath' probe socket", -SIGSYS, "");
 }
 
-TEST_F(Explaining, WithoutTheObserverDenialsStayDenials) {
+TEST_F(Explaining, APromiseThatBringsTheFileIsPreferred) {
+  expect_cure("-p 'stdio rpath' -v .", "read /proc/self/status", "-p vminfo", "EACCES");
+  expect_cure("-p 'stdio rpath' -v .", "terminal", "-p tty", "EACCES");
+  EXPECT_SAYS(said("sbx --explain -p 'stdio rpath' -v . probe create /tmp/${TOP##*/}"), "add: -p tmppath");
+  EXPECT_TRUE(said("sbx --explain -p stdio -v note probe write /dev/null").ends_with("add: -p rpath"));
+}
+
+TEST_F(Explaining, CredentialsGetAWarningAndALineOfTheirOwn) {
+  REQUIRE(namespaces());
+  const std::string key = write("../home/.ssh/id_ed25519", "");
+  const std::string notes = write("../home/notes/a", "");
+  for (const char* policy : {"--profile claude", "--profile untrusted", "-v ."}) {
+    const std::string report = said(text_of("sbx --explain {} probe each read {} read {}", policy, key, notes), 0);
+    EXPECT_SAYS(report, text_of("allow with -v r:{0} (warning: this exposes credentials: {0})", key));
+    EXPECT_SAYS(report, "only if you mean that, add: -v r:" + key + '\n');
+    EXPECT_TRUE(report.ends_with("to allow what was denied, add: -v r:" + notes)) << report;
+  }
+  EXPECT_PRINTS(text_of("sbx --profile claude -v r:{0} probe each read {0} write {0}", notes), "ok\nEROFS");
+  EXPECT_SAYS(said("sbx --explain=log -v . probe read " + key), "exposes credentials");
+  EXPECT_SAYS(said("sbx --explain -v . probe create ~/new"), "opens your whole home");
+  EXPECT_SAYS(said("sbx --explain --system-ro probe unshare"), "lifts the base guard");
+}
+
+TEST_F(Explaining, WhatAViewLeavesOut) {
+  REQUIRE(namespaces());
+  write("../home/notes/a", "");
+  ASSERT_WORKS("ln -s ../vault/key link; ln -s vault ../way");
+  expect_cure("--profile untrusted", "read link", "-v r:$TOP/vault/key", "ENOENT");
+  expect_cure("--profile untrusted", "read ../way/key", "-v r:$TOP/way/key", "ENOENT");
+  expect_cure("--profile untrusted", "list ../vault", "-v l:$TOP/vault", "ENOENT");
+  expect_cure("--profile untrusted", "create ../vault/new", "-v wc:$TOP/vault", "ENOENT");
+  expect_cure("--profile claude", "list ~/notes", "-v r:$TOP/home/notes", "ENOENT");
+  expect_cure("--profile claude", "write ~/notes/a", "-v rw:$TOP/home/notes/a", "ENOENT");
+  expect_cure("--empty-home", "read ~/notes/a", "-v rwxc:/ -v r:$TOP/home/notes/a", "ENOENT");
+  EXPECT_SAYS(said("sbx --explain --profile untrusted probe list ..", 0), "add: -v l:" + top_.path());
+  for (const char* operation : {"unlink /tmp/nope", "read ~/nope", "unlink ~/notes/nope", "create ~/nope/new"})
+    EXPECT_EQ(said(text_of("sbx --explain --profile claude probe {}", operation)), "") << operation;
+}
+
+TEST_F(Explaining, ACureThatWouldNotWorkIsNotPrinted) {
+  REQUIRE(namespaces());
+  write("d/hidden/f", "");
+  write("p.json", R"({"extends": "untrusted", "overlays": {"./d": "discard"}, "hide": "./d/hidden"})");
+  for (const char* launch : {"--profile claude probe write /proc/self/mem", "--policy p.json probe write d/hidden/f"}) {
+    const std::string report = said(text_of("sbx --explain {}", launch));
+    EXPECT_SAYS(report, " denied; ");
+    EXPECT_EQ(report.find("add: "), std::string::npos) << report;
+  }
+}
+
+TEST_F(Explaining, ACureNamesWhatWillBeThereAtTheNextLaunch) {
+  const std::string script = " sh -c 'mkdir -p a/b; cp $PREFIX/bin/probe-static a/b/tool; a/b/tool idle; rm -r a'";
+  const std::string base = "--system-ro --ro $PREFIX -v rwc:.";
+  EXPECT_TRUE(said("sbx --explain " + base + script, 0).ends_with("add: -v rwxc:" + at(".")));
+  EXPECT_PRINTS("sbx " + base + " -v rwxc:." + script, "ok");
+}
+
+TEST_F(Explaining, ASearchOfThePathThatIsCutShort) {
+  EXPECT_SAYS(said("PATH=/nowhere:$PATH sbx --explain -p 'stdio rpath' env true", 126), "add: -p exec");
+}
+
+TEST_F(Explaining, DenialsThatTheProgramSurvives) {
   REQUIRE(programs("python3"));
-  write("t.py", R"(
-import os, socket, time
-def attempt():
-    try: socket.socket()
-    except OSError as error: return error.errno
-if os.fork() == 0:
-    os.setsid()
-    print("up", attempt(), flush=True)
-    while attempt() == 1: time.sleep(0.01)
-    print(attempt(), flush=True)
-    os._exit(0)
-)");
-  EXPECT_PRINTS(
-      "mkfifo out; sbx --explain --deny 'inet dns' python3 t.py >out & "
-      "{ read line; echo $line; sleep 0.3; kill -9 $!; cat; } <out",
-      "up 1\n38");
+  write("t.py",
+        "import socket\ntry: import _ssl\nexcept ImportError: pass\ntry: socket.if_nameindex()\nexcept OSError: pass");
+  const std::string report = said("sbx --explain -p 'stdio rpath' python3 t.py", 0);
+  EXPECT_TRUE(matches("*load /*_ssl*.so denied*if this one needs it, add: -p route\n*add: -p prot_exec", report))
+      << report;
+}
+
+TEST_F(Explaining, TheSystemAndCrowdedDirectoriesAreOfferedWhole) {
+  for (int number = 0; number < 100; ++number) write(text_of("d/{}", number), "");
+  EXPECT_TRUE(said("sbx --explain -v note cat /bin/sh /etc/passwd >/dev/null").ends_with("add: --system-ro"));
+  EXPECT_TRUE(said("sbx --explain --system-ro cat d/*").ends_with("add: -v r:" + at("d")));
+}
+
+TEST_F(Explaining, TheFallbacksForATemporaryFileAreNotAdvised) {
+  REQUIRE(programs("python3"));
+  EXPECT_TRUE(said("sbx --explain --system-ro -v . python3 -Bc 'import tempfile; tempfile.mkstemp()'")
+                  .ends_with("add: -v rwc:/tmp"));
 }
 
 }  // namespace

@@ -46,6 +46,51 @@ TEST_F(Learning, WithABaseItWritesOnlyWhatToAdd) {
             "version : 1 extends : ./base.json promises : wpath cpath paths : . : rwc");
 }
 
+TEST_F(Learning, FlagsAreABaseSoThatThePolicyFitsTheNextInput) {
+  write("in/a", "");
+  write("in/b", "");
+  top_.directory("work/out");
+  EXPECT_EQ(learnt("-v in -v wc:out -p flock --timeout 9 probe each read in/a create out/a"),
+            "version : 1 promises : stdio rpath wpath cpath flock paths : ./in : r ./out : wc limits : timeout : 9");
+  EXPECT_PRINTS("sbx --policy ../p.json probe each read in/b create out/b read note", "ok\nok\nEACCES");
+  EXPECT_REFUSES("sbx learn -o q.json -v absent echo ran", "absent");
+  EXPECT_REFUSES("sbx learn -o q.json --no-paths echo ran", "--no-paths");
+}
+
+TEST_F(Learning, OfEtcOnlyTheFilesThatItRead) {
+  const std::string policy = learnt("sh -c 'cat /etc/passwd >/dev/null'");
+  EXPECT_SAYS(policy, "/etc/passwd : r /usr : rx");
+  EXPECT_PRINTS("sbx --policy ../p.json probe each read /etc/passwd read /etc/group", "ok\nEACCES");
+}
+
+TEST_F(Learning, WhatAProgramDoesWellWithoutIsLeftOut) {
+  REQUIRE(programs("python3"));
+  write("lib.py", "");
+  write("app.py", "import lib\ntry: open('/proc/self/comm', 'w').write('app')\nexcept OSError: pass\nprint('ran')");
+  // The second run finds the compiled copy, and so never reads lib.py.
+  for (int run = 0; run < 2; ++run) {
+    ASSERT_WORKS("rm -f ../p.json");
+    const std::string policy = learnt("python3 app.py");
+    EXPECT_SAYS(policy, "promises : stdio rpath paths");
+    EXPECT_SAYS(policy, ". : l ./app.py : r ./lib.py : r");
+  }
+  EXPECT_PRINTS("rm -r __pycache__; sbx --policy ../p.json python3 app.py", "ran");
+  EXPECT_PRINTS("sbx --policy ../p.json probe each read note write lib.py", "EACCES\nEACCES");
+}
+
+TEST_F(Learning, ALargeTreeGetsOneRule) {
+  for (int number = 0; number < 2000; ++number) write(text_of("tree/{}/{}", number / 5, number), "x");
+  EXPECT_TRUE(learnt("grep -rl x tree >/dev/null").ends_with(" ./tree : r"));
+  ASSERT_WORKS("rm ../p.json");
+  EXPECT_TRUE(learnt("truncate -cs 0 tree/*/*").ends_with(" ./tree : w"));
+  ASSERT_WORKS("rm ../p.json");
+  EXPECT_TRUE(learnt("truncate -cs 0 tree/1/*").ends_with("./tree/1/8 : w ./tree/1/9 : w"));
+}
+
+TEST_F(Learning, ListingTheInterfaces) {
+  EXPECT_EQ(learnt("probe interfaces"), "version : 1 promises : stdio route paths :");
+}
+
 TEST_F(Learning, ItNeverWidensOverTheHomeOrCredentials) {
   for (const char* name :
        {"a", "b", "c", "d", ".config/a", ".config/b", ".config/c", ".config/d", ".config/gh/hosts", ".ssh/id"}) {
@@ -54,7 +99,7 @@ TEST_F(Learning, ItNeverWidensOverTheHomeOrCredentials) {
   const Outcome outcome =
       sh("sbx learn -o ../p.json sh -c 'cat ~/? ~/.config/? ~/.ssh/id; ls / >/dev/null; ln -s ~ ~/link; touch ~/new'");
   EXPECT_ENDS(outcome, 0, "");
-  for (const char* warning : {"read credentials", "listed /;", "/home/new"})
+  for (const char* warning : {"read credentials", "listed /,", "/home/new"})
     EXPECT_NE(outcome.err.find(warning), std::string::npos) << outcome;
   write("../home/.ssh/other", kSecret);
   write("../home/diary", kSecret);

@@ -14,6 +14,8 @@ class Paths : public EndToEnd {
 TEST_F(Paths, EachLetterDecidesItsOperations) {
   EXPECT_DIFFER("-v r:.", "-v wxc:.", "read note", "EACCES");
   EXPECT_DIFFER("-v r:.", "-v r:note", "list .", "EACCES");
+  EXPECT_DIFFER("-v l:.", "-v wxc:.", "list .", "EACCES");
+  EXPECT_DIFFER("-v r:.", "-v l:.", "read note", "EACCES");
   EXPECT_DIFFER("-v w:.", "-v rxc:.", "write note", "EACCES");
 
   EXPECT_DIFFER("-v c:.", "-v rwx:.", "mkdir d", "EACCES");
@@ -21,6 +23,16 @@ TEST_F(Paths, EachLetterDecidesItsOperations) {
   EXPECT_DIFFER("-v c:.", "-v rwx:.", "unlink new", "EACCES");
   ASSERT_WORKS("cp $PREFIX/bin/probe-static tool");
   EXPECT_DIFFER("-v rx:.", "-v rwc:.", "exec ./tool", "EACCES");
+}
+
+TEST_F(Paths, ListingNeverBecomesReading) {
+  REQUIRE(namespaces());
+  write("../home/notes/a", kSecret);
+  EXPECT_PRINTS("sbx --profile untrusted -v l:../vault probe each list ../vault read $KEY", "ok\nEACCES");
+  EXPECT_PRINTS("sbx --private-root -v l:/ probe each list / stat $KEY", "ok\nENOENT");
+  EXPECT_DENIED("sbx --profile claude -v l:~/notes probe read ~/notes/a", "ENOENT");
+  EXPECT_REFUSES("sbx --profile untrusted -v l:~/notes probe read ~/notes/a", "listed and not read");
+  EXPECT_PRINTS("eval \"$(sbx env -v l:.)\"; probe each list . read note", "ok\nEACCES");
 }
 
 TEST_F(Paths, AReadableFileCannotBeEmptied) {

@@ -43,10 +43,31 @@ TEST_F(Promises, EachOneDecidesItsOperations) {
       {"", "vminfo", "read /proc/meminfo"},
       {"rpath", "ipc", "shm"},
       {"proc", "debug", "trace-child"},
+      {"inet unix recvfd", "route", "interfaces", "EAFNOSUPPORT"},
   };
   for (const auto& [others, promise, operation, error] : cases) {
     EXPECT_DIFFER(text_of("-p 'stdio {} {}'", others, promise), text_of("-p 'stdio {}'", others), operation, error);
   }
+}
+
+TEST_F(Promises, RouteComesWithTheNetworkAndBringsNothingBack) {
+  EXPECT_DIFFER("--deny debug", "--deny inet", "interfaces", "EAFNOSUPPORT");
+  EXPECT_DIFFER("--profile service", "--profile service --deny 'recvfd dns'", "recvmsg", "EPERM");
+  EXPECT_DIFFER("-p 'stdio route' --deny inet", "-p 'stdio route' --deny route", "interfaces", "EAFNOSUPPORT");
+  EXPECT_DIFFER("-p 'stdio route inet'", "-p 'stdio route'", "udp 53", "EPERM");
+}
+
+TEST_F(Promises, RouteChangesNothing) {
+  REQUIRE(namespaces() + programs("unshare ip"));
+  write("script", R"sh(
+    promises='stdio rpath route sendfd'
+    state() { ip -o link show up | wc -l; }
+    sbx -p "$promises" ip -o link | wc -l | grep -qvx 0 || exit
+    sbx -p "$promises" ip link set lo up; state
+    sbx -p "$promises" --cap net_admin ip link set lo up; state
+    (eval "$(sbx env -p "$promises")"; exec ip link set lo up); state
+    sbx --cap net_admin ip link set lo up; state)sh");
+  EXPECT_WARNS("unshare -Urn sh script", "0\n0\n0\n1", "route is left out");
 }
 
 TEST_F(Promises, ReadingCannotBeTurnedIntoTruncating) {

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -101,6 +102,7 @@ static long on_sockets(const char* operation) {
   if (is(operation, "bind")) return bind(socket(AF_INET, SOCK_STREAM, 0), at_port(), kLength);
   if (is(operation, "listen")) return listen(socket(AF_INET, SOCK_STREAM, 0), 1);
   if (is(operation, "unix")) return connect_unix();
+  if (is(operation, "interfaces")) return if_nameindex() ? 0 : -1;
   if (is(operation, "sendmsg")) return pass_message(1);
   if (is(operation, "recvmsg")) return pass_message(0);
   return -2;

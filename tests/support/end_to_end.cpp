@@ -41,7 +41,9 @@ bool has_error_line(const Outcome& outcome) {
                       "*sbx-launch: not in the snapshot*", "*sbx-launch: undo never touches *",
                       "*sbx-launch: for the other files, *", "*sbx-launch: this is the history of *",
                       // Those of --explain.
-                      "*sbx-launch: *\\[[0-9]*]: *", "*sbx-launch: *add: -*", "*sbx-launch: *denied too"});
+                      "*sbx-launch: *\\[[0-9]*]: *", "*sbx-launch: *add: -*", "*sbx-launch: *denied too; *",
+                      "*sbx-launch: more may follow, *", "*sbx-launch: added to *",
+                      "*sbx-launch: the log has nothing to add *"});
   });
 }
 

@@ -89,4 +89,5 @@ class EndToEnd : public ::testing::Test {
 #define EXPECT_DENIED(script, expected) EXPECT_TRUE(denied(script, expected))
 #define EXPECT_REFUSES(script, ...) EXPECT_TRUE(refuses(script, {__VA_ARGS__}))
 #define EXPECT_WARNS(script, expected, ...) EXPECT_TRUE(warns(script, expected, {__VA_ARGS__}))
+#define EXPECT_SAYS(text, part) EXPECT_PRED_FORMAT2(::testing::IsSubstring, std::string(part), std::string(text))
 #define EXPECT_DIFFER(allowing, denying, operation, error) EXPECT_TRUE(differ(allowing, denying, operation, error))

@@ -55,6 +55,7 @@ class FakeMachine : public Machine {
   }
 
   Program find_program(std::vector<std::string> command, const Lookup& lookup) const override;
+  Execution execution_of(const std::string& /*file*/) const override { return {}; }
   LoaderFiles find_loader_files(const Program& program, const Environment& environment, const Lookup& lookup,
                                 bool with_system) const override;
   bool has_file_capabilities(const std::string& /*path*/) const override { return false; }

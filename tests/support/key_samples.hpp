@@ -37,8 +37,8 @@ inline constexpr const char* kKeySampleFiles =
     "echo '{\"deny_promises\": \"inet dns\"}' >base.json";
 
 // These say nothing about what a program may do.
-inline constexpr std::string_view kKeysWithoutEffect[] = {"version", "$schema", "description", "best_effort",
-                                                          "container"};
+inline constexpr std::string_view kKeysWithoutEffect[] = {"version",     "$schema",   "description",
+                                                          "best_effort", "container", "expect"};
 
 inline constexpr KeySample kKeySamples[] = {
     {"extends", "", R"("./base.json")", R"sh([ "$(probe socket)" = EPERM ])sh", ""},

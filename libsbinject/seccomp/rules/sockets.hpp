@@ -1,5 +1,6 @@
 #pragma once
 
+#include <linux/netlink.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -33,19 +34,24 @@ constexpr void add_making_sockets(Builder& table) {
   table.fail(when(dns), "socket", EACCES, {kInternet, kStream});            // a resolver's retry over TCP
 
   table.allow(when(unix_sockets), "socket socketpair", {kLocal});
+  table.allow(when(route), "socket", {arg(0).is(AF_NETLINK), arg(2).is(NETLINK_ROUTE)});
   table.fail(kAlways, "socket", EPERM, {kLocal});                        // libc asks nscd for every user name
   table.fail(kAlways, "socket", EAFNOSUPPORT, {arg(0).is(AF_NETLINK)});  // getaddrinfo lists the interfaces
 
   // One of a datagram pair can be aimed at any socket on the host, given a call that takes an address.
-  table.allow(when(stdio).unless(inet, dns, sendfd), "socketpair", {kLocal});
-  table.allow(when(inet, dns, sendfd).and_also(stdio), "socketpair", {kLocal, kStream});
-  table.allow(when(inet, dns, sendfd).and_also(stdio), "socketpair",
+  table.allow(when(stdio).unless(inet, dns, sendfd, route), "socketpair", {kLocal});
+  table.allow(when(inet, dns, sendfd, route).and_also(stdio), "socketpair", {kLocal, kStream});
+  table.allow(when(inet, dns, sendfd, route).and_also(stdio), "socketpair",
               {kLocal, arg(1).masked(kSocketTypeMask, SOCK_SEQPACKET)});
 }
 
 constexpr void add_using_sockets(Builder& table) {
   table.allow(when(inet, unix_sockets, dns), "connect bind sendto");
   table.allow(when(inet, unix_sockets), "listen accept accept4");
+  // Too short for an Internet address, so an inherited socket cannot be aimed elsewhere.
+  table.allow(when(route), "bind", {arg(2).is(sizeof(sockaddr_nl))});
+  table.allow(when(route), "sendto", {arg(5).is(sizeof(sockaddr_nl))});
+  table.allow(when(route), "setsockopt", {arg(1).is(SOL_NETLINK)});
   table.allow(when(stdio), "sendto", {arg(4).is_null()});
   table.allow(when(stdio), "recvfrom shutdown getsockname getpeername getsockopt");
   table.allow(when(inet, unix_sockets, dns), "setsockopt");
@@ -56,9 +62,9 @@ constexpr void add_using_sockets(Builder& table) {
 
   table.allow(when(sendfd), "sendmsg");
   table.allow(when(recvfd), "recvmmsg");
-  // glibc's resolver sends, and musl's receives, with these alone.
+  // glibc's resolver sends, and musl's receives, with these alone. So does glibc's list of interfaces.
   table.allow(when(sendfd, dns), "sendmmsg");
-  table.allow(when(recvfd, dns), "recvmsg");
+  table.allow(when(recvfd, dns, route), "recvmsg");
 }
 
 }  // namespace sbx::seccomp::rules

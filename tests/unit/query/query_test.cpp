@@ -18,7 +18,8 @@ class Querying : public Planning {
     const Policy asked = policy(text);
     const Plan made = plan(text);
     const auto remedy =
-        query::Diagnosis(asked, made, machine_, query::Coverage(made.process(), machine_)).of_file(question, false);
+        query::Diagnosis(asked, host_, made, query::Coverage(made.process(), machine_), query::Breadth::exact)
+            .of({.files = {question}});
     return remedy ? remedy->as_flags() : "";
   }
 
@@ -32,13 +33,13 @@ TEST_F(Querying, AFileIsCuredByTheRuleAndThePromiseThatItLacks) {
   const query::FileQuestion writing{.path = "/etc/hosts", .needs = Permission::write, .mode = S_IFREG};
   EXPECT_EQ(cure_for(R"({"system": true})", reading), "");
   EXPECT_EQ(cure_for(R"({"paths": {}})", reading), "-v r:/etc/hosts");
-  EXPECT_EQ(cure_for(R"({"promises": "stdio rpath", "system": true})", writing), "-p wpath -v rw:/etc/hosts");
+  EXPECT_EQ(cure_for(R"({"promises": "stdio rpath", "system": true})", writing), "-p wpath -v w:/etc/hosts");
 }
 
 TEST_F(Querying, TheLoaderAllowanceCountsOnlyWhileLoading) {
   const query::Coverage coverage(plan(R"({"paths": {}})").process(), machine_);
-  EXPECT_TRUE(coverage.lacking("/usr/lib/libc.so.6", kRead, false, true).empty());
-  EXPECT_EQ(coverage.lacking("/usr/lib/libc.so.6", kRead, false, false), kRead);
+  EXPECT_EQ(coverage.by_promises("/usr/lib/libc.so.6", true), kRead);
+  EXPECT_EQ(coverage.by_promises("/usr/lib/libc.so.6", false), Permissions());
 }
 
 TEST(Verdicts, TheFewestPromisesThatAllowACallAreFound) {

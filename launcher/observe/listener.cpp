@@ -1,0 +1,102 @@
+#include "observe/listener.hpp"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include <charconv>
+#include <csignal>
+
+#include "confine/stage_two.hpp"
+#include "query/verdict.hpp"
+
+namespace sbx::observe {
+namespace {
+
+constexpr int kProceed = -1;
+constexpr unsigned long kSetListenerFlags = 0x40082104;
+constexpr unsigned long kWakeOnSameCpu = 1;
+
+bool would_survive_sigsys(const Call& call) {
+  uint64_t handled = 0;
+  for (const char* key : {"SigBlk", "SigIgn", "SigCgt"}) {
+    const std::string digits = call.status(key);
+    uint64_t mask = ~uint64_t{0};
+    std::from_chars(digits.data(), digits.data() + digits.size(), mask, 16);
+    handled |= mask;
+  }
+  return (handled >> (SIGSYS - 1) & 1) != 0;
+}
+
+}  // namespace
+
+Listener::Listener(const ProcessPlan& plan, Fd fd, const seccomp::Identity& self)
+    : plan_(plan),
+      fd_(std::move(fd)),
+      self_(self),
+      exact_(layers_for(plan.confinement, plan.landlock_abi).selection),
+      guards_(layers_for({.allowed_calls = plan.confinement.allowed_calls,
+                          .network = plan.confinement.network,
+                          .own_pids = plan.confinement.own_pids},
+                         0)
+                  .selection) {
+  state_->loading = plan.layers.selection.facts.has(seccomp::Fact::loading);
+  ioctl(fd_.get(), kSetListenerFlags, kWakeOnSameCpu);  // faster, where the kernel has it
+}
+
+bool Listener::has_ended() const {
+  pollfd watched{fd_.get(), POLLIN, 0};
+  return poll(&watched, 1, 0) > 0 && (watched.revents & POLLIN) == 0;
+}
+
+void Listener::serve(const Witness& witness) {
+  state_->notice = {};
+  if (ioctl(fd_.get(), SECCOMP_IOCTL_NOTIF_RECV, &state_->notice) == 0) answer(witness);  // else interrupted meanwhile
+}
+
+void Listener::answer(const Witness& witness) {
+  const seccomp_notif notice = state_->notice;
+  const auto id = kernel::syscall_with_number(kernel::kNativeArch, static_cast<uint32_t>(notice.data.nr));
+  Call call{{id.value_or(0)}, static_cast<pid_t>(notice.pid)};
+  std::copy_n(notice.data.args, call.arguments.size(), call.arguments.begin());
+
+  int error = id ? verdict_on(call, witness) : ENOSYS;
+  if (error == seccomp::kViolation) {
+    error = EPERM;
+    // While the notice is valid, the thread's id is still that thread's.
+    const bool kills = plan_.confinement.penalty == Penalty::kill;
+    if (kills && ioctl(fd_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &notice.id) == 0) kill_for_violation(call);
+  }
+  seccomp_notif_resp response{notice.id, 0, error == kProceed ? 0 : -error,
+                              error == kProceed ? uint32_t{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0};
+  ioctl(fd_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+// What is absent under the policy is absent here too, so that the program's fallbacks are what is seen.
+uint8_t Listener::upheld_part_of(uint8_t outcome, const Call& call) const {
+  const Observation& observation = plan_.observation.value();
+  if (outcome == seccomp::kAllow || (!observation.audits && !observation.is_unconfined) || call.is("openat2"))
+    return outcome;
+  const uint8_t guarded = query::outcome_of(guards_, call, self_);
+  return observation.audits || guarded == ENOSYS ? guarded : seccomp::kAllow;
+}
+
+int Listener::verdict_on(const Call& call, const Witness& witness) {
+  if (call.is("seccomp") && call.arguments[0] == stage_two::kMark) {
+    state_->loading = false;
+    return 0;
+  }
+  const uint8_t outcome = query::outcome_of(state_->loading ? plan_.layers.selection : exact_, call, self_);
+  const uint8_t upheld = upheld_part_of(outcome, call);
+  witness ? witness({call, outcome, upheld != seccomp::kAllow, self_, state_->loading}) : void(++state_->unwitnessed);
+  if (upheld != seccomp::kAllow) return upheld;
+  // With a listener of its own, the program could answer for a dead observer.
+  return call.is("seccomp") && (call.arguments[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0 ? EBUSY : kProceed;
+}
+
+void Listener::kill_for_violation(const Call& call) {
+  const bool survives = would_survive_sigsys(call);
+  state_->had_to_kill = state_->had_to_kill || survives;
+  kernel::call(SYS_tgkill, call.process(), call.thread, survives ? SIGKILL : SIGSYS);
+}
+
+}  // namespace sbx::observe

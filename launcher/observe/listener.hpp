@@ -1,0 +1,63 @@
+// Receives the calls that the filter diverts, and gives each the answer that the filter would have given, from its
+// registers alone. If no process holds the descriptor, the kernel fails every diverted call.
+#pragma once
+
+#include "kernel/fd.hpp"
+#include "observe/call.hpp"
+#include "plan/process_plan.hpp"
+#include "util/shared.hpp"
+
+namespace sbx::observe {
+
+struct Notification {
+  const Call& call;
+  uint8_t outcome;  // by the policy
+  bool is_refused;  // really: an audit lets most calls through
+  const seccomp::Identity& self;
+  bool loading;  // stage 2 has not begun
+};
+
+// A copy in a child of this process can take its place.
+class Listener {
+ public:
+  // It has no say in the answer.
+  using Witness = std::function<void(const Notification&)>;
+
+  Listener(const ProcessPlan& plan, Fd fd, const seccomp::Identity& self);
+
+  int fd() const { return fd_.get(); }
+  // Whether the last process with the filter is gone.
+  bool has_ended() const;
+
+  // Waits for a call if there is none.
+  void serve(const Witness& witness = {});
+  // For the call that another process may have died over.
+  void serve_unanswered() { answer({}); }
+
+  // How many calls no witness has seen since this was last asked.
+  uint64_t take_unwitnessed() { return std::exchange(state_->unwitnessed, 0); }
+  // A process that would have caught or ignored SIGSYS is ended by SIGKILL instead.
+  bool had_to_kill() const { return state_->had_to_kill; }
+
+ private:
+  struct State {
+    seccomp_notif notice;
+    bool loading;
+    bool had_to_kill;
+    uint64_t unwitnessed;
+  };
+
+  void answer(const Witness& witness);
+  int verdict_on(const Call& call, const Witness& witness);
+  uint8_t upheld_part_of(uint8_t outcome, const Call& call) const;
+  void kill_for_violation(const Call& call);
+
+  const ProcessPlan& plan_;
+  Fd fd_;
+  seccomp::Identity self_;
+  seccomp::Selection exact_;
+  seccomp::Selection guards_;  // what an audit enforces
+  Shared<State> state_ = make_shared_with_children<State>();
+};
+
+}  // namespace sbx::observe

@@ -1,0 +1,139 @@
+#include "observe/log.hpp"
+
+#include <sys/timerfd.h>
+
+#include "util/files.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::observe {
+namespace {
+
+using json::Value;
+using namespace std::chrono_literals;
+
+constexpr size_t kMostEntries = 4096;
+constexpr std::chrono::seconds kFirstPause = 5s;
+constexpr std::chrono::seconds kLongestPause = 1h;
+// A MiB an hour, of which one hour's may be spent at once.
+constexpr std::chrono::nanoseconds kCredit = 1h;
+constexpr std::chrono::nanoseconds kCostOfByte = kCredit / (1 << 20);
+
+std::string time_now() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  tm parts{};
+  char text[32];
+  strftime(text, sizeof text, "%FT%T", gmtime_r(&now.tv_sec, &parts));
+  return text_of("{}.{:03}Z", text, now.tv_nsec / 1'000'000);
+}
+
+Value start_of(const Target& target) {
+  constexpr size_t kMostWords = 32;
+  constexpr size_t kLongestWord = 256;
+  Value command = Value::array();
+  for (const std::string& word : std::span(target.command).first(std::min(target.command.size(), kMostWords)))
+    command.children.push_back(Value::lossy_string(word.substr(0, kLongestWord)));
+  return Value::object()
+      .add("version", Value::number(kLogVersion))
+      .add("command", std::move(command))
+      .add("directory", Value::lossy_string(working_directory()))
+      .add("audit", Value::boolean(target.observation && target.observation->audits));
+}
+
+Value end_of(const run::Outcome& outcome) {
+  using End = run::Outcome::End;
+  Value fields = Value::object();
+  fields.add("end", Value::string(outcome.end == End::exit     ? "exit"
+                                  : outcome.end == End::signal ? "signal"
+                                                               : "timeout"));
+  if (outcome.end == End::exit) fields.add("status", Value::number(static_cast<uint64_t>(outcome.status)));
+  if (outcome.end == End::signal) fields.add("signal", Value::number(static_cast<uint64_t>(outcome.signal)));
+  return fields;
+}
+
+}  // namespace
+
+Log::~Log() {
+  try {
+    close(Value::object().add("end", Value::string("refused")));
+  } catch (const std::exception&) {  // the launch has an error of its own to report
+  }
+}
+
+void Log::prepare(const Policy& /*policy*/, Target& target, const run::Warn& warn) {
+  target.is_logged = true;
+  target.log = writer_.path();
+  target_ = &target;
+  warn_ = warn;
+  timer_ = Fd(require(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer"));
+}
+
+void Log::begin() {
+  if (!std::exchange(is_open_, true)) writer_.send(line_for("start", start_of(*target_)), 1);
+}
+
+std::string Log::line_for(std::string_view event, const Value& fields, uint64_t count) const {
+  Value record = Value::object();
+  record.add("time", Value::string(time_now()))
+      .add("event", Value::string(event))
+      .add("launch", Value::number(static_cast<uint64_t>(launcher_)));
+  record.children.insert(record.children.end(), fields.children.begin(), fields.children.end());
+  if (count > 1) record.add("count", Value::number(count));
+  return json::write_line(record);
+}
+
+void Log::record(std::string_view event, const std::string& key, const std::function<Value()>& fields) {
+  auto found = entries_.find(key);
+  if (found == entries_.end() && entries_.size() == kMostEntries) {
+    lose(1);
+    return set_timer(true);
+  }
+  if (found == entries_.end()) found = entries_.emplace(key, Entry{event, fields()}).first;
+  ++found->second.unwritten;
+  write_if_due(found->second, Clock::now());
+  if (found->second.unwritten > 0) set_timer(true);
+}
+
+void Log::write_if_due(Entry& entry, Clock::time_point now) {
+  if (entry.unwritten == 0 || now < entry.due || spent_until_ > now + kCredit) return;
+  const std::string line = line_for(entry.event, entry.fields, entry.unwritten);
+  writer_.send(line, std::exchange(entry.unwritten, 0));
+  spent_until_ = std::max(spent_until_, now) + kCostOfByte * static_cast<int64_t>(line.size());
+  entry.pause = std::clamp(2 * entry.pause, kFirstPause, kLongestPause);
+  entry.due = now + entry.pause;
+}
+
+void Log::set_timer(bool on) {
+  const timespec period{on ? kFirstPause.count() : 0, 0};
+  const itimerspec setting{period, period};
+  if (std::exchange(is_timer_on_, on) != on) timerfd_settime(timer_.get(), 0, &setting, nullptr);
+}
+
+void Log::serve() {
+  uint64_t ticks = 0;
+  if (read(timer_.get(), &ticks, sizeof ticks) < 0) return;
+  // What the log does not have yet comes before repeats.
+  for (const bool is_new : {true, false}) {
+    for (auto& [key, entry] : entries_) {
+      if (is_new == (entry.pause == 0s)) write_if_due(entry, Clock::now());
+    }
+  }
+  if (entries_.size() > kMostEntries / 2)
+    std::erase_if(entries_, [](const auto& item) { return item.second.unwritten == 0; });
+  set_timer(std::ranges::any_of(entries_, [](const auto& item) { return item.second.unwritten > 0; }));
+}
+
+void Log::finish(run::Outcome& outcome) { close(end_of(outcome)); }
+
+void Log::close(const Value& fields) {
+  if (!std::exchange(is_open_, false)) return;
+  for (auto& [key, entry] : entries_) {
+    entry.due = {};
+    write_if_due(entry, Clock::now());
+    lose(entry.unwritten);
+  }
+  if (const uint64_t lost = writer_.close(line_for("end", fields)); lost > 0)
+    warn_(text_of("the log lacks its last {}, which could not be written", counted(lost, "event")));
+}
+
+}  // namespace sbx::observe

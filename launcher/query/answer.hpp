@@ -1,0 +1,20 @@
+// Answers the questions of `why` and `expect` from the rules.
+#pragma once
+
+#include "host/host.hpp"
+#include "query/remedy.hpp"
+
+namespace sbx::query {
+
+struct Answer {
+  bool is_allowed = false;
+  std::string rule;  // that decides, as a phrase
+  Remedy remedy;
+  std::optional<Question> trial;  // what a real sandbox can be asked in its place
+  bool is_trial_partial = false;  // passing that does not prove it allowed
+};
+
+// A file that is missing is taken to be there. Mistakes in the policy throw.
+Answer answer(const Question& question, const Policy& policy, Host host);
+
+}  // namespace sbx::query
