@@ -18,13 +18,18 @@ testing::Invocation invocation_of(const std::string& line, const testing::Scratc
   return {{words.begin(), words.end()}, Environment::of_this_process().entries(), top.at("work")};
 }
 
-double requests_per_second(uint16_t port, const testing::Scratch& top) {
+double requests_per_second(uint16_t port, std::string_view page, const testing::Scratch& top) {
   constexpr std::string_view kLabel = "Requests/sec:";
-  const std::string report =
-      testing::Process(invocation_of(text_of("wrk -t1 -c16 -d1s http://127.0.0.1:{}/page", port), top)).finish().out;
+  const std::string load = text_of("wrk -t1 -c16 -d1s http://127.0.0.1:{}/{}", port, page);
+  const std::string report = testing::Process(invocation_of(load, top)).finish().out;
   if (report.find("Non-2xx") != std::string::npos || report.find(kLabel) == std::string::npos)
     throw std::runtime_error("nginx did not serve: " + report);
   return std::stod(report.substr(report.find(kLabel) + kLabel.size()));
+}
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
 }
 
 }  // namespace
@@ -47,7 +52,7 @@ void observing(const testing::Scratch& top) {
 void auditing(const testing::Scratch& top) {
   constexpr size_t kRounds = 15;
   if (!is_installed("nginx") || !is_installed("wrk")) return;
-  top.write("work/www/page", std::string(1024, 'x'));
+  for (const char* page : {"once", "kept"}) top.write(text_of("work/www/{}", page), std::string(1024, 'x'));
   top.directory("work/data");
   std::string scratch;
   for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"})
@@ -63,23 +68,29 @@ void auditing(const testing::Scratch& top) {
     const uint16_t port = ports.emplace_back(testing::TcpListener().port);
     top.write(text_of("work/{}.conf", port),
               text_of("daemon off; pid data/{0}; events {{}} http {{ access_log off; {1} server {{ "
-                      "listen 127.0.0.1:{0}; root www; }} }}",
+                      "listen 127.0.0.1:{0}; root www; location /once {{ keepalive_timeout 0; }} }} }}",
                       port, scratch));
     servers.emplace_back(
         invocation_of(text_of("{}nginx -e stderr -p {} -c {}.conf", prefix, top.at("work"), port), top));
     testing::await_listener(port);
   }
-  std::vector<std::vector<double>> rates(ports.size());
-  for (size_t round = 0; round < kRounds; ++round) {
-    for (size_t way = 0; way < ports.size(); ++way) rates[way].push_back(requests_per_second(ports[way], top));
+  for (const auto& [page, load] : {std::pair{"once", "a connection for each request"}, {"kept", "kept alive"}}) {
+    // The machine's speed drifts, so each rate is compared with the bare one of its round.
+    std::vector<std::vector<double>> rates(ports.size());
+    std::vector<std::vector<double>> ratios(ports.size());
+    for (size_t round = 0; round < kRounds; ++round) {
+      for (size_t way = 0; way < ports.size(); ++way) {
+        rates[way].push_back(requests_per_second(ports[way], page, top));
+        ratios[way].push_back(rates[way].back() / rates[0].back());
+      }
+    }
+    std::string table =
+        text_of("nginx serves 1 KiB to 16 clients, {} (median of {}; higher is better)\n", load, kRounds);
+    for (size_t way = 0; way < ports.size(); ++way)
+      table +=
+          text_of("  {:<44} {:>9.0f} /s {:>6.2f}\n", ways[way].first, median_of(rates[way]), median_of(ratios[way]));
+    std::puts(table.c_str());
   }
-  std::string table = text_of("nginx serves a file of 1 KiB to 16 clients (median of {}; higher is better)\n", kRounds);
-  for (size_t way = 0; way < ports.size(); ++way) {
-    std::ranges::sort(rates[way]);
-    const double median = rates[way][kRounds / 2];
-    table += text_of("  {:<44} {:>9.0f} /s {:>6.2f}\n", ways[way].first, median, median / rates[0][kRounds / 2]);
-  }
-  std::puts(table.c_str());
 }
 
 void learning(const testing::Scratch& top) {
