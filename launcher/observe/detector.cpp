@@ -124,8 +124,9 @@ void Detector::see_file_call(const Notification& notification, std::vector<FileA
     recent_.clear();
     recent_until_ = now + std::chrono::seconds(1);
   }
-  const std::string key = text_of("{} {} {} {} {} {}", call.id, notification.outcome, notification.loading,
-                                  named[0].needs.bits(), named[0].follows_link, named[0].path);
+  const uint64_t kind[] = {call.id, notification.outcome, notification.loading, named[0].needs.bits(),
+                           named[0].follows_link};
+  const std::string key = std::string(reinterpret_cast<const char*>(kind), sizeof kind) + named[0].path;
   if (const auto known = changes_names ? recent_.end() : recent_.find(key); known != recent_.end())
     return announce(known->second, call);
 

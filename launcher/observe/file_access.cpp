@@ -215,7 +215,8 @@ bool FileView::find(const Call& call, FileAccess& access) {
 std::vector<FileAccess> FileView::named_by(const Call& call) {
   std::vector<FileAccess> accesses;
   for (const Row& row : kRows) {
-    const std::string name = row.call == call.id ? call.string_at(row.path) : "";
+    if (row.call != call.id) continue;
+    const std::string name = call.string_at(row.path);
     if (name.empty()) continue;
     FileAccess& access = accesses.emplace_back(FileAccess{row.verb});
     access.follows_link = describe(row, call, access);

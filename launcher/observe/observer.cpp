@@ -67,7 +67,6 @@ void Observer::miss(uint64_t calls, std::string_view why) {
 }
 
 void Observer::serve() {
-  if ((has_ended_ = listener_->has_ended())) return;
   listener_->serve([this](const Notification& notification) {
     try {
       watcher_.see(notification);
@@ -115,7 +114,7 @@ bool Observer::leave_to_successor(run::Outcome& outcome) {
     while (!has_ended_) {
       pollfd watched[] = {{listener_->fd(), POLLIN, 0}, {log_->fd(), POLLIN, 0}};
       poll(watched, std::size(watched), -1);
-      if (watched[0].revents != 0) serve();
+      if (watched[0].revents != 0) (watched[0].revents & POLLIN) != 0 ? serve() : hang_up();
       if (watched[1].revents != 0) log_->serve();
     }
     watcher_.finish(outcome.succeeded());
@@ -136,7 +135,7 @@ void Observer::serve_leftovers() {
   for (bool has_told = false; !has_ended_;) {
     pollfd watched[] = {{fd(), POLLIN, 0}, {signals.get(), POLLIN, 0}, {log_ != nullptr ? log_->fd() : -1, POLLIN, 0}};
     poll(watched, std::size(watched), timeout_ms || !has_told ? 100 : -1);
-    if (watched[0].revents != 0) serve();
+    if (watched[0].revents != 0) (watched[0].revents & POLLIN) != 0 ? serve() : hang_up();
     if (log_ != nullptr && watched[2].revents != 0) log_->serve();
     signalfd_siginfo signal{};
     if (watched[1].revents != 0 && read(signals.get(), &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD)

@@ -37,6 +37,7 @@ class Observer : public run::Service {
   void begin() override;
   int fd() const override { return listener_ && !has_ended_ ? listener_->fd() : -1; }
   void serve() override;
+  void hang_up() override { has_ended_ = listener_->has_ended(); }
   void pause(bool on) override;
   void finish(run::Outcome& outcome) override;
   bool may_warn() const override { return true; }

@@ -58,6 +58,7 @@ class Service {
   virtual void begin() {}
   virtual int fd() const { return -1; }
   virtual void serve() {}
+  virtual void hang_up() { serve(); }  // the descriptor has nothing to read, and never will
   virtual void finish(Outcome& /*outcome*/) {}
 
   // Before the supervisor stops along with the program, and after it has been continued.

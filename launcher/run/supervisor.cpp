@@ -117,7 +117,7 @@ void Supervisor::wait_for_event() {
   for (const Service* service : services) watched.push_back({service->fd(), POLLIN, 0});
   poll(watched.data(), watched.size(), -1);
   for (size_t i = 0; i < services.size(); ++i) {
-    if (watched[2 + i].revents != 0) services[i]->serve();
+    if (const short got = watched[2 + i].revents) (got & POLLIN) != 0 ? services[i]->serve() : services[i]->hang_up();
   }
   if (watched[0].revents != 0) report_signals();
   if (watched[1].revents == 0) return;
