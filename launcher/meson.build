@@ -225,6 +225,7 @@ core_sources = files(
   'observe/observer.cpp',
   'observe/socket_access.cpp',
   'observe/understudy.cpp',
+  'observe/vetting.cpp',
   'box/agents.cpp',
   'box/doctor.cpp',
   'box/document.cpp',

@@ -76,7 +76,12 @@ size_t try_expectations(const Policy& policy) {
     if (expected.lacks_variable) {
       ++failed;
       print_line(start + ", but a variable in it is not set");
-    } else if (const query::Answer answer = asking.ask(question); answer.is_allowed != expected.is_allowed) {
+    } else if (question.is_about_file() && question.subject.find('*') != std::string::npos &&
+               !link_status_of(question.subject)) {
+      ++failed;
+      print_line(start + ", but a question is about one file, and takes no pattern");
+    } else if (const query::Answer answer = asking.ask(question);
+               answer.is_allowed != expected.is_allowed || answer.is_up_to_program) {
       ++failed;
       const std::string cure = cure_in(answer);
       print_line(text_of("{}, but {}{}{}", start, answer.rule, cure.empty() ? "" : "; ", cure));

@@ -6,11 +6,33 @@
 #include "observe/detector.hpp"
 #include "observe/explanation.hpp"
 #include "observe/log_events.hpp"
+#include "plan/hiding.hpp"
 #include "run/supervisor.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 #include "util/quoting.hpp"
 
 namespace sbx::cli {
+namespace {
+
+// It is emptied, so it has to be the file that the user means.
+Fd open_for_explanation(const std::string& name, const Policy& policy, const Arguments& arguments) {
+  Resolver resolver(this_machine());
+  const ResolvedPath file = resolver.resolve(absolute(name));
+  if (S_ISREG(file.mode) && !file.per_process) {
+    if (const auto log = arguments.value("--log"); log && resolver.resolve(absolute(*log)).path == file.path)
+      fail("--explain would empty the log, {}; give it a file of its own", name);
+    if (!file.links.empty()) {
+      const PathRules rules = resolve_path_rules(policy, policy.named_promises, resolver);
+      refuse_planted_output("--explain", file, policy, arguments.has("--audit"), this_machine(), rules);
+    }
+  }
+  Fd fd = open_path(name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
+  require(check(fd.get(), "write", name.c_str()));
+  return fd;
+}
+
+}  // namespace
 
 void hint_at_pending_changes(const Policy& policy, const std::string& project) {
   try {
@@ -49,8 +71,7 @@ void launch(const Policy& policy, std::vector<std::string> command, const Argume
   }
   std::optional<observe::Explanation> explanation;
   if (const std::string file(arguments.value("--explain").value_or("")); is_observed && (!log || !file.empty())) {
-    Fd fd = file.empty() ? Fd() : open_path(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
-    if (!file.empty()) require(check(fd.get(), "write", file.c_str()));
+    Fd fd = file.empty() ? Fd() : open_for_explanation(file, policy, arguments);
     audiences.push_back(&explanation.emplace(std::move(fd), arguments.has("--probes"), print_note, print_warning));
   }
 

@@ -19,6 +19,11 @@ observe::Draft draft_for(const Arguments& arguments, observe::Surroundings surro
           std::move(surroundings)};
 }
 
+void save(const observe::Draft& draft) {
+  if (const auto copy = draft.save())
+    print_warning(text_of("the new policy lacks the comments of the old one, which is kept as {}", *copy));
+}
+
 int learn_from_logs(const Arguments& arguments) {
   const std::string_view file = *arguments.value("-o");
   observe::LoggedUsage found;
@@ -34,7 +39,7 @@ int learn_from_logs(const Arguments& arguments) {
   for (const std::string& warning : draft.add(found.usage, true)) print_warning(warning);
   for (const std::string& warning : found.warnings) print_warning(warning);
   const std::string added = draft.added().as_flags();
-  if (!added.empty() || arguments.has_policy_flags()) draft.save();
+  if (!added.empty() || arguments.has_policy_flags()) save(draft);
   print_note(added.empty() ? text_of("the log has nothing to add to {}", file)
                            : text_of("added to {}: {}; read it before you rely on it", file, added));
   return 0;
@@ -47,11 +52,13 @@ int learn_command(const Arguments& arguments) {
   if (file && arguments.has("--from-log")) return learn_from_logs(arguments);
   if (!file || arguments.operands().empty())
     fail("learn needs a file, and a command or a log: sbx-launch learn -o FILE -- COMMAND..., or --from-log LOG");
-  observe::Draft draft = draft_for(arguments, observe::Surroundings::of_this_process());
+  const auto surroundings = observe::Surroundings::of_this_process();
+  draft_for(arguments, surroundings);  // for the mistakes
 
   observe::Learner learner([&, can_limit_ports = has_port_rules()](const observe::Usage& usage) {
+    observe::Draft draft = draft_for(arguments, surroundings);  // the file may have been edited meanwhile
     for (const std::string& warning : draft.add(usage, can_limit_ports)) print_warning(warning);
-    draft.save();
+    save(draft);
     print_note(text_of("wrote {}; read it before you rely on it", *file));
   });
   print_note("learning: the command runs with no sandbox, so it has to be one that you trust");

@@ -98,7 +98,7 @@ std::optional<Denial> Detector::diagnose(const Notification& notification, Attem
   const bool is_enforced = !audits_ || notification.is_refused || remedy->is_by_view;
   const std::string call(notification.call.name());
   return Denial{call,
-                denial.verb.empty() ? call : std::move(denial.verb),
+                denial.verb.empty() ? call : denial.verb,
                 std::move(denial.target),
                 std::move(*remedy),
                 is_fatal(notification) ? Weight::real : denial.weight,
@@ -246,7 +246,8 @@ std::optional<Denial::Weight> Detector::weight_of_new_socket(const Notification&
   const int family = call.number_at(0);
   const bool is_routing = family == AF_NETLINK && call.number_at(2) == NETLINK_ROUTE;
   const bool is_usual = is_routing || family == AF_UNIX || family == AF_INET || family == AF_INET6;
-  if (is_usual && !notification.is_refused && !is_fatal(notification)) return std::nullopt;
+  if (is_usual && !notification.is_refused && !is_fatal(notification))
+    return is_routing || family == AF_UNIX ? std::nullopt : std::optional(Weight::probe);
   // Each look-up of a name tries one, but so does every listing of the interfaces.
   if (is_routing) return Weight::optional;
   if (family == AF_UNIX) return call.number_at(1) == kAsForNameCache ? Weight::probe : Weight::real;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/local.hpp"
+#include "observe/vetting.hpp"
 #include "plan/path_rules.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
@@ -48,7 +49,8 @@ void merge_into(Value& object, const Value& more) {
       append(member_of(object, member.key, Value::array()), member);
     } else if (member.type == Value::Type::object) {
       merge_into(member_of(object, member.key, Value::object()), member);
-    } else {
+    } else if (object.key != "paths" || !member.text.starts_with('l') ||
+               member.text.find_first_of("rwxc") != std::string::npos || object.find(member.key) == nullptr) {
       std::erase_if(object.children, [&](const Value& old) { return old.key == member.key; });
       object.children.push_back(member);
     }
@@ -95,7 +97,7 @@ Draft::Draft(std::string file, std::vector<std::string> bases, const Policy& fla
   }
   if (status && status->st_size > 0) {
     loader.merge_file(file_);
-    document_ = json::parse(read_small_file(file_).value_or(""), file);
+    document_ = json::parse(old_text_ = read_small_file(file_).value_or(""), file);
     starts_from_nothing_ = starts_from_nothing_ && document_.children.empty();
   }
   if (document_.find("version") == nullptr) document_.add("version", Value::number(kPolicyVersion));
@@ -125,6 +127,12 @@ void Draft::add_promises(Promises promises, const kernel::SyscallSet& calls) {
   // A base without promises allows them all, and naming some would take the others away.
   const bool allows_all = !known_.promises && !starts_from_nothing_;
   added_.promises = allows_all ? Promises() : promises - known_.promises.value_or(Promises());
+  // So does a document that only denies some.
+  const bool only_denies = document_.find("deny_promises") != nullptr && known_.named_promises.empty();
+  const Promises denied = only_denies ? added_.promises : added_.promises & denied_in(document_);
+  if (!denied.empty())
+    warnings_.push_back(text_of("it needs {}, which deny_promises takes away", join(promise_names(denied), " ")));
+  added_.promises -= denied;
   if (!added_.promises.empty()) {
     Promises own = added_.promises;
     for (const Value& item : member_of(document_, "promises", Value::array()).children)
@@ -141,12 +149,12 @@ void Draft::add_promises(Promises promises, const kernel::SyscallSet& calls) {
   }
 }
 
-query::Coverage Draft::known_coverage() const {
+Plan Draft::known_plan() const {
   Policy lenient = known_;
   lenient.system = lenient.system || added_.system;
   for (PathRule& rule : lenient.paths ? *lenient.paths : lenient.paths.emplace()) rule.optional = true;
   const Host newest{.machine = &this_machine(), .landlock_abi = landlock::kNewestAbi};
-  return query::Coverage(make_plan(lenient, newest).process(), this_machine());
+  return make_plan(lenient, newest);
 }
 
 void Draft::add_paths(const PathUses& rules, const query::Coverage& coverage) {
@@ -154,6 +162,10 @@ void Draft::add_paths(const PathUses& rules, const query::Coverage& coverage) {
   std::map<std::string, Value, PathOrder> by_spelling;
   for (const Value& rule : member_of(document_, "paths", Value::object()).children) by_spelling[rule.key] = rule;
   for (const auto& [path, wanted] : rules) {
+    if (!is_utf8(path)) {
+      warnings_.push_back(text_of("left out {}, whose name JSON cannot hold; grant its directory", path));
+      continue;
+    }
     // In full, so that the rule can be read by itself.
     Permissions letters = coverage.rule_to_add(path, wanted, true) | wanted;
     if (letters.has(Permission::read)) letters -= Permission::list;
@@ -194,17 +206,21 @@ void Draft::add_network(const Usage& usage, bool has_port_rules) {
   added_.bind_ports = add("bind_ports", known_.network.bind_ports, usage.bound, is_new && !usage.bound.empty());
 }
 
-std::vector<std::string> Draft::add(const Usage& usage, bool has_port_rules) {
+std::vector<std::string> Draft::add(Usage usage, bool has_port_rules) {
   const bool has_path_rules = starts_from_nothing_ || known_.has_path_rules();
   if ((added_.system = usage.system && has_path_rules && !known_.system))
     member_of(document_, "system", Value::boolean(true)).text = "true";
-  const query::Coverage coverage = known_coverage();
+  const Plan plan = known_plan();
+  Vetting vetting(known_, plan, warnings_);
+  const query::Coverage& coverage = vetting.coverage();
+  if (!usage.is_whole) vetting.leave_out_risks(usage, file_);
   Generalised found = generalise(usage, surroundings_, [&](const std::string& path, Permissions permissions) {
     return coverage.by_rules(path).has(permissions);
   });
   add_promises(usage.promises | (found.tmppath ? Promises(Promise::tmppath) : Promises()), usage.calls);
   if (found.tmppath && !starts_from_nothing_ && !known_.promises && !known_.private_tmp)
     found.rules["/tmp"] |= kReadWriteCreate;
+  vetting.widen_what_was_changed(usage, found.rules);
   if (has_path_rules) add_paths(found.rules, coverage);
   for (const std::string& path : added_.writable = usage.writable)
     append(member_of(document_, "writable", Value::array()), Value::strings(std::array{escape_path(path)}));
@@ -216,12 +232,13 @@ std::vector<std::string> Draft::add(const Usage& usage, bool has_port_rules) {
     found.warnings.emplace_back("the policy has no path rules, so the files that its views leave out were not added");
   if (!usage.hosts.empty() && known_.network.mode == NetworkMode::none)
     found.warnings.push_back(text_of("the policy has no network, so {} stayed out", some_of(usage.hosts)));
-  if (const Promises denied = added_.promises & denied_in(document_); !denied.empty())
-    found.warnings.push_back(text_of("it needs {}, which deny_promises takes away", join(promise_names(denied), " ")));
+  vetting.warn_of_what_stays_denied(usage, added_.paths);
+  vetting.warn_of_exposure(added_.paths);
+  found.warnings.insert(found.warnings.end(), warnings_.begin(), warnings_.end());
   return std::move(found.warnings);
 }
 
-void Draft::save() const {
+std::optional<std::string> Draft::save() const {
   Value tidy = Value::object();
   for (const Key& key : policy_keys()) {
     const Value* const value = document_.find(key.name);
@@ -229,7 +246,17 @@ void Draft::save() const {
       tidy.add(key.name, key.name == "extends" && value->children.size() == 1 ? value->children[0] : *value);
   }
   const auto old = status_of(file_);
+  std::optional<std::string> copy;
+  for (int number = 1; !copy && json::has_comments(old_text_); ++number) {
+    if (const std::string name = text_of("{}.~{}~", file_, number); !link_status_of(name)) copy = name;
+  }
+  if (copy) write_new_file(*copy, old_text_);
   replace_file(file_, json::write(tidy), old ? old->st_mode & ACCESSPERMS : 0666);
+  if (!old) return copy;
+  const Fd file = open_path(file_.c_str(), O_RDONLY | O_NOFOLLOW);
+  if (geteuid() == 0) require(fchown(file.get(), old->st_uid, old->st_gid), "keep the owner of", file_.c_str());
+  require(fchmod(file.get(), old->st_mode & ACCESSPERMS), "keep the mode of", file_.c_str());
+  return copy;
 }
 
 }  // namespace sbx::observe

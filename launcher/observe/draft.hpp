@@ -2,6 +2,7 @@
 #pragma once
 
 #include "observe/generalise.hpp"
+#include "plan/plan.hpp"
 #include "policy/json.hpp"
 #include "query/coverage.hpp"
 #include "query/remedy.hpp"
@@ -18,16 +19,17 @@ class Draft {
   bool starts_from_nothing() const { return starts_from_nothing_; }
 
   // Adds what the document and its bases lack, and returns warnings.
-  std::vector<std::string> add(const Usage& usage, bool has_port_rules);
+  std::vector<std::string> add(Usage usage, bool has_port_rules);
 
   // What add() has added, as flags.
   const query::Remedy& added() const { return added_; }
 
-  void save() const;
+  // Returns where it has put the old file, if that had comments, which the new one lacks.
+  std::optional<std::string> save() const;
 
  private:
   void add_flags(const Policy& flags);
-  query::Coverage known_coverage() const;
+  Plan known_plan() const;
   void add_promises(Promises promises, const kernel::SyscallSet& calls);
   void add_paths(const PathUses& rules, const query::Coverage& coverage);
   void add_network(const Usage& usage, bool has_port_rules);
@@ -37,7 +39,9 @@ class Draft {
   json::Value document_ = json::Value::object();
   Policy known_;  // the document, merged with its bases
   bool starts_from_nothing_ = true;
+  std::string old_text_;
   query::Remedy added_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace sbx::observe

@@ -18,7 +18,7 @@ void Explanation::add_to_summary(const Denial& denial) {
   const bool is_real = denial.weight == Denial::Weight::real;
   has_real_denials_ = has_real_denials_ || is_real;
   has_enforced_ = has_enforced_ || denial.is_enforced;
-  if (!denial.remedy.warning.empty()) risks_.insert(denial.remedy.warning);
+  if (!denial.remedy.warning.empty()) risks_.insert("one " + denial.remedy.warning);
   (!denial.remedy.warning.empty() ? risky_ : is_real ? needed_ : optional_) |= denial.remedy;
 }
 
@@ -74,7 +74,7 @@ void Explanation::finish(bool succeeded, const query::Diagnosis& diagnosis) {
   for (query::Remedy* sum : {&needed_, &optional_}) diagnosis.tidy(*sum);
   for (query::Remedy* other : {&optional_, &risky_}) other->promises -= needed_.promises;
   if (const std::string flags = risky_.as_flags(); !flags.empty())
-    warn_(text_of("some cures are risky: one {}; only if you mean that, add: {}", some_of(risks_, 3), flags));
+    warn_(text_of("some cures are risky: {}; only if you mean that, add: {}", some_of(risks_, 3), flags));
   if (const std::string flags = optional_.as_flags(); !flags.empty()) {
     say_(text_of("programs often do without the rest; if {}, add: {}",
                  suspects_probes ? "that is why this one failed" : "this one needs it", flags));

@@ -91,7 +91,7 @@ inline FileAccess socket_file_access(bool binds) {
 // Files that programs try on their own account, and do well without.
 bool is_harmless_probe(const FileAccess& access);
 
-// Languages and time zones: without them a program works, but looks different.
+// Such as languages and time zones: without them a program works, but differently.
 bool is_cosmetic(const FileAccess& access);
 
 }  // namespace sbx::observe

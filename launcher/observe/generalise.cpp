@@ -68,6 +68,8 @@ class Generaliser {
 
   // Rules are merged only where that is tidying: not into /var or /srv, nor over the project's neighbours.
   bool may_stand_for_its_files(std::string_view directory) const {
+    const auto withheld = usage_.withheld.lower_bound(directory);
+    if (withheld != usage_.withheld.end() && is_within(*withheld, directory)) return false;
     return !is_too_wide(directory) && parent_of(directory) != "/" &&
            !is_beneath(around_.working_directory, directory) && !is_credential(directory);
   }

@@ -68,6 +68,12 @@ void Log::prepare(const Policy& /*policy*/, Target& target, const run::Warn& war
   timer_ = Fd(require(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer"));
 }
 
+bool Log::open(const Plan& plan) {
+  is_hidden_ =
+      std::ranges::any_of(plan.sandbox().hidden, [](const auto& hidden) { return hidden.origin.label == kLogFlag; });
+  return true;
+}
+
 void Log::begin() {
   if (!std::exchange(is_open_, true)) writer_.send(line_for("start", start_of(*target_)), 1);
 }

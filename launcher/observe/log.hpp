@@ -24,7 +24,8 @@ class Log : public run::Service {
   void abandon() { is_open_ = false; }
 
   void prepare(const Policy& policy, Target& target, const run::Warn& warn) override;
-  bool open(const Plan& /*plan*/) override { return true; }
+  bool open(const Plan& plan) override;
+  bool outlasts_program() const override { return is_hidden_; }  // to be covered again after a rotation
   void begin() override;
   int fd() const override { return timer_.get(); }
   void serve() override;
@@ -52,6 +53,7 @@ class Log : public run::Service {
   run::Warn warn_;
   const pid_t launcher_ = getpid();
   bool is_open_ = false;
+  bool is_hidden_ = false;
   Fd timer_;
   bool is_timer_on_ = false;
   std::map<std::string, Entry> entries_;

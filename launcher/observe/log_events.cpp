@@ -64,6 +64,7 @@ void add_record(const Value& record, LoggedUsage& found) {
   const std::string what = text_of("{} {}", text_at(record, "call"), text_at(record, "target"));
   if (const std::string warning = text_at(record, "warning"); !warning.empty()) {
     found.warnings.insert(text_of("left out {}, as that {}", text_at(record, "remedy"), warning));
+    if (const std::string path = text_at(record, "target"); path.starts_with('/')) found.usage.withheld.insert(path);
   } else if (const Value* const needs = record.find("needs")) {
     add_needs(*needs, found.usage);
   } else {

@@ -111,6 +111,9 @@ LogWriter::LogWriter(const std::string& name) {
     const bool is_writable = this_machine().is_inherited(fd) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
     stream_ = Fd(is_writable ? kernel::call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -EBADF);
     require(check(stream_.get(), "write the log", name.c_str()));
+    const std::string real = link_target_at(AT_FDCWD, path_of_descriptor(fd));
+    const auto is_standard = [&](int stream) { return link_target_at(AT_FDCWD, path_of_descriptor(stream)) == real; };
+    if (real.starts_with('/') && S_ISREG(resolve_path(real).mode) && !is_standard(1) && !is_standard(2)) path_ = real;
     return;
   }
   if (!S_ISCHR(found.mode)) path_ = absolute(name);
@@ -125,6 +128,12 @@ LogWriter::LogWriter(const std::string& name) {
   const Fd log = open_regular_log(file_ = found.path);
   if (log.error() == EMLINK) fail("--log: {} has a second name, by which it could be changed", name);
   require(check(log.get(), "write the log", name.c_str()));
+  has_made_file_ = !found.exists();
+}
+
+LogWriter::~LogWriter() {
+  struct stat file {};
+  if (has_made_file_ && sent_ == 0 && lstat(file_.c_str(), &file) == 0 && file.st_size == 0) unlink(file_.c_str());
 }
 
 void LogWriter::start() {

@@ -14,6 +14,9 @@ class LogWriter {
  public:
   // Creates the file, or throws. `name` may also be a pipe, a device, or one of this process's descriptors.
   explicit LogWriter(const std::string& name);
+  LogWriter(const LogWriter&) = delete;
+  LogWriter& operator=(const LogWriter&) = delete;
+  ~LogWriter();  // a file that was made and never used goes again
 
   // By which the program could get at the log.
   const std::optional<std::string>& path() const { return path_; }
@@ -33,6 +36,7 @@ class LogWriter {
   std::optional<std::string> path_;
   std::string file_;  // the real path of a regular file, which is opened afresh when it has been rotated
   Fd stream_;         // of anything else
+  bool has_made_file_ = false;
   Fd socket_;
   pid_t writer_ = 0;
   uint64_t sent_ = 0;

@@ -34,6 +34,7 @@ Protocol protocol_of(const Call& call) {
 }
 
 bool lists_interfaces(const Call& call) {
+  if (call.is("setsockopt")) return true;  // as ip does, and no look-up of a name
   nlmsghdr header{};
   if (call.is("sendto")) call.bytes_at(1, sizeof header).copy(reinterpret_cast<char*>(&header), sizeof header);
   return header.nlmsg_type == RTM_GETLINK || header.nlmsg_type == RTM_GETROUTE;

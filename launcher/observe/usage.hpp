@@ -19,7 +19,8 @@ struct Usage {
   bool system = false;
   PathUses paths;
   std::set<std::string> writable;
-  std::set<std::string> left_out;  // changes that the program does well without
+  std::set<std::string> left_out;             // changes that the program does well without
+  std::set<std::string, PathOrder> withheld;  // too risky, so no rule may come to cover them
   std::set<std::string> hosts;
   std::set<std::string, PathOrder> created;
   Ports connected;

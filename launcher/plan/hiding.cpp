@@ -260,21 +260,43 @@ void hide_implicitly(const std::string& path, const char* reason, Resolver& reso
     add_hidden({found, {reason}}, rules);
 }
 
+void refuse_planted_output(std::string_view flag, const ResolvedPath& file, const Policy& policy, bool is_audited,
+                           const Machine& machine, const PathRules& rules) {
+  for (const Symlink& link : file.links) {
+    const std::string directory(parent_of(link.path));
+    // Root may write / too, where the system has links of its own, such as /lib and /var/run.
+    const bool is_systems = directory == "/" || link.path == "/var/run" || is_within(directory, "/dev");
+    if ((is_audited || replaceable_link({.links = {link}}, policy, rules) != nullptr) && !is_systems &&
+        machine.permits(directory, W_OK))
+      fail("{}: {} is a link that this sandbox could have made; name the real path, {}", flag, link.path, file.path);
+  }
+}
+
 void protect_log(const std::string& path, const Policy& policy, const ProcessPlan& process, Resolver& resolver,
                  PathRules& rules) {
   const ResolvedPath log = resolver.resolve(path);
-  const Symlink* const link = replaceable_link(log, policy, rules);
-  if (link != nullptr && resolver.machine().permits(std::string(parent_of(link->path)), W_OK))
-    fail("--log: {} is a link that this sandbox could have made; name the real path, {}", link->path, log.path);
+  refuse_planted_output("--log", log, policy, process.is_audited(), resolver.machine(), rules);
   if (has_written_rule(rules, log.path) && rules.granted.at(log.path).modifies())
     fail("--log: {} grants the log for writing", rules.granted.at(log.path).origin.label);
   const Confinement& confinement = process.confinement;
   const bool may_change_files =
       confinement.permits(Promise::wpath) || confinement.permits(Promise::cpath) || !confinement.allowed_calls.empty();
   const Permissions granted = permissions_at(rules.granted, log.path) | permissions_without_a_rule(policy);
-  if (process.is_audited() || (may_change_files && granted.has_any(kModifying)) ||
-      promised_writable_above(log.path, rules))
-    add_hidden({log, {"--log"}}, rules);
+  const bool could_be_drained = S_ISFIFO(log.mode) && (granted.has(Permission::read) || !policy.has_path_rules());
+  if (!process.is_audited() && !(may_change_files && granted.has_any(kModifying)) && !could_be_drained &&
+      !promised_writable_above(log.path, rules))
+    return;
+  add_hidden({log, {kLogFlag}}, rules);
+  // Rotation appends a number or a date.
+  const std::string directory(parent_of(log.path));
+  for (const auto& entry : resolver.machine().list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
+    std::string_view rest = entry.name;
+    if (!take_prefix(rest, base_name(log.path)) || !(take_prefix(rest, ".") || take_prefix(rest, "-")) ||
+        rest.find_first_of("0123456789") != 0)
+      continue;
+    const ResolvedPath rotated = resolver.resolve(join_path(directory, entry.name));
+    if (S_ISREG(rotated.mode) && rotated.links.empty()) add_hidden({rotated, {kLogFlag}}, rules);
+  }
 }
 
 void hide_original(const ShownFile& file, const HideRule& rule, Resolver& resolver, PathRules& rules) {

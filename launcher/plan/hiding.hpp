@@ -13,7 +13,11 @@ void resolve_hidden_paths(const Policy& policy, const Target& target, Resolver& 
 void hide_implicitly(const std::string& path, const char* reason, Resolver& resolver, PathRules& rules,
                      bool even_if_missing = false);
 
-// Hides it if the program could change it. Otherwise it costs no namespace.
+// Throws if a sandbox could have made a link on the way to a file that sbx is to write.
+void refuse_planted_output(std::string_view flag, const ResolvedPath& file, const Policy& policy, bool is_audited,
+                           const Machine& machine, const PathRules& rules);
+
+// Hides it and its rotated copies if the program could change them. Otherwise it costs no namespace.
 void protect_log(const std::string& path, const Policy& policy, const ProcessPlan& process, Resolver& resolver,
                  PathRules& rules);
 

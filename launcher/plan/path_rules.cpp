@@ -28,6 +28,7 @@ void add_written(const PathRule& rule, Purpose purpose, Resolver& resolver, Path
   }
   if (!require_unless_optional(rule, grant)) return rules.skipped.push_back(std::move(grant));
 
+  if (only_lists(grant.permissions)) return add_up(rules.granted, std::move(grant));
   const auto [slot, fresh] = rules.granted.try_emplace(grant.path);
   if (!fresh) {
     grant.links.insert(grant.links.end(), slot->second.links.begin(), slot->second.links.end());
@@ -65,6 +66,11 @@ bool is_meant_as_pattern(const PathRule& rule, Resolver& resolver) {
 }
 
 }  // namespace
+
+void add_unless_ruled(GrantsByPath& granted, const PathGrant& grant) {
+  const auto [slot, fresh] = granted.try_emplace(grant.path, grant);
+  if (!fresh && only_lists(slot->second.permissions)) slot->second = grant;
+}
 
 void add_up(GrantsByPath& granted, PathGrant grant) {
   const auto [slot, fresh] = granted.try_emplace(grant.path, grant);

@@ -59,6 +59,9 @@ PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises
 // Merges the permissions if the path has a grant already.
 void add_up(GrantsByPath& granted, PathGrant grant);
 
+// A rule that only lists does not count.
+void add_unless_ruled(GrantsByPath& granted, const PathGrant& grant);
+
 // The nearest rule above `path` that lets it be changed, if any.
 const PathGrant* writable_ancestor(const GrantsByPath& granted, std::string_view path);
 

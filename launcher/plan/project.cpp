@@ -225,7 +225,7 @@ void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rul
     const PathGrant* const above = writable_ancestor(rules.granted, guard.path);
     const auto hidden = find_enclosing(rules.hidden, guard.path);
     if (above != nullptr && (hidden == rules.hidden.end() || is_beneath(above->path, hidden->first)))
-      rules.granted.try_emplace(guard.path, guard);
+      add_unless_ruled(rules.granted, guard);
   }
 }
 
@@ -237,7 +237,7 @@ void add_found_repositories(const Policy& policy, Resolver& resolver, PathRules&
     const auto around = rules.granted.find(parent_of(found.path));
     const bool is_kept_read_only = found.modifies() && around != rules.granted.end() && around->second.written &&
                                    !around->second.is_project && !around->second.modifies();
-    if (!is_given && !is_kept_read_only) rules.granted.try_emplace(found.path, found);
+    if (!is_given && !is_kept_read_only) add_unless_ruled(rules.granted, found);
   }
 }
 

@@ -19,6 +19,9 @@ struct Observation {
   bool audits = false;         // Landlock gets no rules, and the observer upholds only the base guard
 };
 
+// The origin of what is hidden for the log's sake.
+inline constexpr const char* kLogFlag = "--log";
+
 struct Redirection {
   int from;  // the caller's descriptor
   int to;    // its number in the program

@@ -202,6 +202,8 @@ std::string write_line(const Value& value) {
   return out + '\n';
 }
 
+bool has_comments(std::string_view text) { return !text.empty() && !nlohmann::json::accept(text); }
+
 std::string write(const Value& value) {
   std::string out;
   write_value(value, 0, out);

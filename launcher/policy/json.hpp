@@ -51,6 +51,9 @@ struct Value {
 // Accepts comments, a BOM and CRLF. Errors start with "NAME:LINE:".
 Value parse(std::string_view text, const std::string& name);
 
+// Of text that parse() accepts.
+bool has_comments(std::string_view text);
+
 // Both end with a newline.
 std::string write(const Value& value);
 std::string write_line(const Value& value);

@@ -84,13 +84,18 @@ std::string spelling_in_paths(const PathRule& rule) {
 Value write_paths(const Policy& policy) {
   if (!policy.paths) return {};
   Value rules = Value::object();
-  std::set<std::string> written;
+  std::map<std::string, std::pair<const PathRule*, Permissions>> in_force;
+  for (const PathRule& rule : *policy.paths) {
+    auto& [last, letters] = in_force[spelling_in_paths(rule)];
+    letters = only_lists(rule.permissions) ? letters | rule.permissions : rule.permissions;
+    if (letters == rule.permissions) last = &rule;
+  }
   for (size_t index = policy.paths->size(); index-- > 0;) {
     const PathRule* rule = &(*policy.paths)[index];
     const std::string text = spelling_in_paths(*rule);
-    if (!written.insert(text).second) continue;
+    const auto [last, letters] = in_force.at(text);
     const std::string_view mark = rule->optional || rule->create_if_missing ? "?" : "";
-    rules.add(text, Value::string(permission_letters(rule->permissions).append(mark)));
+    if (rule == last) rules.add(text, Value::string(permission_letters(letters).append(mark)));
   }
   std::reverse(rules.children.begin(), rules.children.end());
   return rules;

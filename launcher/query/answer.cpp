@@ -58,9 +58,16 @@ class Inquiry {
                                                      : kind == Kind::exec ? X_OK
                                                                           : W_OK) &&
                            (kind != Kind::exec || S_ISREG(real.mode));
-    if (!is_usable)
-      return {
-          false, "the file system denies it, with or without the sandbox", {}, result.trial, result.is_trial_partial};
+    if (!is_usable) {
+      const bool can_lift = result.is_allowed && (kind != Kind::exec || S_ISREG(real.mode)) && may_change_mode(subject);
+      return {false,
+              can_lift ? "only the file's mode denies it, which the program may change"
+                       : "the file system denies it, with or without the sandbox",
+              {},
+              result.trial,
+              result.is_trial_partial,
+              can_lift};
+    }
     if (result.is_allowed && !first.is_possible()) result = {false, "it does not exist inside", {}, result.trial};
     return result;
   }
@@ -110,6 +117,13 @@ class Inquiry {
     std::string cause =
         denial->as_flags().empty() && denial->advice.starts_with(denial->cause) ? denial->advice : denial->cause;
     return {false, std::move(cause), std::move(*denial)};
+  }
+
+  bool may_change_mode(const std::string& path) const {
+    const auto status = machine_.status_of(path);
+    return status && status->st_uid == plan_.process().credentials.account.value_or(machine_.own_account()).uid &&
+           can_succeed(plan_.process().layers.selection, Syscall::of("fchmodat").id) &&
+           machine_.is_on_writable_mount(path) && !is_read_only_inside(plan_.sandbox().layout, path);
   }
 
   FileQuestion asking(const std::string& path, Kind kind) const {

@@ -12,6 +12,7 @@ struct Answer {
   Remedy remedy;
   std::optional<Question> trial;  // what a real sandbox can be asked in its place
   bool is_trial_partial = false;  // passing that does not prove it allowed
+  bool is_up_to_program = false;  // only a file's mode denies it, and the program may change that
 };
 
 // A file that is missing is taken to be there. Mistakes in the policy throw.

@@ -145,6 +145,8 @@ std::optional<Remedy> Diagnosis::of(const Attempt& attempt) {
     if (obstacle) {
       Remedy cure = cures_.of(*obstacle, access.made);
       if (cure.as_flags().empty()) return cure;  // so nothing else is of any use
+      if (obstacle->kind == Obstacle::Kind::ungranted && !cure.paths.empty() && files_.replaces_read_only(access))
+        cure.paths[access.path] = files_.coverage().own(access.path) | Permission::write;
       add(cure);
     }
     if (access.connects) continue;

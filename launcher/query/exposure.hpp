@@ -18,10 +18,15 @@ class Exposure {
   bool is_among_programs(std::string_view path) const { return is_systems(path, Permission::execute); }
 
  private:
+  const std::string& credentials_in(const std::string& directory);
+  std::optional<std::string> obeyed_at(const std::string& path);
+
   Resolver resolver_;
   const FileRules* rules_;
   std::map<std::string, Permissions, PathOrder> system_;
   std::optional<std::map<std::string, HiddenPath, PathOrder>> credentials_;
+  std::map<std::string, std::string> credentials_in_;
+  std::optional<std::set<std::string>> obeyed_;
 };
 
 }  // namespace sbx::query

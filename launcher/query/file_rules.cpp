@@ -100,7 +100,19 @@ std::optional<Obstacle> FileRules::concealment_of(const FileQuestion& access) co
   return obstacle;
 }
 
+bool FileRules::replaces_read_only(const FileQuestion& access) const {
+  if (!access.changes_entry || access.must_be_new || access.error != 0) return false;
+  const Permissions own = coverage_.own(access.path);
+  return !own.empty() && !only_lists(own) && !own.has_any(kModifying);
+}
+
 std::optional<Obstacle> FileRules::read_only_mount_of(const FileQuestion& access) const {
+  if (replaces_read_only(access) && layout_.mounts.contains(access.path) && !access.is_on_read_only_mount() &&
+      coverage_.by_rules(subject_of(access)).has(Permission::create)) {
+    const Coverage::Rule& rule = *coverage_.rules_over(access.path)[0];
+    return Obstacle{Obstacle::Kind::read_only, access.path, Permission::write,
+                    text_of("it is read-only by {}", rule.text()), rule.label};
+  }
   const bool stores = S_ISREG(access.mode) || S_ISDIR(access.mode);
   const bool writes =
       access.changes_entry || access.changes_metadata || (access.needs.has(Permission::write) && stores);

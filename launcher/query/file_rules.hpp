@@ -27,6 +27,9 @@ class FileRules {
  public:
   FileRules(const Plan& plan, const Machine& machine, Coverage coverage);
 
+  // A read-only rule beneath a writable one is a mount, which cannot be removed or replaced.
+  bool replaces_read_only(const FileQuestion& access) const;
+
   std::optional<Obstacle> obstacle_to(const FileQuestion& access, bool loading) const;
 
   // Whether a fresh sandbox has the host's file there, and the rules let it be used so.

@@ -57,4 +57,12 @@ std::vector<std::string> places_of_system_credentials() {
 
 bool is_way_out(std::string_view socket) { return is_listed("ways_out", socket); }
 
+bool is_obeyed(std::string_view path) { return is_listed("obeyed", path); }
+
+std::vector<std::string> obeyed_in_home() {
+  std::vector<std::string> names;
+  for (const json::Value& name : entries_under("obeyed_in_home")) names.push_back(name.text);
+  return names;
+}
+
 }  // namespace sbx::query

@@ -12,7 +12,7 @@ namespace sbx::query {
 bool is_probed(std::string_view path, bool changes_it);
 bool is_optional_library(std::string_view path);
 
-// Without it a program works, but looks different.
+// Without it a program works, but differently.
 bool is_cosmetic(std::string_view path);
 
 // For a compiled copy in a cache, the file that it was made from.
@@ -23,5 +23,9 @@ bool is_named_like_credentials(std::string_view path);
 std::vector<std::string> places_of_system_credentials();
 
 bool is_way_out(std::string_view socket);
+
+// Whether what is written here will run outside the sandbox; and such places, relative to the home.
+bool is_obeyed(std::string_view path);
+std::vector<std::string> obeyed_in_home();
 
 }  // namespace sbx::query

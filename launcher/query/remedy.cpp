@@ -38,8 +38,8 @@ std::string Remedy::as_flags() const {
 }
 
 std::string Remedy::as_text() const {
-  std::string flags = as_flags();
-  return flags.empty() ? advice : std::move(flags);
+  const std::string flags = as_flags();
+  return flags.empty() ? advice : flags;
 }
 
 std::string Remedy::as_sentence() const {

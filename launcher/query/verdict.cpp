@@ -53,6 +53,11 @@ uint8_t outcome_of(const Selection& selection, const Syscall& call, const Identi
   return decision.otherwise();
 }
 
+bool is_plain_call(kernel::SyscallId call) {
+  return std::ranges::all_of(rules_for(call),
+                             [](const Rule& rule) { return rule.tier == Tier::promise && rule.unconditional(); });
+}
+
 bool can_succeed(const Selection& selection, kernel::SyscallId call) {
   const Decision decision(selection, call);
   return decision.otherwise() == kAllow ||

@@ -10,6 +10,9 @@ namespace sbx::query {
 // kAllow, kViolation or an errno.
 uint8_t outcome_of(const seccomp::Selection& selection, const Syscall& call, const seccomp::Identity& self);
 
+// Whether no guard and no promise has a word on it, so that allowing it by name lifts nothing.
+bool is_plain_call(kernel::SyscallId call);
+
 // Whether there are any arguments with which it is allowed.
 bool can_succeed(const seccomp::Selection& selection, kernel::SyscallId call);
 

@@ -78,6 +78,11 @@ Layers layers_for(const Confinement& confinement, int landlock_abi, bool for_loa
   if (landlock_abi <= 0) return layers;
 
   if (confinement.promises) hand_files_to_landlock(confinement, for_loader, layers);
+  // The address that route may bind and send to has room for a short path.
+  if (confinement.promises && confinement.promises->has(route) &&
+      !confinement.promises->has_any({unix_sockets, inet, dns}) &&
+      !confinement.allowed_calls.has_any(SyscallSet::of("bind connect sendto")))
+    layers.withheld |= kMakeSock | kResolveUnix;
   if (for_loader && confinement.denies_opening()) layers.withheld |= kReading;
   Access& handled = layers.handled;
   handled = wanted_from_landlock(confinement, layers.withheld) & supported_by(landlock_abi);

@@ -29,7 +29,7 @@ TEST_F(Asking, TheAnswerNamesTheRuleAndTheCure) {
   EXPECT_EQ(why("--hide note read note", 1), "denied: it is hidden by --hide");
   EXPECT_SAYS(why("--profile claude create ~/.new", 0), "the host's files stay as they are");
   ASSERT_WORKS("mkdir -p .git/hooks; touch .git/HEAD .git/config");
-  EXPECT_SAYS(why("--profile untrusted create .git/hooks/new", 1), "warning: this lifts the protection");
+  EXPECT_SAYS(why("--profile untrusted create .git/hooks/new", 1), "hooks be changed, which programs outside");
 }
 
 TEST_F(Asking, AFileThatIsMissingIsTakenToBeThere) {
@@ -46,7 +46,7 @@ TEST_F(Asking, AScriptNeedsItsInterpreter) {
   write("script", "#!/bin/sh\n", 0755);
   EXPECT_SAYS(why("--ro . exec script", 1), "allow with -v rx:/");
   why("--ro . --system-ro exec script", 0);
-  EXPECT_SAYS(why("--ro . exec note", 1), "with or without the sandbox");
+  EXPECT_SAYS(why("--ro . -p stdio,rpath,exec exec note", 1), "with or without the sandbox");
 }
 
 // Root's launcher can read it, and its sandbox cannot.
@@ -124,6 +124,14 @@ TEST_F(Asking, AnExpectationThatCannotBeAskedFails) {
   const Outcome outcome = sh("sbx check p.json");
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_SAYS(outcome.err, "the rules alone answer");
+}
+
+TEST_F(Asking, NeitherAPatternNorAModeMeetsADeny) {
+  write("p.json", R"({"paths": {".": "r"}, "expect": {"deny": "read ./no*"}})");
+  EXPECT_SAYS(sh("sbx check p.json").out, "takes no pattern");
+  write("locked", "", 0400);
+  write("q.json", R"({"paths": {".": "rw"}, "expect": {"deny": "write ./locked"}})");
+  EXPECT_SAYS(sh("sbx check q.json").out, "1 of 1 expectation failed");
 }
 
 TEST_F(Asking, EachBuiltInProfileMeetsWhatItExpects) {

@@ -107,6 +107,38 @@ TEST_F(Auditing, LearnAddsWhatTheLogHoldsButNothingRisky) {
   EXPECT_REFUSES("sbx learn -o p.json --from-log newer", "version 2");
 }
 
+TEST_F(Auditing, LearnJudgesTheRisksForItself) {
+  write("p.json", R"({"promises": "stdio rpath wpath", "paths": {}})");
+  for (const char* name : {"conf/1", "conf/2", "conf/3", "conf/4", "conf/.env", "cache/x", "../home/.bashrc"})
+    write(name, "");
+  ASSERT_WORKS(
+      "sbx --audit --log ../log --policy p.json probe each read conf/1 read conf/2 read conf/3 read conf/4 "
+      "read conf/.env read cache/x write ~/.bashrc write p.json; ln -sf $KEY cache/x");
+  write(
+      "forged",
+      text_of(R"({{"event": "denied", "needs": {{"syscalls": ["mount"], "writable": ["/"], "paths": {{"{}": "r"}}}}}})",
+              top_.at("home")));
+  EXPECT_WARNS("sbx learn -o p.json --from-log ../log forged", "", ".env", "vault/key by now", ".bashrc be changed",
+               "this policy be changed", "the call mount", "whole home");
+  EXPECT_PRINTS("sbx --policy p.json probe each read conf/4 read conf/.env read $KEY write ~/.bashrc write p.json",
+                "ok\nEACCES\nEACCES\nEACCES\nEACCES");
+  EXPECT_EQ(read("p.json").find("mount"), std::string::npos);
+}
+
+TEST_F(Auditing, WhatWasAuditedWorksAlthoughItHadAReadOnlyRule) {
+  REQUIRE(programs("sed"));
+  for (const char* name : {"conf", "kept", "a/old"}) write(name, "1");
+  const std::string work = "sh -c 'sed -i s/1/1/ conf && echo >a/$$'";
+  for (const std::string& learning :
+       {"sbx --policy ../p.json --audit --log ../log " + work + "; sbx learn -o ../p.json --from-log ../log",
+        "sbx learn -o ../p.json " + work}) {
+    write("../p.json", R"({"system": true, "paths": {"./conf": "r", "./kept": "r", "./a": "r", "${PREFIX}": "rx"}})");
+    EXPECT_WARNS(learning, "", "kept read-only");
+    EXPECT_WORKS("sbx --policy ../p.json " + work);
+    EXPECT_DENIED("sbx --policy ../p.json probe write kept", "EROFS");
+  }
+}
+
 TEST_F(Auditing, RedisIsRolledOutAsInTheManual) {
   REQUIRE(programs("redis-server redis-cli unshare ip"));
   write("redis.conf", example_in("docs/explain.md", "redis.conf"));

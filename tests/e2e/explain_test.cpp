@@ -35,6 +35,19 @@ class Explaining : public EndToEnd {
   }
 };
 
+TEST_F(Explaining, AReadOnlyFileThatIsToBeRemoved) {
+  REQUIRE(namespaces());
+  EXPECT_SAYS(said("sbx --explain -v rwc:. -v note probe unlink note"), "lifts the protection that -v gives it");
+  expect_cure("-v rwc:. -v note", "unlink note", "-v w:$TOP/work/note", "EBUSY");
+}
+
+TEST_F(Explaining, ItsFileIsNeverAnotherOne) {
+  ASSERT_WORKS("ln -s $KEY planted; echo old >log");
+  EXPECT_REFUSES("sbx --explain=planted --rw . echo ran", "--explain", "link");
+  EXPECT_REFUSES("sbx --explain=log --log log -v . echo ran", "empty the log");
+  EXPECT_PRINTS("test -s $KEY && cat log", "old");
+}
+
 TEST_F(Explaining, Promises) {
   for (const std::string penalty : {"--penalty eperm", "--penalty kill"}) {
     const bool kills = penalty.ends_with("kill");

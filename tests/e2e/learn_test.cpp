@@ -119,6 +119,32 @@ TEST_F(Learning, ItEndsAsTheCommandDidAndSparesADamagedFile) {
   EXPECT_EQ(read("bad.json"), "{");
 }
 
+TEST_F(Learning, ADeniedPromiseStaysDeniedAndTakesNoOtherAway) {
+  write("p.json", R"({"deny_promises": "flock"})");
+  EXPECT_WARNS("sbx learn -o p.json probe lock note", "ok", "deny_promises takes away");
+  EXPECT_PRINTS("sbx --policy p.json probe each read note lock note", "ok\nEPERM");
+}
+
+TEST_F(Learning, NothingOfTheOldFileIsLost) {
+  ASSERT_WORKS("echo {} >p.json; chmod 664 p.json");
+  write("edited", R"({"description": "edited meanwhile"} // why)");
+  EXPECT_WARNS("sbx learn -o p.json sh -c 'read line <edited; echo \"$line\" >p.json'", "", "p.json.~1~");
+  EXPECT_SAYS(read("p.json"), "edited meanwhile");
+  EXPECT_SAYS(read("p.json.~1~"), "// why");
+  EXPECT_PRINTS("stat -c %a p.json", "664");
+}
+
+TEST_F(Learning, ANameThatJsonCannotHoldCostsOnlyItsRule) {
+  write("odd\xe9", "");
+  EXPECT_WARNS("sbx learn -o p.json probe each read odd* read note", "ok\nok", "JSON cannot hold");
+  EXPECT_PRINTS("sbx --policy p.json probe read note", "ok");
+}
+
+TEST_F(Learning, WhatIpNeeds) {
+  REQUIRE(programs("ip"));
+  EXPECT_WORKS("sbx learn -o p.json ip -o link >bare && sbx --policy p.json ip -o link | cmp - bare");
+}
+
 TEST_F(Learning, Ports) {
   REQUIRE(landlock(4) + programs("curl"));
   const WebServer server;

@@ -95,18 +95,36 @@ TEST_F(Logging, NorToTheOneThatTakesItsPlace) {
       "EACCES\nEACCES");
 }
 
+TEST_F(Logging, NorByAnyOtherName) {
+  write("log.1", "");
+  EXPECT_DENIED("sbx --audit --log log -v . probe write log.1", "EACCES");
+  EXPECT_DENIED("sbx --log /dev/fd/3 --rw . probe write passed 3>>passed", "EACCES");
+  EXPECT_DENIED("mkfifo pipe; sbx --log pipe -v . probe read pipe", "EACCES");
+}
+
+TEST_F(Logging, NorCanADaemonAfterARotation) {
+  write("daemon", "exec >out 2>&1; until [ -e rotated ] && [ ! -f log ]; do sleep 0.02; done; probe write log");
+  EXPECT_PRINTS(
+      "sbx --audit --log log --deny debug sh -c 'sh daemon &'; mv log log.1; touch log rotated; "
+      "until [ -s out ]; do sleep 0.02; done; cat out",
+      "EACCES");
+}
+
 TEST_F(Logging, ItNeedsNoNamespaceWhereThePolicyKeepsItSafe) {
   EXPECT_DENIED("lacking namespaces sbx --log ../log --rw . probe write ../log", "EACCES");
   EXPECT_REFUSES("lacking namespaces sbx --log log --rw . echo ran", "--log");
-  EXPECT_PRINTS("lacking namespaces sbx --audit --log /dev/fd/3 -v . probe descriptor 3 3>../log; true", "EBADF");
+  EXPECT_PRINTS(
+      "lacking namespaces sbx --audit --log /dev/fd/3 -v . probe descriptor 3 3>&1 >said | cat >../log; cat said",
+      "EBADF");
   EXPECT_EQ(log().count("end"), 1U);
 }
 
 TEST_F(Logging, NoPlantedNameLeadsItElsewhere) {
   write("../home/.profile", "mine");
   ASSERT_WORKS("ln -s ~/.profile soft; ln ~/.profile hard; ln -s ~/.new dangling; ln -s ~ way");
-  for (const char* name : {"soft", "hard", "dangling", "way/.profile"})
+  for (const char* name : {"soft", "hard", "dangling", "way/.profile", "way/.new"})
     EXPECT_REFUSES(text_of("sbx --log {} --rw . echo ran", name), "--log");
+  EXPECT_REFUSES("sbx --audit --log way/.profile -v . echo ran", "--log");
   EXPECT_EQ(read("../home/.profile"), "mine");
   EXPECT_FALSE(exists("../home/.new"));
   EXPECT_REFUSES("sbx --log absent/log -v . echo ran", "absent/log");

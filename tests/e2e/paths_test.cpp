@@ -35,6 +35,18 @@ TEST_F(Paths, ListingNeverBecomesReading) {
   EXPECT_PRINTS("eval \"$(sbx env -v l:.)\"; probe each list . read note", "ok\nEACCES");
 }
 
+TEST_F(Paths, ListingOnlyAdds) {
+  REQUIRE(namespaces());
+  write("kept/file", "");
+  write(".git/HEAD", "");
+  write(".git/hooks/hook", "");
+  EXPECT_PRINTS("sbx -v r:kept -v l:kept probe read kept/file", "ok");
+  EXPECT_DENIED("sbx --rw . --ro kept -v l:kept probe write kept/file", "EROFS");
+  EXPECT_DENIED("sbx --project . -v l:.git/hooks probe write .git/hooks/hook", "EROFS");
+  EXPECT_DENIED("sbx describe --json --rw . --ro kept -v l:kept >p.json; sbx --policy p.json probe write kept/file",
+                "EROFS");
+}
+
 TEST_F(Paths, AReadableFileCannotBeEmptied) {
   EXPECT_PRINTS("sbx -v r:. probe read-truncate note; cat note", "EACCES\na note");
 }

@@ -57,6 +57,15 @@ TEST_F(Promises, RouteComesWithTheNetworkAndBringsNothingBack) {
   EXPECT_DIFFER("-p 'stdio route inet'", "-p 'stdio route'", "udp 53", "EPERM");
 }
 
+TEST_F(Promises, RouteMakesNoSocketFile) {
+  REQUIRE(landlock() + programs("python3"));
+  write("t.py",
+        "import ctypes, socket\none, _ = socket.socketpair()\n"
+        "print(ctypes.CDLL(None).bind(one.fileno(), b'\\1\\0made.sock', 12))");
+  EXPECT_PRINTS("sbx -p 'stdio rpath prot_exec route' python3 t.py; ls", "-1\nnote\nt.py");
+  EXPECT_PRINTS("sbx -p 'stdio rpath prot_exec route unix' python3 t.py", "0");
+}
+
 TEST_F(Promises, RouteChangesNothing) {
   REQUIRE(namespaces() + programs("unshare ip"));
   write("script", R"sh(

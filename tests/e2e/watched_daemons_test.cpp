@@ -31,7 +31,8 @@ class WatchedDaemons : public EndToEnd {
   // Those of this test, by the directory of its that their environment names.
   std::vector<pid_t> observers() const {
     std::vector<pid_t> found;
-    for (const std::string& pid : list_directory("/proc").value()) {
+    const std::vector<std::string> names = list_directory("/proc").value();
+    for (const std::string& pid : names) {
       const auto file = [&](const char* name) {
         return read_small_file(text_of("/proc/{}/{}", pid, name)).value_or("");
       };

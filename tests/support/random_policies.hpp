@@ -121,7 +121,8 @@ class RandomPolicies : public EndToEnd {
         letters.append(bits >> letter & 1, "rwxc"[letter]);
       if (below(8) == 0) letters = "l";
       const std::string& path = left == 1 && below(2) == 0 ? paths_.front() : any_path();
-      model_.rules[path] = letters;
+      std::string& known = model_.rules[path];
+      known = letters == "l" && !known.empty() && known != "l" ? known + letters : letters;
       options_ += text_of(" -v {}:{}", letters, spelling_of(path));
     }
     for (size_t left = below(3); left > 0; --left) add_a_hide();

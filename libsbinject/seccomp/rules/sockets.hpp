@@ -48,7 +48,7 @@ constexpr void add_making_sockets(Builder& table) {
 constexpr void add_using_sockets(Builder& table) {
   table.allow(when(inet, unix_sockets, dns), "connect bind sendto");
   table.allow(when(inet, unix_sockets), "listen accept accept4");
-  // Too short for an Internet address, so an inherited socket cannot be aimed elsewhere.
+  // Too short for an Internet address, so an inherited socket cannot be aimed at the network.
   table.allow(when(route), "bind", {arg(2).is(sizeof(sockaddr_nl))});
   table.allow(when(route), "sendto", {arg(5).is(sizeof(sockaddr_nl))});
   table.allow(when(route), "setsockopt", {arg(1).is(SOL_NETLINK)});

@@ -85,7 +85,7 @@ TEST(PolicyMerging, BasesComeFirstAndListsAddUp) {
 }
 
 TEST(PolicyMerging, DenyingStartsFromTheFullSetAndAnEmptyListConfines) {
-  EXPECT_EQ(policy_from(R"({"deny_promises": "inet"})").promises, kAllPromises - Promise::inet);
+  EXPECT_EQ(policy_from(R"({"deny_promises": "inet"})").promises, kAllPromises - Promise::inet - Promise::route);
   EXPECT_EQ(policy_from(R"({"promises": []})").promises, Promises());
   EXPECT_EQ(policy_from("{}").promises, std::nullopt);
 }
