@@ -1,5 +1,7 @@
 #include "query/answer.hpp"
 
+#include <linux/capability.h>
+
 #include <fcntl.h>
 #include <sys/socket.h>
 
@@ -54,9 +56,8 @@ class Inquiry {
       result.trial = {kind, kind == Kind::create ? join_path(parent_of(first.path), kNewName) : path};
     result.is_trial_partial = attempt.files.size() > 1;
     const std::string subject = kind == Kind::create ? std::string(parent_of(real.path)) : real.path;
-    const bool is_usable = machine_.permits(subject, kind == Kind::read   ? R_OK
-                                                     : kind == Kind::exec ? X_OK
-                                                                          : W_OK) &&
+    const int access = kind == Kind::read ? R_OK : kind == Kind::exec ? X_OK : W_OK;
+    const bool is_usable = machine_.permits(subject, access) && !owners_mode_denies(subject, access) &&
                            (kind != Kind::exec || S_ISREG(real.mode));
     if (!is_usable) {
       const bool can_lift = result.is_allowed && (kind != Kind::exec || S_ISREG(real.mode)) && may_change_mode(subject);
@@ -117,6 +118,15 @@ class Inquiry {
     std::string cause =
         denial->as_flags().empty() && denial->advice.starts_with(denial->cause) ? denial->advice : denial->cause;
     return {false, std::move(cause), std::move(*denial)};
+  }
+
+  // Root's launcher passes any mode, but its program has lost the capabilities for that.
+  bool owners_mode_denies(const std::string& path, int access) const {
+    constexpr uint64_t kOverriding = 1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH;
+    const Credentials& credentials = plan_.process().credentials;
+    const auto status = machine_.status_of(path);
+    return status && status->st_uid == credentials.account.value_or(machine_.own_account()).uid &&
+           (credentials.capabilities & kOverriding) == 0 && (status->st_mode >> 6 & static_cast<mode_t>(access)) == 0;
   }
 
   bool may_change_mode(const std::string& path) const {
