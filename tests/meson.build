@@ -49,6 +49,7 @@ unit_sources = files(
   'unit/net/parsers_test.cpp',
   'unit/changes/diff_test.cpp',
   'unit/plan/filtering_test.cpp',
+  'unit/plan/limits_test.cpp',
   'unit/plan/plan_test.cpp',
   'unit/plan/planted_links_test.cpp',
   'unit/plan/serialise_test.cpp',
@@ -70,6 +71,7 @@ endif
 
 # Apart, because the public headers and the private ones each have an sbx::Error.
 api_test_sources = files(
+  'unit/api/capture_test.cpp',
   'unit/api/enter_test.cpp',
   'unit/api/spawn_test.cpp',
 )
@@ -119,6 +121,7 @@ e2e_sources = files(
   'e2e/log_test.cpp',
   'e2e/losses_test.cpp',
   'e2e/manual_test.cpp',
+  'e2e/outcomes_test.cpp',
   'e2e/process_test.cpp',
   'e2e/real_agents_test.cpp',
   'e2e/repositories_test.cpp',
@@ -159,6 +162,14 @@ confinement_tests = executable(
   'confinement-tests',
   link_whole: parts['confinement'],
   dependencies: support,
+  build_by_default: false,
+)
+systemd_tests = executable(
+  'systemd-tests',
+  'systemd/cgroups_test.cpp',
+  'systemd/units_test.cpp',
+  dependencies: support,
+  override_options: test_options,
   build_by_default: false,
 )
 alias_target('confinement', confinement_tests, launcher, injector, probes)

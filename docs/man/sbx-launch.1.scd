@@ -15,10 +15,11 @@ only if it is the first argument. Options end at -- or at the program.
 
 # COMMANDS
 
-*sbx-launch* [run] OPTIONS [--explain[=FILE] | --audit] [--probes] [--log FILE] [--] COMMAND...
+*sbx-launch* [run] OPTIONS [--explain[=FILE] | --audit] [--probes] [--log FILE] [--report FILE] [--] COMMAND...
 	Run a program under a policy. With --explain it names what would allow each denial, and with --probes also the
 	harmless ones. With --audit the program is not confined, and what would be denied is reported. With --log FILE,
-	events and findings are appended there as JSON lines.
+	events and findings are appended there as JSON lines. With --report FILE, how the program ended and what it used
+	are written there at the end, as JSON.
 
 *sbx-launch* learn -o FILE [OPTIONS] ([--] COMMAND... | --from-log LOG...)
 	Run a trusted program unconfined, and write the policy that it needs; or add what an audit found.
@@ -39,7 +40,10 @@ only if it is the first argument. Options end at -- or at the program.
 	List the profiles.
 
 *sbx-launch* test [--json]
-	Try each layer of the sandbox on this host.
+	Try each layer of the sandbox on this host, and say whether cgroup limits work.
+
+*sbx-launch* ps PID
+	Say how many more seccomp filters that process has than this one. Exits 1 if none.
 
 *sbx-launch* changes list [--json] [--slot N] [--overlay DIR] [-s BOX] [PATH...]
 	Show the files and commits that this project's kept overlays hold. The last three flags choose among the overlays,
@@ -239,7 +243,7 @@ only if it is the first argument. Options end at -- or at the program.
 	End the sandbox then, with status 124.
 
 *--limit* NAME=VALUE
-	cpu\_seconds, address\_space, processes, open\_files or file\_size.
+	One of the limits of *sbx-policy*(5), such as memory=1G, cpus=2 or cpu\_seconds=0.5.
 
 *--keep-fd* N
 	Leave this descriptor open.

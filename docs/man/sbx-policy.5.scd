@@ -113,12 +113,13 @@ then the file, then the flags.
 	Those to keep. All others are dropped, for root too
 
 *limits*
-	*timeout*, *cpu\_seconds*, *address\_space*, *processes*, *open\_files*, *file\_size*. Sizes may end
-	in K, M, G or T. *processes* counts threads too, and is refused for root, whom the kernel does not
-	count
+	For the sandbox: *timeout* and its grace *kill\_after*, *memory*, *cpus*, *processes*. For each private
+	directory: *tmp\_size*. For each process: *cpu\_seconds*, *address\_space*, *stack*, *open\_files*,
+	*file\_size*. Sizes may end in K, M, G or T, and times may be fractions. *memory* and *cpus* take
+	cgroup v2, and so does *processes* for root
 
 *keep\_fds*
-	Descriptors above 2 are closed, except these, socket activation's and those that an argument names
+	Descriptors above 2 are closed, except these, socket activation's, make's jobserver and those that an argument names
 	as */dev/fd/N*
 
 *backend*, *container*

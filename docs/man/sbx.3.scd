@@ -9,7 +9,7 @@ sbx - start confined programs, or confine the caller
 *#include <sbx/sbx.h>*++
 *#include <sbx/pledge.h>*
 
-Link with *pkg-config --libs sbx*. The headers give the signatures; *<sbx/sbx.hpp>* is a C++17 builder over them.
+Link with *pkg-config --libs sbx*, or with *sbx::sbx* in CMake. The headers give the signatures; *<sbx/sbx.hpp>* is a C++17 builder over them.
 
 # DESCRIPTION
 
@@ -36,6 +36,13 @@ message.
 
 *sbx_spawn*, *sbx_signal*, *sbx_wait*
 	Start a program with chosen descriptors, environment and directory, and get its pid and pidfd; signal it; reap it.
+
+*sbx_wait_outcome*, *sbx_outcome_free*, *sbx_end_name*
+	Wait with a timeout, and get how the program ended and what it used.
+
+*sbx_spawn_measured*, *sbx_capture*
+	Start a program under a supervisor that measures it, feeds it input and keeps its output, up to a cap. The second
+	also waits.
 
 *sbx_enter*
 	Confine the calling process and all its threads, for good.

@@ -5,6 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <chrono>
+#include <climits>
+#include <cstdint>
 #include <memory>
 #include <new>
 #include <optional>
@@ -14,7 +18,7 @@
 #include <vector>
 
 namespace sbx {
-inline namespace v1 {
+inline namespace v2 {
 
 class Error : public std::runtime_error {
  public:
@@ -53,15 +57,35 @@ inline std::string take(char* owned) { return std::unique_ptr<char, void (*)(cha
 
 }  // namespace detail
 
+enum class End { exit, signal, timeout, cpu, memory, output, violation };
+
+inline const char* name_of(End end) noexcept { return sbx_end_name(static_cast<sbx_end>(end)); }
+
+// The fields of `sbx-launch --report`, and what was captured.
+struct Outcome {
+  End end = End::exit;
+  std::optional<int> status;
+  std::optional<int> signal;
+  std::optional<std::string> call;
+  double wall_seconds = 0;
+  double cpu_seconds = 0;
+  std::uint64_t peak_memory = 0;
+  bool exact = false;
+  std::string out;
+  std::string err;
+};
+
 // Dropping one neither ends nor reaps the process.
 class Child {
  public:
-  explicit Child(sbx_child child) noexcept : child_(child) {}
-  Child(Child&& other) noexcept
-      : child_{other.child_.pid, std::exchange(other.child_.pidfd, -1)}, status_(other.status_) {}
+  // It keeps the sandbox for the sake of its warnings.
+  explicit Child(sbx_child child, std::shared_ptr<sbx_sandbox> sandbox = {}) noexcept
+      : child_(child), sandbox_(std::move(sandbox)) {}
+  Child(Child&& other) noexcept : child_{other.child_.pid, -1} { *this = std::move(other); }
   Child& operator=(Child&& other) noexcept {
     std::swap(child_, other.child_);
-    std::swap(status_, other.status_);
+    std::swap(sandbox_, other.sandbox_);
+    std::swap(ended_, other.ended_);
     return *this;
   }
   ~Child() {
@@ -74,17 +98,63 @@ class Child {
 
   // The exit status, or 128 plus the signal that ended it.
   int wait() {
-    if (!status_) {
-      int status = 0;
-      detail::call(sbx_wait, &child_, &status);
-      status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-    }
-    return *status_;
+    reap(-1);
+    const int status = ended_->wait_status;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  }
+
+  Outcome outcome() {
+    reap(-1);
+    const sbx_outcome& it = *ended_;
+    Outcome outcome;
+    outcome.end = static_cast<End>(it.end);
+    if (it.status >= 0) outcome.status = it.status;
+    if (it.signal != 0) outcome.signal = it.signal;
+    if (it.call != nullptr) outcome.call = it.call;
+    outcome.wall_seconds = it.wall_seconds;
+    outcome.cpu_seconds = it.cpu_seconds;
+    outcome.peak_memory = it.peak_memory;
+    outcome.exact = it.exact != 0;
+    if (it.out.data != nullptr) outcome.out.assign(it.out.data, it.out.size);
+    if (it.err.data != nullptr) outcome.err.assign(it.err.data, it.err.size);
+    return outcome;
+  }
+
+  // These give nothing if it still runs after that time.
+  std::optional<int> wait(std::chrono::milliseconds timeout) {
+    return ends_within(timeout) ? std::optional<int>(wait()) : std::nullopt;
+  }
+  std::optional<Outcome> outcome(std::chrono::milliseconds timeout) {
+    return ends_within(timeout) ? std::optional<Outcome>(outcome()) : std::nullopt;
   }
 
  private:
+  bool reap(int timeout_ms) {
+    if (ended_) return true;
+    sbx_error error{};
+    sbx_outcome* const outcome = sbx_wait_outcome(&child_, timeout_ms, &error);
+    if (error.code == SBX_ERROR_TIMEOUT) return false;
+    if (outcome == nullptr) throw Error(error.code, error.message);
+    ended_.reset(outcome, sbx_outcome_free);
+    return true;
+  }
+
+  bool ends_within(std::chrono::milliseconds timeout) {
+    auto left = std::max<std::int64_t>(timeout.count(), 0);
+    for (; left > INT_MAX; left -= INT_MAX) {
+      if (reap(INT_MAX)) return true;
+    }
+    return reap(static_cast<int>(left));
+  }
+
   sbx_child child_;
-  std::optional<int> status_;
+  std::shared_ptr<sbx_sandbox> sandbox_;
+  std::shared_ptr<sbx_outcome> ended_;
+};
+
+struct CaptureOptions {
+  std::string input;
+  std::size_t max_output = SBX_DEFAULT_MAX_OUTPUT;  // of both streams together
 };
 
 struct SpawnOptions {
@@ -99,20 +169,40 @@ class Prepared {
   explicit Prepared(const sbx_policy* policy) : sandbox_(detail::call(sbx_prepare, policy), sbx_sandbox_free) {}
 
   Child spawn(const std::vector<std::string>& command, const SpawnOptions& options = {}) const {
-    const auto environment = options.environment ? detail::texts(*options.environment) : std::vector<const char*>();
-    const sbx_spawn_options plain{sizeof plain, options.environment ? environment.data() : nullptr,
-                                  options.directory ? detail::text(*options.directory) : nullptr,
-                                  options.descriptors.data(), options.descriptors.size()};
-    sbx_child child{};
-    detail::call(sbx_spawn, sandbox_.get(), detail::texts(command).data(), &plain, &child);
-    return Child(child);
+    return start(command, options, sbx_spawn);
   }
 
   int run(const std::vector<std::string>& command, const SpawnOptions& options = {}) const {
     return spawn(command, options).wait();
   }
 
+  // Under a supervisor, which finds out all of the outcome. See sbx_spawn_measured.
+  Child spawn_measured(const std::vector<std::string>& command, const SpawnOptions& options = {},
+                       const std::optional<CaptureOptions>& capture = std::nullopt) const {
+    sbx_capture_options plain = SBX_CAPTURE_OPTIONS_INIT;
+    if (capture) plain = {sizeof plain, capture->input.data(), capture->input.size(), capture->max_output};
+    return start(command, options, [&](auto* sandbox, auto* argv, auto* how, auto* child, auto* error) {
+      return sbx_spawn_measured(sandbox, argv, how, capture ? &plain : nullptr, child, error);
+    });
+  }
+
+  Outcome capture(const std::vector<std::string>& command, const CaptureOptions& capture = {},
+                  const SpawnOptions& options = {}) const {
+    return spawn_measured(command, options, capture).outcome();
+  }
+
  private:
+  template <typename Spawn>
+  Child start(const std::vector<std::string>& command, const SpawnOptions& options, Spawn function) const {
+    const auto environment = options.environment ? detail::texts(*options.environment) : std::vector<const char*>();
+    const sbx_spawn_options plain{sizeof plain, options.environment ? environment.data() : nullptr,
+                                  options.directory ? detail::text(*options.directory) : nullptr,
+                                  options.descriptors.data(), options.descriptors.size()};
+    sbx_child child{};
+    detail::call(function, sandbox_.get(), detail::texts(command).data(), &plain, &child);
+    return Child(child, sandbox_);
+  }
+
   std::shared_ptr<sbx_sandbox> sandbox_;
 };
 
@@ -172,6 +262,10 @@ class Sandbox {
   int run(const std::vector<std::string>& command, const SpawnOptions& options = {}) const {
     return prepare().run(command, options);
   }
+  Outcome capture(const std::vector<std::string>& command, const CaptureOptions& capture = {},
+                  const SpawnOptions& options = {}) const {
+    return prepare().capture(command, capture, options);
+  }
   void enter() const { detail::call(sbx_enter, policy_.get()); }
 
  private:
@@ -182,5 +276,9 @@ class Sandbox {
   std::unique_ptr<sbx_policy, void (*)(sbx_policy*)> policy_;
 };
 
-}  // namespace v1
+}  // namespace v2
+
+// The classes have grown since, so code that was compiled with the older ones must not be linked with these.
+namespace v1 = v2;
+
 }  // namespace sbx

@@ -2,8 +2,10 @@
 #include <sbx/sbx.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 
+#include "api/children.hpp"
 #include "api/enter.hpp"
 #include "api/services.hpp"
 #include "api/spawner.hpp"
@@ -114,9 +116,60 @@ Target target_of(const char* const* argv, const sbx_spawn_options& options) {
   return target;
 }
 
+struct OwnedOutcome : sbx_outcome {
+  explicit OwnedOutcome(const Ended& ended) : sbx_outcome{} {
+    using Seconds = std::chrono::duration<double>;
+    const run::Outcome& outcome = ended.outcome;
+    end = static_cast<sbx_end>(outcome.end);
+    status = outcome.reported_status().value_or(-1);
+    signal = outcome.reported_signal().value_or(0);
+    if (outcome.call) call = (call_name = kernel::syscall_name(*outcome.call)).c_str();
+    wall_seconds = Seconds(outcome.usage.wall).count();
+    cpu_seconds = Seconds(outcome.usage.cpu).count();
+    peak_memory = outcome.usage.peak_memory;
+    exact = outcome.usage.is_exact ? 1 : 0;
+    wait_status = ended.wait_status;
+    out = take(ended.record->spools[0], streams[0]);
+    err = take(ended.record->spools[1], streams[1]);
+  }
+
+  static sbx_bytes take(std::optional<Spool>& spool, std::string& kept) {
+    if (!spool) return {};
+    kept = spool->content();
+    spool.reset();
+    return {kept.c_str(), kept.size()};
+  }
+
+  std::string call_name;
+  std::string streams[2];
+};
+static_assert(SBX_END_VIOLATION == static_cast<int>(run::Outcome::End::violation));
+
+std::optional<Capturing> capturing_of(const sbx_capture_options* options) {
+  if (options == nullptr) return std::nullopt;
+  if (options->size != sizeof *options) fail("the size in sbx_capture_options is not one that this library knows");
+  const char* const input = options->input_size > 0 ? static_cast<const char*>(given(options->input)) : "";
+  return Capturing{{input, options->input_size}, options->max_output};
+}
+
+void spawn(sbx_sandbox* sandbox, const char* const* argv, const sbx_spawn_options* options, sbx_child* child,
+           bool is_measured = false, const sbx_capture_options* capture = nullptr) {
+  constexpr sbx_spawn_options kDefaults = SBX_SPAWN_OPTIONS_INIT;
+  *given(child) = {0, -1};
+  Target target = target_of(given(argv), options != nullptr ? *options : kDefaults);
+  target.is_measured = is_measured;
+  run::Child spawned = given(sandbox)->spawn(std::move(target), capturing_of(capture));
+  *child = {spawned.pid, spawned.pidfd.release()};
+}
+
 int pidfd_of(const sbx_child* child) {
   if (given(child)->pidfd < 0) fail("the child has been waited for already");
   return child->pidfd;
+}
+
+Ended reap(sbx_child& child, bool wants_outcome) {
+  const Fd pidfd(std::exchange(child.pidfd, -1));
+  return reap_child(child.pid, pidfd.get(), wants_outcome);
 }
 
 }  // namespace
@@ -197,27 +250,52 @@ void sbx_sandbox_free(sbx_sandbox* sandbox) { delete sandbox; }
 
 int sbx_spawn(sbx_sandbox* sandbox, const char* const* argv, const sbx_spawn_options* options, sbx_child* child,
               sbx_error* error) {
-  return guarded(error, [&] {
-    constexpr sbx_spawn_options kDefaults = SBX_SPAWN_OPTIONS_INIT;
-    *given(child) = {0, -1};
-    run::Child spawned = given(sandbox)->spawn(target_of(given(argv), options != nullptr ? *options : kDefaults));
-    *child = {spawned.pid, spawned.pidfd.release()};
-  });
+  return guarded(error, [&] { spawn(sandbox, argv, options, child); });
 }
 
 int sbx_wait(sbx_child* child, int* status, sbx_error* error) {
   return guarded(error, [&] {
-    const Fd pidfd(pidfd_of(child));
-    child->pidfd = -1;
-    const int wait_status = run::wait_for(pidfd.get());
+    await_child(given(child)->pid, pidfd_of(child), std::nullopt);
+    const int wait_status = reap(*child, false).wait_status;
     if (status != nullptr) *status = wait_status;
   });
 }
 
 int sbx_signal(const sbx_child* child, int signal, sbx_error* error) {
-  return guarded(error, [&] {
-    require(check(kernel::call(SYS_pidfd_send_signal, pidfd_of(child), signal, nullptr, 0), "signal the child"));
+  return guarded(error, [&] { signal_child(given(child)->pid, pidfd_of(child), signal); });
+}
+
+const char* sbx_end_name(sbx_end end) {
+  return static_cast<unsigned>(end) <= SBX_END_VIOLATION ? run::name_of(static_cast<run::Outcome::End>(end)) : nullptr;
+}
+
+void sbx_outcome_free(sbx_outcome* outcome) { delete static_cast<OwnedOutcome*>(outcome); }
+
+sbx_outcome* sbx_wait_outcome(sbx_child* child, int timeout_ms, sbx_error* error) {
+  sbx_outcome* outcome = nullptr;
+  const int code = guarded(error, [&] {
+    const auto timeout = timeout_ms >= 0 ? std::optional(std::chrono::milliseconds(timeout_ms)) : std::nullopt;
+    if (await_child(given(child)->pid, pidfd_of(child), timeout)) outcome = new OwnedOutcome(reap(*child, true));
   });
+  if (code == 0 && outcome == nullptr) fill(error, SBX_ERROR_TIMEOUT, "the child still runs");
+  return outcome;
+}
+
+int sbx_spawn_measured(sbx_sandbox* sandbox, const char* const* argv, const sbx_spawn_options* options,
+                       const sbx_capture_options* capture, sbx_child* child, sbx_error* error) {
+  return guarded(error, [&] { spawn(sandbox, argv, options, child, true, capture); });
+}
+
+sbx_outcome* sbx_capture(sbx_sandbox* sandbox, const char* const* argv, const sbx_spawn_options* options,
+                         const sbx_capture_options* capture, sbx_error* error) {
+  constexpr sbx_capture_options kDefaults = SBX_CAPTURE_OPTIONS_INIT;
+  sbx_child child{};
+  if (sbx_spawn_measured(sandbox, argv, options, capture != nullptr ? capture : &kDefaults, &child, error) != 0)
+    return nullptr;
+  sbx_outcome* const outcome = sbx_wait_outcome(&child, -1, error);
+  // The caller could not get at it.
+  if (child.pidfd >= 0 && sbx_signal(&child, SIGKILL, nullptr) == 0) sbx_wait(&child, nullptr, nullptr);
+  return outcome;
 }
 
 int sbx_enter(const sbx_policy* policy, sbx_error* error) {

@@ -2,16 +2,36 @@ public_include = include_directories('../../include')
 
 api_sources = files(
   'c_abi.cpp',
+  'children.cpp',
   'enter.cpp',
+  'launcher_file.cpp',
   'pledge.cpp',
   'spawner.cpp',
+  'supervisor_start.cpp',
 )
+
+embedded_launcher = custom_target(
+  input: launcher,
+  output: 'embedded_launcher.cpp',
+  command: [embed, '@OUTPUT@', 'embedded_launcher', '@INPUT@'],
+)
+
+# Relative, so that an installed tree can be moved.
+prefix_from_libdir = []
+foreach _ : get_option('libdir').split('/')
+  prefix_from_libdir += '..'
+endforeach
 
 libsbx_static = static_library(
   'sbx',
   api_sources,
+  embedded_launcher,
   objects: core_library.extract_all_objects(recursive: true),
   include_directories: public_include,
+  cpp_args: [
+    '-DSBX_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
+    '-DSBX_BINDIR_FROM_LIBDIR="@0@"'.format('/'.join(prefix_from_libdir) / get_option('bindir')),
+  ],
   dependencies: launcher_headers,
   gnu_symbol_visibility: 'inlineshidden',
   override_options: ['unity=off'],  # or GCC 12 takes an optional in pledge.cpp for uninitialised
@@ -28,7 +48,7 @@ libsbx = shared_library(
     get_option('b_sanitize') == 'none' ? ['-static-libstdc++'] : []
   ),
   link_depends: 'exports.map',
-  version: '1.0.0',
+  version: '1.1.0',
   install: true,
 )
 
@@ -36,20 +56,17 @@ sbx_dep = declare_dependency(include_directories: public_include, link_with: lib
 meson.override_dependency('sbx', sbx_dep)
 install_subdir('../../include/sbx', install_dir: get_option('includedir'))
 
-# Relative, so that an installed tree can be moved.
-prefix_from_libdir = []
-foreach _ : get_option('libdir').split('/')
-  prefix_from_libdir += '..'
+foreach name, directory : {'sbx.pc': 'pkgconfig', 'sbx-config.cmake': 'cmake/sbx', 'sbx-config-version.cmake': 'cmake/sbx'}
+  configure_file(
+    input: name + '.in',
+    output: name,
+    configuration: {
+      'VERSION': meson.project_version(),
+      'INCLUDEDIR_FROM_LIBDIR': '/'.join(prefix_from_libdir) / get_option('includedir'),
+    },
+    install_dir: get_option('libdir') / directory,
+  )
 endforeach
-configure_file(
-  input: 'sbx.pc.in',
-  output: 'sbx.pc',
-  configuration: {
-    'VERSION': meson.project_version(),
-    'INCLUDEDIR_FROM_LIBDIR': '/'.join(prefix_from_libdir) / get_option('includedir'),
-  },
-  install_dir: get_option('libdir') / 'pkgconfig',
-)
 
 python_dir = get_option('python_dir')
 if python_dir == ''

@@ -1,9 +1,12 @@
 #include "child/exec_image.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "confine/environment.hpp"
-#include "kernel/call.hpp"
+#include "kernel/fd.hpp"
+#include "plan/invocation.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::child {
@@ -14,9 +17,13 @@ namespace {
 constexpr std::string_view kDescriptorPrefix = "/proc/self/fd//";
 constexpr size_t kRoomForNumber = 32;
 
-bool names_this_process(std::string_view entry) {
-  return (take_prefix(entry, "LISTEN_PID=") || take_prefix(entry, "WATCHDOG_PID=")) &&
-         parse_number(entry, INT_MAX) == kernel::call(SYS_getpid);
+// Beside LISTEN_PID, it names the same process by the inode of its pidfd.
+constexpr std::string_view kPidfdVariable = "LISTEN_PIDFDID";
+
+bool names_this_process(std::string_view name, const Environment& environment) {
+  if (name == kPidfdVariable) name = kPidVariables[0];
+  return std::ranges::count(kPidVariables, name) != 0 &&
+         parse_number(environment.get(name).value_or(""), INT_MAX) == kernel::call(SYS_getpid);
 }
 
 bool is_preload_entry(const char* entry) { return Environment::name_of(entry) == kPreloadVariable; }
@@ -29,7 +36,8 @@ ExecImage::ExecImage(const ProcessPlan& plan, const Invocation& invocation)
       environment_(c_strings(invocation.environment.entries())) {
   environment_.pop_back();
   for (char*& entry : environment_) {
-    if (names_this_process(entry)) entry = pid_variables_.emplace_back(entry).append(kRoomForNumber, '\0').data();
+    if (names_this_process(Environment::name_of(entry), invocation.environment))
+      entry = pid_variables_.emplace_back(entry).append(kRoomForNumber, '\0').data();
   }
   if (const StageTwo& stage = plan.stage_two; stage.needed()) {
     const auto users = invocation.environment.get(kPreloadVariable);
@@ -66,8 +74,13 @@ Status ExecImage::hand_off(const stage_two::Handoff& handoff, std::span<const so
 
 void ExecImage::fill_in_own_pid() {
   for (std::string& entry : pid_variables_) {
-    TextWriter(std::span<char>{entry}.subspan(entry.find('=') + 1))
-        .put_number(static_cast<uint64_t>(kernel::call(SYS_getpid)));
+    auto number = static_cast<uint64_t>(kernel::call(SYS_getpid));
+    if (Environment::name_of(entry) == kPidfdVariable) {
+      struct stat pidfd {};
+      if (kernel::call(SYS_fstat, Fd(kernel::call(SYS_pidfd_open, number, 0)).get(), &pidfd) != 0) continue;
+      number = pidfd.st_ino;
+    }
+    TextWriter(std::span<char>{entry}.subspan(entry.find('=') + 1)).put_number(number);
   }
 }
 

@@ -45,8 +45,9 @@ constexpr CommandFlag kWatching[] = {
     {"--explain", "FILE", "name what would allow each denial, on standard error or in FILE", true},
     {"--probes", "", "also list the denials that programs do well without"},
     {"--audit", "", "do not enforce promises or path, port and host rules; report what they would deny"},
-    {"--log", "FILE", "append events as JSON lines; findings go there in place of the terminal"}};
-constexpr CommandFlag kBoxStart[] = {kWhichBox, kWatching[0], kWatching[1], kWatching[2], kWatching[3]};
+    {"--log", "FILE", "append events as JSON lines; findings go there in place of the terminal"},
+    {"--report", "FILE", "at the end, write how it ended and what it used, as JSON"}};
+constexpr CommandFlag kBoxStart[] = {kWhichBox, kWatching[0], kWatching[1], kWatching[2], kWatching[3], kWatching[4]};
 constexpr CommandFlag kBoxSet[] = {
     kWhichBox,
     {"--agent", "AGENT", "what `box launch` runs"},
@@ -60,7 +61,7 @@ constexpr CommandFlag kFormat[] = {kAsJson,
 
 constexpr Command kCommands[] = {
     {"run",
-     "[run] OPTIONS [--explain[=FILE] | --audit] [--log FILE] [--] COMMAND...",
+     "[run] OPTIONS [--explain[=FILE] | --audit] [--log FILE] [--report FILE] [--] COMMAND...",
      "run a program under a policy; --explain names what would allow each denial",
      {true, true, kWatching},
      run_command},
@@ -91,6 +92,11 @@ constexpr Command kCommands[] = {
      check_command},
     {"profiles", "profiles", "list the profiles", {}, profiles_command},
     {"test", "test [--json]", "try each layer of the sandbox on this host", {false, false, kJson}, test_command},
+    {"ps",
+     "ps PID",
+     "say how many more seccomp filters that process has than this one; exit 1 if none",
+     {},
+     ps_command},
     {"changes list",
      "changes list [--json] [--slot N] [--overlay DIR] [-s BOX] [PATH...]",
      "show what this project's kept overlays hold",

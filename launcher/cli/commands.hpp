@@ -21,6 +21,7 @@ std::span<const Command> commands();
 int run_command(const Arguments& arguments);
 int test_command(const Arguments& arguments);
 int profiles_command(const Arguments& arguments);
+int ps_command(const Arguments& arguments);
 int describe_command(const Arguments& arguments);
 int why_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);

@@ -7,6 +7,7 @@
 #include "observe/explanation.hpp"
 #include "observe/log_events.hpp"
 #include "plan/hiding.hpp"
+#include "run/report.hpp"
 #include "run/supervisor.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -15,17 +16,22 @@
 namespace sbx::cli {
 namespace {
 
+void refuse_same_file(std::string_view flag, std::string_view name, std::string_view other,
+                      const Arguments& arguments) {
+  const ResolvedPath file = resolve_path(absolute(name));
+  const std::string_view others = arguments.value(other).value_or("");
+  if (!others.empty() && !file.per_process && !S_ISCHR(file.mode) && resolve_path(absolute(others)).path == file.path)
+    fail("{} would overwrite the file of {}, {}; give it one of its own", flag, other, name);
+}
+
 // It is emptied, so it has to be the file that the user means.
 Fd open_for_explanation(const std::string& name, const Policy& policy, const Arguments& arguments) {
   Resolver resolver(this_machine());
   const ResolvedPath file = resolver.resolve(absolute(name));
-  if (S_ISREG(file.mode) && !file.per_process) {
-    if (const auto log = arguments.value("--log"); log && resolver.resolve(absolute(*log)).path == file.path)
-      fail("--explain would empty the log, {}; give it a file of its own", name);
-    if (!file.links.empty()) {
-      const PathRules rules = resolve_path_rules(policy, policy.named_promises, resolver);
-      refuse_planted_output("--explain", file, policy, arguments.has("--audit"), this_machine(), rules);
-    }
+  refuse_same_file("--explain", name, "--log", arguments);
+  if (S_ISREG(file.mode) && !file.per_process && !file.links.empty()) {
+    const PathRules rules = resolve_path_rules(policy, policy.named_promises, resolver);
+    refuse_planted_output("--explain", file, policy, arguments.has("--audit"), this_machine(), rules);
   }
   Fd fd = open_path(name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
   require(check(fd.get(), "write", name.c_str()));
@@ -57,10 +63,15 @@ void launch(const Policy& policy, std::vector<std::string> command, const Argume
   const bool audits = arguments.has("--audit");
   const bool is_observed = audits || arguments.has("--explain");
   if (arguments.has("--probes") && !is_observed) fail("--probes needs --explain or --audit");
-  if (!is_observed && !arguments.has("--log"))
+  if (!is_observed && !arguments.has("--log") && !arguments.has("--report"))
     run::run_and_exit(policy, launch_options(std::move(command), api::services_for(policy)));
 
   run::occupy_standard_streams();
+  std::unique_ptr<run::Report> report_file;
+  if (const auto name = arguments.value("--report")) {
+    for (const char* flag : {"--log", "--explain"}) refuse_same_file("--report", *name, flag, arguments);
+    report_file = std::make_unique<run::Report>(std::string(*name));
+  }
   std::unique_ptr<observe::Log> log;
   std::optional<observe::LoggedEvents> logged;
   std::vector<observe::Audience*> audiences;
@@ -85,7 +96,9 @@ void launch(const Policy& policy, std::vector<std::string> command, const Argume
   run::Services services = api::services_reporting_to(report, policy, &relay);
   detector.set_relay(relay);
   if (is_observed) services.push_back(std::make_unique<observe::Observer>(detector, log.get(), !explanation));
+  if (!is_observed && report_file) observe::observe_violations(policy, services);
   if (log) services.push_back(std::move(log));
+  if (report_file) services.push_back(std::move(report_file));
   if (audits) print_warning("this is an audit, so the program is not confined: only its views and the base guard hold");
   run::run_and_exit(policy, launch_options(std::move(command), std::move(services)));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "api/supervision.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "confine/apply.hpp"
@@ -67,6 +68,8 @@ int dispatch(std::span<char*> words) {
 
 int main(int argc, char** argv) {
   if (argc > 0) sbx::cli::own_arguments() = {argv[0], argv[argc - 1] + std::strlen(argv[argc - 1])};
+  if (argc == 2 && argv[0] == sbx::api::kSupervisorName)
+    sbx::api::supervise_for_caller(argv[1], sbx::cli::own_arguments());
   try {
     sbx::cli::obey_inherited_policy();
     return sbx::cli::dispatch({argv + std::min(argc, 1), argv + argc});

@@ -82,7 +82,7 @@ class Translator {
     Limits limits = policy_.limits;
     limits.try_emplace(Limit::timeout, uint64_t{1'000'000'000'000});
     for (const auto& [limit, value] : limits)
-      launcher(text_of("--limit={}={}", kLimitNames[static_cast<size_t>(limit)], limit_text(limit, value)));
+      launcher(text_of("--limit={}={}", name_of(limit), limit_text(limit, value)));
   }
 
   void add_mount(const std::string& target, const Mount& mount) {

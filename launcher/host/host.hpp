@@ -27,6 +27,7 @@ struct Host {
   std::optional<MissingFeature> no_seccomp;
   std::optional<MissingFeature> no_namespaces;
   std::optional<MissingFeature> no_fresh_proc;
+  std::optional<MissingFeature> no_cgroups;
 
   uid_t uid = 0;
   gid_t gid = 0;

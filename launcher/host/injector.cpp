@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
-#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -15,16 +14,14 @@
 #include "util/embedded.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
+#include "util/spool.hpp"
 
 namespace sbx {
 namespace {
 
 // Of the launcher, or of libsbx.so.
 std::string own_directory() {
-  if (Dl_info self{}; dladdr(reinterpret_cast<void*>(&own_directory), &self) != 0 &&
-                      base_name(self.dli_fname).starts_with("libsbx.so")) {
-    return std::string(parent_of(absolute(self.dli_fname)));
-  }
+  if (auto directory = directory_of_shared_library()) return absolute(*directory);
   if (can_name_descriptors()) return std::string(parent_of(read_link("/proc/self/exe")));
   const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   return std::string(parent_of(resolve_path(absolute(name != nullptr ? name : ".")).path));
@@ -41,12 +38,17 @@ bool is_loadable_injector(const std::string& path) {
 
 }  // namespace
 
+std::optional<std::string> directory_of_shared_library() {
+  Dl_info self{};
+  if (dladdr(reinterpret_cast<void*>(&own_directory), &self) == 0 ||
+      !base_name(self.dli_fname).starts_with("libsbx.so"))
+    return std::nullopt;
+  return std::string(parent_of(self.dli_fname));
+}
+
 bool can_name_descriptors() { return access("/proc/self/fd", F_OK) == 0; }
 
-bool can_write_out_injector() {
-  rlimit file_size{};
-  return getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= embedded_stage_two().size();
-}
+bool can_write_out_injector() { return fits_file_size_limit(embedded_stage_two().size()); }
 
 std::optional<std::string> find_installed_injector() {
   const std::string here = own_directory();

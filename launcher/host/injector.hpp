@@ -5,6 +5,9 @@
 
 namespace sbx {
 
+// As the loader was given it. Nothing unless this code is in libsbx.so.
+std::optional<std::string> directory_of_shared_library();
+
 // Whether the loader can be pointed at a descriptor, which takes /proc.
 bool can_name_descriptors();
 

@@ -55,16 +55,21 @@ void Listener::serve(const Witness& witness) {
 
 void Listener::answer(const Witness& witness) {
   const seccomp_notif notice = state_->notice;
-  const auto id = kernel::syscall_with_number(kernel::kNativeArch, static_cast<uint32_t>(notice.data.nr));
+  const bool is_native = notice.data.arch == kernel::audit_arch(kernel::kNativeArch);
+  const auto id = is_native ? kernel::syscall_with_number(kernel::kNativeArch, static_cast<uint32_t>(notice.data.nr))
+                            : std::nullopt;
   Call call{{id.value_or(0)}, static_cast<pid_t>(notice.pid)};
   std::copy_n(notice.data.args, call.arguments.size(), call.arguments.begin());
 
-  int error = id ? verdict_on(call, witness) : ENOSYS;
+  int error = id ? verdict_on(call, witness) : is_native ? ENOSYS : seccomp::kViolation;
   if (error == seccomp::kViolation) {
     error = EPERM;
     // While the notice is valid, the thread's id is still that thread's.
     const bool kills = plan_.confinement.penalty == Penalty::kill;
-    if (kills && ioctl(fd_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &notice.id) == 0) kill_for_violation(call);
+    if (kills && ioctl(fd_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &notice.id) == 0) {
+      state_->violation = {true, id};
+      kill_for_violation(call);
+    }
   }
   seccomp_notif_resp response{notice.id, 0, error == kProceed ? 0 : -error,
                               error == kProceed ? uint32_t{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0};

@@ -39,8 +39,16 @@ class Listener {
   // A process that would have caught or ignored SIGSYS is ended by SIGKILL instead.
   bool had_to_kill() const { return state_->had_to_kill; }
 
+  // The last for which a process was killed. A call of another ABI has no name here.
+  struct Violation {
+    bool has_happened = false;
+    std::optional<kernel::SyscallId> call;
+  };
+  Violation violation() const { return state_->violation; }
+
  private:
   struct State {
+    Violation violation;
     seccomp_notif notice;
     bool loading;
     bool had_to_kill;

@@ -41,13 +41,8 @@ Value start_of(const Target& target) {
 }
 
 Value end_of(const run::Outcome& outcome) {
-  using End = run::Outcome::End;
-  Value fields = Value::object();
-  fields.add("end", Value::string(outcome.end == End::exit     ? "exit"
-                                  : outcome.end == End::signal ? "signal"
-                                                               : "timeout"));
-  if (outcome.end == End::exit) fields.add("status", Value::number(static_cast<uint64_t>(outcome.status)));
-  if (outcome.end == End::signal) fields.add("signal", Value::number(static_cast<uint64_t>(outcome.signal)));
+  Value fields = run::fields_of(outcome);
+  std::erase_if(fields.children, [](const Value& field) { return field.type == Value::Type::null; });
   return fields;
 }
 

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <thread>
 
-#include "base/text.hpp"
 #include "host/local.hpp"
 #include "run/helper_process.hpp"
+#include "run/output_name.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 
@@ -104,14 +104,10 @@ void write_lines(int socket, const std::string& path, int stream, std::atomic<ui
 
 LogWriter::LogWriter(const std::string& name) {
   const ResolvedPath found = resolve_path(absolute(name));
-  std::string_view number = found.path;
-  if (take_prefix(number, "/proc/self/fd/")) {
-    // A socket, such as the journal's, cannot be opened by its name.
-    const auto fd = static_cast<int>(parse_number(number, INT_MAX).value_or(INT_MAX));
-    const bool is_writable = this_machine().is_inherited(fd) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
-    stream_ = Fd(is_writable ? kernel::call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -EBADF);
+  if (auto given = run::descriptor_named(found)) {
+    stream_ = std::move(*given);
     require(check(stream_.get(), "write the log", name.c_str()));
-    const std::string real = link_target_at(AT_FDCWD, path_of_descriptor(fd));
+    const std::string real = link_target_at(AT_FDCWD, path_of_descriptor(stream_.get()));
     const auto is_standard = [&](int stream) { return link_target_at(AT_FDCWD, path_of_descriptor(stream)) == real; };
     if (real.starts_with('/') && S_ISREG(resolve_path(real).mode) && !is_standard(1) && !is_standard(2)) path_ = real;
     return;

@@ -30,7 +30,19 @@ void close_inherited_descriptors() {
   }
 }
 
+class NoWatcher : public Watcher {
+ public:
+  Observation observation(const Policy& /*policy*/) const override { return {}; }
+  void see(const Notification& /*notification*/) override {}
+  void finish(bool /*succeeded*/) override {}
+};
+
 }  // namespace
+
+void observe_violations(const Policy& policy, run::Services& services) {
+  static NoWatcher nobody;
+  if (policy.penalty == Penalty::kill && !probe_seccomp()) services.push_back(std::make_unique<Observer>(nobody));
+}
 
 void Observer::prepare(const Policy& policy, Target& target, const run::Warn& warn) {
   // Or the program would wait for ever for its first answer.
@@ -83,7 +95,13 @@ void Observer::pause(bool on) {
 }
 
 void Observer::finish(run::Outcome& outcome) {
-  if (listener_ && listener_->had_to_kill() && outcome.signal == SIGKILL) outcome.signal = SIGSYS;
+  if (listener_ && listener_->violation().has_happened) {
+    const bool had_to_kill = listener_->had_to_kill() && outcome.end <= run::Outcome::End::signal;
+    if (had_to_kill && outcome.signal == SIGKILL) outcome.signal = SIGSYS;
+    if (outcome.blame(run::Outcome::End::violation, SIGSYS) ||
+        (had_to_kill && outcome.blame(run::Outcome::End::violation, SIGKILL)))
+      outcome.call = listener_->violation().call;
+  }
   reap_orphans();
   if (listener_ && !listener_->has_ended()) {
     if (only_logs_ && leave_to_successor(outcome)) return;

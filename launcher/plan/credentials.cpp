@@ -2,7 +2,6 @@
 
 #include <linux/capability.h>
 #include <sched.h>
-#include <sys/resource.h>
 
 #include "policy/words.hpp"
 #include "util/format.hpp"
@@ -13,29 +12,7 @@ namespace {
 
 bool has_user_namespace(const Namespaces& namespaces) { return (namespaces.flags & CLONE_NEWUSER) != 0; }
 
-MissingFeature why_processes_go_uncounted(const Host& host) {
-  if (host.uid == 0) return {"the kernel does not count a sandbox that root starts on its own", "use a cgroup"};
-  return host.no_namespaces.value_or(
-      MissingFeature{"before Linux 5.14 it counts all of the user's processes", "use a cgroup"});
-}
-
 }  // namespace
-
-std::optional<int> resource_of(Limit limit) {
-  switch (limit) {
-    case Limit::timeout: break;
-    case Limit::cpu_seconds: return RLIMIT_CPU;
-    case Limit::address_space: return RLIMIT_AS;
-    case Limit::processes: return RLIMIT_NPROC;
-    case Limit::open_files: return RLIMIT_NOFILE;
-    case Limit::file_size: return RLIMIT_FSIZE;
-  }
-  return std::nullopt;
-}
-
-bool can_count_processes(const Host& host) {
-  return host.uid != 0 && !host.no_namespaces && host.kernel >= std::pair(5, 14);
-}
 
 std::optional<Account> account_to_become(const Policy& policy, const Host& host, Findings& findings) {
   if (!policy.uid && !policy.gid) return std::nullopt;
@@ -59,22 +36,6 @@ uint64_t capabilities_to_keep(const Policy& policy, const Host& host, const Name
         {"keep " + join(capability_names(missing), ", "), {"sbx-launch does not hold that", "start it as root"}});
   }
   return kept;
-}
-
-std::vector<ResourceLimit> resource_limits(const Policy& policy, const Host& host, const SandboxPlan& sandbox,
-                                           Findings& findings) {
-  std::vector<ResourceLimit> limits;
-  for (const auto& [limit, amount] : policy.limits) {
-    const auto resource = resource_of(limit);
-    if (!resource) continue;
-    if (limit == Limit::processes && !(can_count_processes(host) && has_user_namespace(sandbox.namespaces))) {
-      findings.unenforced.push_back({"limit the processes", why_processes_go_uncounted(host)});
-      continue;
-    }
-    const bool counts_init = limit == Limit::processes && sandbox.is_supervised;
-    limits.push_back({*resource, amount + (counts_init ? 1 : 0)});
-  }
-  return limits;
 }
 
 }  // namespace sbx

@@ -36,6 +36,27 @@ PathRules rules_for_later(const Policy& policy, const Confinement& confinement, 
   return rules;
 }
 
+// Those that a distribution makes, such as /lib and /var/run, stay as they are.
+bool may_be_switched(const Symlink& link) {
+  const std::string_view above = parent_of(link.path);
+  return above != "/" && above != "/var" && above != "/usr" && !is_within(above, "/dev") && !is_within(above, "/proc");
+}
+
+// The variables hold real paths, so that no link can lead them astray later.
+void warn_of_links(const PathRules& rules, Findings& findings) {
+  std::set<std::string> named;
+  for (const auto& [path, grant] : rules.granted) {
+    if (!grant.written || grant.origin.is_builtin()) continue;
+    for (const Symlink& link : grant.links) {
+      if (!may_be_switched(link) || !named.insert(link.path).second) continue;
+      findings.warnings.push_back(
+          text_of("{}: {} is a link, and the variables hold only where it leads now, {}; print them again whenever it "
+                  "is switched",
+                  grant.origin.label, link.path, link.target));
+    }
+  }
+}
+
 std::string encode(const Confinement& confinement, std::span<const Grant> grants, std::span<const PortGrant> ports) {
   std::vector<char> buffer(kLongestVariable - wire::kVariable.size() - 1);
   TextWriter text(buffer);
@@ -54,6 +75,7 @@ Export export_policy(const Policy& policy, const Machine& machine, const std::op
   PathRules rules = rules_for_later(policy, confinement, machine, findings);
   for (std::string& advice : futile_write_grants(policy, rules.granted, true))
     findings.warnings.push_back(std::move(advice));
+  warn_of_links(rules, findings);
   std::vector<Grant> grants;
   const auto add = [&](const PathGrant& grant) {
     grants.push_back({grant.path.c_str(), grant.permissions, grant.grantor, grant.optional});

@@ -6,6 +6,9 @@
 
 namespace sbx {
 
+// In these a process manager names the process that it has started.
+inline constexpr std::string_view kPidVariables[] = {"LISTEN_PID", "WATCHDOG_PID", "SYSTEMD_EXEC_PID"};
+
 // Without the arguments. `directory` is where the program starts, if the plan moves it.
 Invocation invocation_for(const Policy& policy, const Target& target, const std::optional<std::string>& directory,
                           const Machine& machine);

@@ -116,6 +116,18 @@ class Translation {
     return slot;
   }
 
+  // What sbx puts there comes on top. An empty file takes no room, but about a KiB of the kernel's memory.
+  void add_size(const Layout::Nodes& nodes, std::vector<std::pair<std::string, std::string>>& options) const {
+    constexpr uint64_t kPage = 4096;
+    constexpr uint64_t kSpareFiles = 64;
+    if (!layout_.scratch_size) return;
+    uint64_t size = *layout_.scratch_size;
+    for (const auto& [path, node] : nodes)
+      size += S_ISREG(node.mode) ? (node.content.size() + kPage - 1) / kPage * kPage : 0;
+    options.insert(options.end(), {{"size", std::to_string(size)},
+                                   {"nr_inodes", std::to_string(size / 1024 + nodes.size() + kSpareFiles)}});
+  }
+
   Slot make_own(const std::string& path, const Mount& mount) {
     Layout::Nodes& nodes = contents_[path];
     const mode_t mode = mount.kind != Kind::blank ? mount.mode & ALLPERMS : nodes.empty() ? 0 : 0555;
@@ -123,6 +135,7 @@ class Translation {
     if (const auto owner = layout_.owner) {
       options.insert(options.end(), {{"uid", std::to_string(owner->uid)}, {"gid", std::to_string(owner->gid)}});
     }
+    if (!mount.read_only) add_size(nodes, options);
     const Slot slot =
         make(Filesystem::tmpfs, std::move(options), kInert | read_only_if(mount.read_only && nodes.empty()));
     make_nodes(slot, "", path, nodes);
@@ -150,10 +163,10 @@ class Translation {
     return {slot, ""};
   }
 
-  // A directory in the one file system that holds all layers of sbx's making.
-  Layer stage(const Node& node) {
-    if (!staging_) staging_ = make(Filesystem::tmpfs, {{"mode", "700"}}, kInert);
-    Layer layer{*staging_, std::to_string(++staged_)};
+  // A directory in the one file system that holds all layers of sbx's making, but for those that need one `apart`.
+  Layer stage(const Node& node, std::optional<Slot> apart = std::nullopt) {
+    if (!staging_ && !apart) staging_ = make(Filesystem::tmpfs, {{"mode", "700"}}, kInert);
+    Layer layer{apart ? *apart : *staging_, std::to_string(++staged_)};
     add(MakeNode{layer.slot, layer.beneath, node});
     return layer;
   }
@@ -167,8 +180,14 @@ class Translation {
       make_nodes(layer.slot, layer.beneath + '/', path, *nodes);
     }
     if (mount.shows_host) overlay.lowers.push_back(open(path));
-    overlay.upper = mount.is_kept ? open(mount.upper) : stage(directory_on_the_way(path, mount));
-    overlay.work = mount.is_kept ? open(mount.work) : stage({kPlainDirectory});
+    std::optional<Slot> apart;
+    if (!mount.is_kept && layout_.scratch_size) {
+      std::vector<std::pair<std::string, std::string>> options{{"mode", "700"}};
+      add_size({}, options);
+      apart = make(Filesystem::tmpfs, std::move(options), kInert);
+    }
+    overlay.upper = mount.is_kept ? open(mount.upper) : stage(directory_on_the_way(path, mount), apart);
+    overlay.work = mount.is_kept ? open(mount.work) : stage({kPlainDirectory}, apart);
     return overlays_.emplace_back(std::move(overlay)).slot;
   }
 

@@ -59,6 +59,7 @@ struct Layout {
   std::optional<Account> owner;                      // of its own files, if not the launcher
   bool copies_owners = false;                        // only root can give a copy the original's owner
   std::map<std::string, Account, PathOrder> mapped;  // trees in which this account's files seem to be `owner`'s
+  std::optional<uint64_t> scratch_size;              // of each directory in memory that can be written
 
   void put(const std::string& path, Mount mount) { mounts.insert_or_assign(path, std::move(mount)); }
   const Mounts::value_type& enclosing(std::string_view path) const { return *find_enclosing(mounts, path); }

@@ -13,6 +13,8 @@
 #include "plan/git_identity.hpp"
 #include "plan/hiding.hpp"
 #include "plan/invocation.hpp"
+#include "plan/jobserver.hpp"
+#include "plan/limits.hpp"
 #include "plan/network.hpp"
 #include "plan/overlays.hpp"
 #include "plan/plan.hpp"
@@ -24,6 +26,7 @@
 #include "plan/views.hpp"
 #include "plan/without_mounts.hpp"
 #include "policy/ways.hpp"
+#include "util/strings.hpp"
 
 namespace sbx {
 namespace {
@@ -62,9 +65,11 @@ class Planner {
   Plan run() && {
     choose_layers();
     process_.credentials.account = account_to_become(policy_, host_, findings_);
+    plan_whole_limits(policy_, host_, target_, sandbox_, findings_);
     resolve_paths();
     find_what_runs();
     grant_notify_socket();
+    keep_jobserver();
     if (!is_unconfined()) note_missing_layers();
     if (target_.caller) allow_for_caller(*target_.caller);
     process_.layers = layers_for(process_.confinement, process_.landlock_abi, for_loader());
@@ -79,7 +84,7 @@ class Planner {
     plan_namespaces();
     plan_supervision();
     plan_privileges();
-    process_.limits = resource_limits(policy_, host_, sandbox_, findings_);
+    process_.limits = resource_limits(policy_, host_, sandbox_);
     collect_rules();
     return {std::move(sandbox_), std::move(process_), std::move(findings_)};
   }
@@ -184,6 +189,20 @@ class Planner {
     if (S_ISSOCK(grant.mode) && !rules_.hidden.contains(grant.path)) add_up(rules_.granted, grant);
   }
 
+  // A library's caller names all the descriptors.
+  void keep_jobserver() {
+    if (!process_.has_program() || target_.descriptors) return;
+    const Jobserver jobserver = find_jobserver(policy_, process_.invocation.environment, machine_);
+    std::vector<int>& kept = process_.invocation.kept_fds;
+    for (const int fd : jobserver.descriptors) {
+      if (const auto at = std::ranges::lower_bound(kept, fd); at == kept.end() || *at != fd) kept.insert(at, fd);
+    }
+    if (!jobserver.fifo) return;
+    const PathGrant grant{resolver_.resolve(*jobserver.fifo), kReadWrite, Grantor::rule, true, true, {"MAKEFLAGS"}};
+    if (S_ISFIFO(grant.mode) && find_enclosing(rules_.hidden, grant.path) == rules_.hidden.end())
+      add_up(rules_.granted, grant);
+  }
+
   void note_missing_layers() {
     const Confinement& confinement = process_.confinement;
     const auto note = [this](std::string rule, const MissingFeature& missing) {
@@ -221,6 +240,7 @@ class Planner {
     if (sandbox_.temporary_directory) process_.invocation.environment.set("TMPDIR", *sandbox_.temporary_directory);
     forgo_stand_ins(policy_, process_.invocation.environment, *host_.no_namespaces, resolver_, rules_, findings_);
     replace_mounts_by_landlock(policy_, host_, resolver_, rules_, process_, findings_);
+    protect_cgroup(host_, rules_, process_, sandbox_, findings_);
   }
 
   void begin_layout() {
@@ -254,7 +274,9 @@ class Planner {
   }
 
   void finish_layout() {
+    protect_cgroup(host_, rules_, process_, sandbox_, findings_);
     arrange_paths(rules_, process_, resolver_, sandbox_, findings_);
+    protect_cgroup(host_, rules_, process_, sandbox_, findings_);  // a grant may have brought it into view
     std::erase_if(rules_.to_create, [this](const std::string& path) {
       const bool in_overlay = layout_.enclosing(path).second.kind == Mount::Kind::overlay;
       if (in_overlay) layout_.new_directories.insert(path);
@@ -286,19 +308,12 @@ class Planner {
   }
 
   void plan_supervision() {
-    if (const auto timeout = policy_.limits.find(Limit::timeout); timeout != policy_.limits.end()) {
-      sandbox_.timeout_ms = timeout->second;
-      if (!sandbox_.own_pids && !machine_.can_name_descriptors()) {
-        findings_.unenforced.push_back(
-            {"end the program's children at the timeout", {"there is no /proc", "mount it"}});
-      }
-    }
     sandbox_.git_redirections = std::move(rules_.git_redirections);
     sandbox_.repositories = std::move(rules_.git_directories);
     sandbox_.is_supervised = !sandbox_.git_configs.empty() || sandbox_.own_pids || process_.observation ||
-                             target_.is_logged || sandbox_.relay || sandbox_.timeout_ms ||
-                             layout_.has_kept_overlays() || !sandbox_.git_redirections.empty() ||
-                             (sandbox_.temporary_directory && !target_.caller);
+                             target_.is_logged || sandbox_.relay || sandbox_.timeout_ms || sandbox_.is_measured ||
+                             sandbox_.cgroup || !sandbox_.sampled.empty() || layout_.has_kept_overlays() ||
+                             !sandbox_.git_redirections.empty() || (sandbox_.temporary_directory && !target_.caller);
     if (sandbox_.is_supervised && !sandbox_.mounts.steps.empty()) return;
     sandbox_.covers.clear();
     sandbox_.overlay_patterns.clear();

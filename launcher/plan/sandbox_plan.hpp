@@ -87,6 +87,12 @@ struct RelayPlan {
   bool reports_connections = false;
 };
 
+struct CgroupPlan {
+  Limits limits;
+  std::string bus;  // see CgroupPlace
+  std::vector<std::string> mounts;
+};
+
 struct SandboxPlan {
   // All that a launch makes on the host.
   std::vector<std::string> directories_to_create;
@@ -108,6 +114,11 @@ struct SandboxPlan {
   bool own_pids = false;
   std::optional<RelayPlan> relay;
   std::optional<uint64_t> timeout_ms;
+  uint64_t kill_after_ms = 2000;   // between a timeout's SIGTERM and its SIGKILL
+  std::optional<uint64_t> cpu_ms;  // to tell why a process was killed
+  std::optional<CgroupPlan> cgroup;
+  Limits sampled;
+  bool is_measured = false;  // so nothing outlives the program
   std::vector<Cover> covers;
   std::vector<EntryPattern> overlay_patterns;  // they also hide what the host adds to an overlay's original
   std::vector<std::string> git_redirections;   // files that should not appear during the run

@@ -1,6 +1,7 @@
 #include "plan/serialise.hpp"
 
 #include <cstring>
+#include <ranges>
 #include <tuple>
 
 #include "util/error.hpp"
@@ -43,7 +44,61 @@ SBX_MEMBERS(Program, exec_path, arguments, scripts, binary, elf)
 SBX_MEMBERS(Invocation, arguments, environment, kept_fds)
 SBX_MEMBERS(ProcessPlan, confinement, layers, use_seccomp, landlock_abi, all_threads, grants, ports, program_grants,
             stage_two, observation, credentials, limits, directory, program, invocation)
+SBX_MEMBERS(Redirection, from, to)
+SBX_MEMBERS(KeptOverlay, upper, work, common_hide_rules, outside)
+SBX_MEMBERS(Caller, has_threads, keeps_privileges, opens_without_rpath, readable_files)
+SBX_MEMBERS(Target, command, environment, directory, descriptors, kept_overlays, observation, caller, is_measured,
+            is_logged, log, purpose, has_own_session)
+SBX_MEMBERS(PathEntry, path, optional, origin, is_literal)
+SBX_MEMBERS(Filter, format, drop, projects)
+SBX_MEMBERS(Login, account, refuse)
+SBX_MEMBERS(HostRule, kind, host, port)
+SBX_MEMBERS(NetworkRules, mode, allow, connect_ports, bind_ports, publish)
+SBX_MEMBERS(VariableRules, clear, keep, unset, set, kept_by_profiles)
+SBX_MEMBERS(Question, kind, subject)
+SBX_MEMBERS(Expectation, is_allowed, origin, lacks_variable)
+SBX_MEMBERS(Policy, description, promises, named_promises, denied_by_flags, asks_for_route, allowed_calls, denied_calls,
+            calls_denied_by_flags, penalty, paths, system, notify_socket, projects, find_repository, git_config,
+            insists_on_git_config, hide, follow, transcripts, readonly_root, private_root, private_tmp, private_dev,
+            pid_namespace, home, overlays, writable, snapshot, box, persistent_home, maps_projects, network, env, cwd,
+            uid, gid, capabilities, keep_fds, limits, best_effort, backend, image, engine, expected)
 #undef SBX_MEMBERS
+
+template <typename T>
+requires std::is_empty_v<T>
+auto members_of(T& /*nothing*/) { return std::tuple(); }
+
+template <typename>
+struct AnyValue {
+  template <typename T>
+  operator T() const;  // NOLINT(google-explicit-constructor)
+};
+
+// A binding cannot name the members of a base as well. So it must be impossible to give it one more than these.
+template <typename Base, typename T, typename... Members>
+auto base_and(T& whole, Members&... members) {
+  static_assert(!requires { T{AnyValue<Base>(), AnyValue<Members>()..., AnyValue<void>()}; });
+  return std::tie(static_cast<std::conditional_t<std::is_const_v<T>, const Base, Base>&>(whole), members...);
+}
+
+auto members_of(Is<PathPattern> auto& it) { return base_and<PathEntry>(it, it.pattern); }
+auto members_of(Is<PathRule> auto& it) {
+  return base_and<PathEntry>(it, it.permissions, it.create_if_missing, it.as_pattern);
+}
+auto members_of(Is<OverlayRule> auto& it) { return base_and<PathEntry>(it, it.retention); }
+auto members_of(Is<HideRule> auto& it) { return base_and<PathPattern>(it, it.spares, it.relative, it.stand_in); }
+auto members_of(Is<FollowRule> auto& it) { return base_and<PathPattern>(it, it.kind); }
+auto members_of(Is<TranscriptRule> auto& it) { return base_and<PathPattern>(it, it.refuse); }
+
+template <typename First, typename Second>
+auto members_of(std::pair<First, Second>& pair) {
+  return std::tie(pair.first, pair.second);
+}
+
+template <typename First, typename Second>
+auto members_of(const std::pair<First, Second>& pair) {
+  return std::tie(pair.first, pair.second);
+}
 
 template <typename T>
 concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
@@ -76,10 +131,15 @@ class PlanWriter {
     if (value) put(*value);
   }
 
-  template <typename T>
-  void put(const std::vector<T>& items) {
+  void put(const std::ranges::sized_range auto& items) {
     put(items.size());
-    for (const T& item : items) put(item);
+    for (const auto& item : items) put(item);
+  }
+
+  template <typename... Kinds>
+  void put(const std::variant<Kinds...>& value) {
+    put(value.index());
+    std::visit([this](const auto& held) { this->put(held); }, value);
   }
 
   void put(const kernel::SyscallSet& calls) {
@@ -128,6 +188,22 @@ class PlanReader {
   template <typename T>
   void get(std::vector<T>& items) {
     for (auto left = next<size_t>(); left > 0; --left) get(items.emplace_back());
+  }
+
+  template <typename T>
+  void get(std::set<T>& items) {
+    for (auto left = next<size_t>(); left > 0; --left) items.insert(items.end(), next<T>());
+  }
+
+  template <typename Key, typename T>
+  void get(std::map<Key, T>& items) {
+    for (auto left = next<size_t>(); left > 0; --left) items.insert(items.end(), next<std::pair<Key, T>>());
+  }
+
+  template <typename... Kinds>
+  void get(std::variant<Kinds...>& value) {
+    auto index = next<size_t>();
+    expect(((index-- == 0 && (value = next<Kinds>(), true)) || ...));
   }
 
   void get(kernel::SyscallSet& calls) {
@@ -181,6 +257,21 @@ ProcessPlan deserialise_process_plan(std::string_view bytes) {
   reader.get(plan);
   reader.expect_end();
   return plan;
+}
+
+std::string serialise(const Policy& policy, const Target& target) {
+  PlanWriter writer;
+  writer.put(policy);
+  writer.put(target);
+  return std::move(writer).bytes();
+}
+
+std::pair<Policy, Target> deserialise_order(std::string_view bytes) {
+  PlanReader reader(bytes);
+  std::pair<Policy, Target> order;
+  reader.get(order);
+  reader.expect_end();
+  return order;
 }
 
 }  // namespace sbx

@@ -59,6 +59,7 @@ struct Target {
   std::map<std::string, KeptOverlay> kept_overlays;     // by the directory that they cover
   std::optional<Observation> observation;
   std::optional<Caller> caller;
+  bool is_measured = false;  // somebody wants to know just how it ends, and all that it has used
   bool is_logged = false;
   std::optional<std::string> log;  // its path, unless it is a descriptor
   Purpose purpose = Purpose::launch;

@@ -189,7 +189,7 @@ void read_limits(Reader& reader, const Value& value, Policy& policy) {
 Value write_limits(const Policy& policy) {
   Value limits = Value::object();
   for (const auto& [limit, amount] : policy.limits) {
-    limits.add(kLimitNames[static_cast<size_t>(limit)], {Value::Type::number, 0, {}, limit_text(limit, amount), {}});
+    limits.add(name_of(limit), {Value::Type::number, 0, {}, limit_text(limit, amount), {}});
   }
   return unless_empty(std::move(limits));
 }
@@ -281,9 +281,14 @@ Needs needs_of_limits(const Policy& policy) {
   Needs needs;
   for (const auto& [limit, amount] : policy.limits) {
     switch (limit) {
-      case Limit::timeout: needs |= Need::supervisor; break;
+      case Limit::timeout:
+      case Limit::kill_after: needs |= Need::supervisor; break;
+      case Limit::memory:
+      case Limit::cpus: needs |= Need::cgroup; break;
+      case Limit::tmp_size: needs |= Need::sized_directories; break;
       case Limit::processes: needs |= Need::process_count; break;
-      case Limit::cpu_seconds:
+      case Limit::cpu_seconds: needs |= amount % 1000 == 0 ? Need::process_setup : Need::supervisor; break;
+      case Limit::stack:
       case Limit::address_space:
       case Limit::open_files:
       case Limit::file_size: needs |= Need::process_setup; break;

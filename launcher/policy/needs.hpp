@@ -22,14 +22,16 @@ enum class Need : uint8_t {
   new_program,    // to give an environment to
   process_setup,  // a directory, ids, capabilities and resource limits
   process_count,  // a count of the sandbox's processes alone
-  descriptors,    // above 2, passed on
+  cgroup,
+  sized_directories,
+  descriptors,  // above 2, passed on
   notify_socket,
   container_engine,
 };
 using Needs = EnumSet<Need>;
 
 // A launch with any of these may have to be supervised, or has work to do that a library's caller should not host.
-inline constexpr Needs kSupervisedNeeds{Need::store, Need::snapshot, Need::pid_namespace, Need::relay,
-                                        Need::supervisor};
+inline constexpr Needs kSupervisedNeeds{Need::store, Need::snapshot,   Need::pid_namespace,
+                                        Need::relay, Need::supervisor, Need::cgroup};
 
 }  // namespace sbx

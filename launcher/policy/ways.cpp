@@ -25,6 +25,8 @@ constexpr std::string_view kNeedNames[] = {
     "a new program",
     "a process that the launcher sets up",
     "a count of the sandbox's processes",
+    "a cgroup",
+    "private directories of sbx's own making",
     "descriptors to be passed on",
     "messages to reach $NOTIFY_SOCKET from the service itself",
     "a container engine, which only `sbx-launch run` starts",
@@ -40,9 +42,10 @@ struct WayRow {
 // No row is written as "all but", so a new need is offered nowhere until somebody adds it.
 constexpr Needs kInAnyProcess{injector, descriptors, notify_socket};
 constexpr Needs kInNamespaces =
-    kInAnyProcess | Needs{mounts, views, overlays, own_files, network_namespace, process_setup, process_count};
+    kInAnyProcess |
+    Needs{mounts, views, overlays, own_files, network_namespace, process_setup, process_count, sized_directories};
 constexpr Needs kInAChild = kInNamespaces | Needs{new_program, pid_namespace, store};
-constexpr Needs kUnderASupervisor = kInAChild | Needs{supervisor, relay, snapshot};
+constexpr Needs kUnderASupervisor = kInAChild | Needs{supervisor, relay, snapshot, cgroup};
 
 // In the order of the enumeration.
 constexpr WayRow kWays[] = {

@@ -6,7 +6,7 @@
 
 #include "confine/builtin_grants.hpp"
 #include "confine/landlock_needs.hpp"
-#include "plan/credentials.hpp"
+#include "plan/limits.hpp"
 #include "policy/words.hpp"
 #include "util/format.hpp"
 #include "util/strings.hpp"
@@ -166,11 +166,9 @@ Section describe_process(const Policy& policy, const Plan& plan) {
   lines.push_back(text_of("open descriptors: {}, socket activation's, and those named as /dev/fd/N", kept));
   if (policy.snapshot) lines.emplace_back("a snapshot of the project is taken first");
   if (policy.cwd) lines.push_back("working directory: " + policy.cwd->path);
-  const std::vector<ResourceLimit>& limits = plan.process().limits;
   for (const auto& [limit, value] : policy.limits) {
-    const auto is_it = [resource = resource_of(limit)](const ResourceLimit& set) { return set.resource == resource; };
-    if (limit == Limit::timeout || std::any_of(limits.begin(), limits.end(), is_it))
-      lines.push_back(text_of("{}: {}", kLimitNames[static_cast<size_t>(limit)], limit_text(limit, value)));
+    if (const auto holder = holder_of(limit, plan))
+      lines.push_back(text_of("{}: {}{}", name_of(limit), limit_text(limit, value), *holder));
   }
   if (policy.env.clear) lines.emplace_back("the environment is cleared");
   add_list("variables kept", policy.env.keep);

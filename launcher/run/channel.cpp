@@ -40,6 +40,18 @@ Message Message::of(const Error& error, ProgramId program) {
   return {Kind::error, program, error.exit_status(), static_cast<char>(error.cause()) + std::string(error.what())};
 }
 
+Message Message::of(const Outcome& outcome, ProgramId program, bool leaves_daemons) {
+  static_assert(std::is_trivially_copyable_v<Outcome>);
+  return {Kind::ended, program, leaves_daemons ? 1 : 0, {reinterpret_cast<const char*>(&outcome), sizeof outcome}};
+}
+
+Outcome Message::as_outcome() const {
+  Outcome outcome;
+  if (payload.copy(reinterpret_cast<char*>(&outcome), sizeof outcome) != sizeof outcome)
+    fail("an outcome is cut short");
+  return outcome;
+}
+
 Error Message::as_error() const { return Error(text_after_tag(payload), tag_of(payload, Error::Cause::system), value); }
 
 StartFailure Message::as_start_failure() const {

@@ -10,6 +10,7 @@
 
 #include "kernel/fd.hpp"
 #include "run/failure.hpp"
+#include "run/outcome.hpp"
 
 namespace sbx::run {
 
@@ -26,13 +27,12 @@ struct Message {
     warning,  // payload: its text
     stopped,  // value: the signal
     continued,
-    ended,  // value: the wait status
-    ended_leaving_daemons,
-    timed_out,
-    ping,  // the init got signals; has the supervisor reported all of its own?
+    ended,  // see as_outcome; value: whether daemons are left
+    ping,   // the init got signals; has the supervisor reported all of its own?
     // Downwards.
     start,   // payload: a process plan. Its standard streams and its kept descriptors follow the frame
     signal,  // value: the signal
+    kill,    // the whole sandbox
     pong,
   };
 
@@ -42,7 +42,9 @@ struct Message {
   std::string payload;
 
   static Message of(const Error& error, ProgramId program = kFirstProgram);
+  static Message of(const Outcome& outcome, ProgramId program, bool leaves_daemons = false);
   Error as_error() const;
+  Outcome as_outcome() const;
   StartFailure as_start_failure() const;
 };
 

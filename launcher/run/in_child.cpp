@@ -66,11 +66,11 @@ std::optional<StartFailure> try_in_child(const Plan& plan, const std::function<i
   return StartFailure::of(*failure);
 }
 
-int wait_for(int pidfd) {
+int wait_for(int pidfd, rusage* counted) {
   constexpr int kByPidfd = 3;
   siginfo_t end{};
   long result = 0;
-  do result = kernel::call(SYS_waitid, kByPidfd, pidfd, &end, WEXITED, nullptr);
+  do result = kernel::call(SYS_waitid, kByPidfd, pidfd, &end, WEXITED, counted);
   while (result == -EINTR);
   require(check(result, "wait for the child"));
   if (end.si_code == CLD_EXITED) return W_EXITCODE(end.si_status, 0);

@@ -23,6 +23,6 @@ std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& i
 std::optional<StartFailure> try_in_child(const Plan& plan, const std::function<int()>& check, Outcome& outcome);
 
 // Reaps a child, and returns what waitpid would report.
-int wait_for(int pidfd);
+int wait_for(int pidfd, rusage* counted = nullptr);
 
 }  // namespace sbx::run

@@ -28,6 +28,8 @@ class Init : InitSetup {
     Failure failure = build_sandbox();
     if (!failure) {
       while (signals.next()) continue;  // these came before there was a program to get them
+      started_ = Clock::now();
+      cpu_before_ = childrens_usage().cpu;
       int observer = -1;
       for (const Service* service : services) observer = std::max(observer, service->programs_socket());
       failure = start_program(kFirstProgram, launch.process, {}, observer);
@@ -48,7 +50,18 @@ class Init : InitSetup {
   using Kind = Message::Kind;
 
   static constexpr auto kBuilding = Failure::Step::build_sandbox;
-  static constexpr std::chrono::seconds kGrace{2};  // between a timeout's SIGTERM and its SIGKILL
+
+  static Usage childrens_usage() {
+    rusage counted{};
+    getrusage(RUSAGE_CHILDREN, &counted);
+    return Usage::of(counted);
+  }
+
+  static bool has_running_children() {
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) continue;
+    return reaped == 0;
+  }
 
   Failure build_sandbox() {
     for (Service* service : services) {
@@ -75,7 +88,10 @@ class Init : InitSetup {
     Failure failure;
     const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
       signals.restore();
-      failure = {kBuilding, child::redirect(descriptors)};
+      for (const Service* service : services) {
+        if (!failure) failure = {kBuilding, service->admit()};
+      }
+      if (!failure) failure = {kBuilding, child::redirect(descriptors)};
       if (!failure) failure = process.run(ties);
     });
     if (pid < 0) return {kBuilding, check(pid, "start the program")};
@@ -156,10 +172,8 @@ class Init : InitSetup {
   }
 
   void obey(const std::optional<Message>& message) {
-    if (!message) {
-      end_sandbox();
-      leave(0);
-    }
+    if (!message) conclude_alone();
+    if (message->kind == Kind::kill) finish_by_force();
     if (message->kind == Kind::pong) group_signals_.end_ping();
     if (message->kind == Kind::start) start_further_program(*message);
     if (message->kind == Kind::signal) pass_on(message->program, message->value);
@@ -174,30 +188,38 @@ class Init : InitSetup {
     if (!has_it_already) kill(program->second, signal);
   }
 
+  // Each is looked at before it is reaped, while its own time can still be told from its children's.
   void reap() {
-    int status = 0;
-    while (const pid_t pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) {
-      if (pid < 0 && has_ended_) leave(0);
-      require(pid, "wait");
+    for (siginfo_t changed{};; changed = {}) {
+      const int result = waitid(P_ALL, 0, &changed, WNOHANG | WEXITED | WSTOPPED | WCONTINUED | WNOWAIT | __WALL);
+      if (result < 0 && has_ended_) leave(0);
+      require(result, "wait");
+      const pid_t pid = changed.si_pid;
+      if (pid == 0) return;
       const auto program =
           std::find_if(programs_.begin(), programs_.end(), [&](const auto& entry) { return entry.second == pid; });
-      if (program != programs_.end()) report_change(program->first, status);
+      const bool is_spent = program != programs_.end() && has_used_up_cpu(pid, plan.cpu_ms);
+      int status = 0;
+      if (waitpid(pid, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL) > 0 && program != programs_.end())
+        report_change(program->first, status, is_spent);
     }
   }
 
-  void report_change(ProgramId id, int status) {
+  void report_change(ProgramId id, int status, bool is_spent) {
     if (WIFEXITED(status) || WIFSIGNALED(status)) {
       programs_.erase(id);
-      return id == kFirstProgram ? finish(status) : channel.send({Kind::ended, id, status});
+      Outcome outcome = Outcome::from_wait_status(status);
+      if (is_spent) outcome.blame(Outcome::End::cpu, SIGKILL);
+      return id == kFirstProgram ? finish(outcome) : channel.send(Message::of(outcome, id));
     }
     if (id == kFirstProgram) stopped_ = WIFSTOPPED(status);
     channel.send({WIFSTOPPED(status) ? Kind::stopped : Kind::continued, id, WSTOPSIG(status)});
   }
 
   void time_out() {
-    if (timed_out_) return finish(0);
+    if (timed_out_) return finish_by_force();
     timed_out_ = true;
-    deadline_ = Clock::now() + kGrace;
+    deadline_ = Clock::now() + std::chrono::milliseconds(plan.kill_after_ms);
     for (const int signal : {SIGTERM, SIGCONT}) {
       if (plan.own_pids) {
         kill(-1, signal);
@@ -209,21 +231,53 @@ class Init : InitSetup {
 
   void end_sandbox() {
     programs_.clear();
+    for (Service* service : services) service->kill_inside();
     plan.own_pids ? end_namespace() : end_descendants(proc);
   }
 
+  // What is known only here. An end that sbx has forced is no limit's doing.
+  void account(Outcome& outcome, bool is_forced) {
+    outcome.usage = childrens_usage();
+    outcome.usage.cpu -= cpu_before_;
+    outcome.usage.wall = std::chrono::ceil<std::chrono::microseconds>(Clock::now() - started_);
+    const Outcome::End end = outcome.end;
+    for (Service* service : services) service->account(outcome);
+    if (is_forced) outcome.end = end;
+    if (timed_out_) outcome.end = Outcome::End::timeout;
+  }
+
+  void finish_by_force() {
+    end_sandbox();
+    finish(Outcome::from_wait_status(SIGKILL), true);
+  }
+
+  [[noreturn]] void conclude_alone() {
+    end_sandbox();
+    Outcome outcome = Outcome::from_wait_status(SIGKILL);
+    account(outcome, true);
+    for (Service* service : services) {
+      try {
+        service->conclude(outcome);
+      } catch (const Error&) {  // there is nobody left to tell
+      }
+    }
+    leave(0);
+  }
+
   // Without a pid namespace, daemons outlive the program, as they would outside. Some services have to last as long.
-  void finish(int status) {
-    if (timed_out_ || plan.own_pids) end_sandbox();
+  void finish(Outcome outcome, bool is_forced = false) {
+    if (plan.is_measured && !plan.own_pids && !timed_out_ && has_running_children())
+      warnings_.emplace_back("what the program left running was ended, so that all of it could be measured");
+    if (timed_out_ || plan.own_pids || plan.is_measured) end_sandbox();
     for (const auto& [id, pid] : std::exchange(programs_, {})) {
       kill(pid, SIGKILL);
       waitpid(pid, nullptr, __WALL);
     }
     const bool stays = std::any_of(services.begin(), services.end(), std::mem_fn(&Service::outlasts_program)) &&
-                       waitpid(-1, nullptr, WNOHANG | __WALL) >= 0;
+                       has_running_children();
+    account(outcome, is_forced);
     send_warnings();
-    const Kind kind = stays ? Kind::ended_leaving_daemons : Kind::ended;
-    channel.send({timed_out_ ? Kind::timed_out : kind, kFirstProgram, status});
+    channel.send(Message::of(outcome, kFirstProgram, stays));
     if (!stays) leave(0);
     has_ended_ = true;
     deadline_.reset();
@@ -238,6 +292,8 @@ class Init : InitSetup {
   const Inside inside_{proc, [this](std::string_view text) { warnings_.emplace_back(text); }};
   std::map<ProgramId, pid_t> programs_;  // those that run
   GroupSignals group_signals_;
+  Clock::time_point started_;
+  std::chrono::microseconds cpu_before_{};  // of the helpers that built the sandbox
   std::optional<Clock::time_point> deadline_;
   bool timed_out_ = false;
   bool stopped_ = false;    // the first program is

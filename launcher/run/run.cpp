@@ -5,13 +5,14 @@
 
 #include <csignal>
 
+#include "run/cgroup.hpp"
 #include "run/cover_watch.hpp"
-#include "run/detached_supervisor.hpp"
 #include "run/directories.hpp"
 #include "run/git_watch.hpp"
 #include "run/in_place.hpp"
 #include "run/plan_cache.hpp"
 #include "run/probes.hpp"
+#include "run/sampler.hpp"
 #include "run/supervisor.hpp"
 #include "util/strings.hpp"
 
@@ -49,6 +50,7 @@ Run::~Run() {
 // The sandbox ends first, because it may still be using what the services hold.
 void Run::clean_up() {
   supervisor_.reset();
+  cgroup_.reset();
   own_services_.clear();
   options_.services.clear();
 }
@@ -60,8 +62,8 @@ void Run::start() {
 }
 
 std::optional<StartFailure> Run::try_to_start() {
-  if (starts_child() && needs_of(policy_).has_any(kSupervisedNeeds)) {
-    start_detached();
+  if (starts_child() && (options_.target.is_measured || needs_of(policy_).has_any(kSupervisedNeeds))) {
+    hand_to_supervisor();
     return std::nullopt;
   }
   if (starts_child() && start_remembered_plan()) return std::nullopt;
@@ -70,9 +72,10 @@ std::optional<StartFailure> Run::try_to_start() {
   for (;;) {
     const std::vector<std::string> warnings = make_plan();
     if (starts_child() && plan_->sandbox().is_supervised) {
-      start_detached();
+      hand_to_supervisor();
       return std::nullopt;
     }
+    if (!make_cgroup()) continue;
     for (const std::string& warning : warnings) warn_once(warning);
     auto failure = attempt();
     if (!failure || !learn_from(*failure)) return failure;
@@ -95,6 +98,8 @@ std::vector<std::string> Run::make_plan() {
     if (policy_.best_effort) options_.host->no_seccomp = probe_seccomp();
   }
   Host& host = *options_.host;
+  if (!offers_of(options_.way).has(Need::cgroup))
+    host.no_cgroups = {"a cgroup takes a supervisor", "start a new program in the sandbox"};
   plan_ = std::make_shared<const Plan>(sbx::make_plan(policy_, host, options_.target));
   // There is no way back from half a namespace.
   if (!knows_host_ && plan_->sandbox().namespaces.flags != 0 &&
@@ -103,6 +108,19 @@ std::vector<std::string> Run::make_plan() {
     if (host.no_namespaces) plan_ = std::make_shared<const Plan>(sbx::make_plan(policy_, host, options_.target));
   }
   return is_rehearsal() ? std::vector<std::string>() : plan_->findings().settle(policy_.best_effort);
+}
+
+// False if it turns out that there is none to be had, so that another plan has to be made.
+bool Run::make_cgroup() {
+  cgroup_.reset();
+  if (!plan_->sandbox().cgroup || is_rehearsal()) return true;
+  try {
+    occupy_standard_streams();
+    cgroup_ = std::make_unique<Cgroup>(*plan_->sandbox().cgroup);
+  } catch (const Error& error) {
+    options_.host->no_cgroups = {error.what(), "start it from a service or a scope with Delegate=yes"};
+  }
+  return cgroup_ != nullptr;
 }
 
 std::optional<StartFailure> Run::attempt() {
@@ -118,11 +136,11 @@ std::optional<StartFailure> Run::attempt() {
     if (options_.cache != nullptr && !host()->no_namespaces) options_.cache->remember(policy_, options_.target, plan_);
     return start_in_child(*plan_, plan_->process().invocation, options_.target, child_);
   }
-  if (!plan_->sandbox().is_supervised) return start_in_place(*plan_, to_caller_ != nullptr ? to_caller_->fd() : -1);
+  if (!plan_->sandbox().is_supervised) return start_in_place(*plan_, options_.report_fd);
 
   occupy_standard_streams();
   supervisor_ =
-      std::make_unique<Supervisor>(*plan_, Supervision{open_services(), options_.title, warn_, to_caller_ == nullptr});
+      std::make_unique<Supervisor>(*plan_, Supervision{open_services(), options_.title, warn_, options_.report_fd < 0});
   auto failure = supervisor_->start();
   if (failure) supervisor_.reset();
   return failure;
@@ -141,13 +159,16 @@ std::vector<Service*> Run::open_services() {
     own_services_.push_back(std::make_unique<TemporaryDirectory>(warn_));
     own_services_.push_back(std::make_unique<CoverWatch>());
     own_services_.push_back(std::make_unique<GitWatch>(warn_));
+    own_services_.push_back(std::make_unique<Sampler>());
   }
   std::vector<Service*> opened;
+  if (cgroup_) opened.push_back(cgroup_.get());
   for (const Services* services : {&options_.services, &own_services_}) {
     for (const auto& service : *services) {
       if (service->open(*plan_)) opened.push_back(service.get());
     }
   }
+  if (options_.last_service != nullptr && options_.last_service->open(*plan_)) opened.push_back(options_.last_service);
   return opened;
 }
 
@@ -167,24 +188,9 @@ bool Run::learn_from(const StartFailure& failure) {
   return true;
 }
 
-// The child goes on with its copy of this run, as the command would.
-void Run::start_detached() {
-  const auto supervise = [this](const Channel& to_caller, std::span<char> title) {
-    to_caller_ = &to_caller;
-    options_.title = title;
-    options_.warn = [&to_caller](std::string_view text) {
-      to_caller.send({Message::Kind::warning, kFirstProgram, 0, std::string(text)});
-    };
-    try {
-      start();
-      to_caller.send({Message::Kind::started});
-      wait_and_exit();
-    } catch (...) {
-      clean_up();
-      throw;
-    }
-  };
-  child_ = start_detached_supervisor(options_.target, supervise, options_.warn);
+void Run::hand_to_supervisor() {
+  if (!options_.start_supervisor) fail("this sandbox needs a supervisor, which cannot be started from here");
+  child_ = options_.start_supervisor(options_.target);
 }
 
 Outcome Run::wait() {

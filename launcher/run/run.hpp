@@ -29,7 +29,12 @@ struct Options {
   std::span<char> title;       // see Supervision
   PlanCache* cache = nullptr;  // for this policy
   std::function<int()> check;  // see try_in_child
-  std::optional<Host> host;    // if it is given, nothing more is found out about it, and there is no falling back
+  // Under Way::spawn the caller cannot be the supervisor, so this starts one, which makes a Run of its own. That has
+  // the channel to the caller as its `report_fd`, to tell of a program that it could not become.
+  std::function<Child(const Target&)> start_supervisor;
+  int report_fd = -1;
+  Service* last_service = nullptr;  // one that outlasts the run
+  std::optional<Host> host;         // if it is given, nothing more is found out about it, and there is no falling back
 };
 
 class Run {
@@ -55,7 +60,8 @@ class Run {
   // time.
   [[noreturn]] void wait_and_exit();
 
-  // Under Way::spawn, hands the child over to the caller.
+  // Under Way::spawn. release() hands it over to the caller.
+  const Child& child() const { return child_; }
   Child release() { return std::move(child_); }
 
   // Of a supervised program under Way::command; otherwise null.
@@ -67,7 +73,7 @@ class Run {
 
  private:
   bool is_rehearsal() const { return options_.target.purpose == Purpose::rehearsal; }
-  bool starts_child() const { return options_.way == Way::spawn && !is_rehearsal() && to_caller_ == nullptr; }
+  bool starts_child() const { return options_.way == Way::spawn && !is_rehearsal(); }
 
   bool start_remembered_plan();
   std::vector<std::string> make_plan();
@@ -75,7 +81,8 @@ class Run {
   std::optional<StartFailure> enter();
   std::vector<Service*> open_services();
   bool learn_from(const StartFailure& failure);
-  void start_detached();
+  bool make_cgroup();
+  void hand_to_supervisor();
   void warn_once(std::string_view text);
   void clean_up();
 
@@ -84,10 +91,10 @@ class Run {
   const bool knows_host_;
   const Warn warn_ = [this](std::string_view text) { warn_once(text); };
   std::set<std::string, std::less<>> warned_;
-  const Channel* to_caller_ = nullptr;  // in a library's supervisor
 
   std::shared_ptr<const Plan> plan_;
   Services own_services_;  // those that any plan may ask for
+  std::unique_ptr<Service> cgroup_;
   std::unique_ptr<Supervisor> supervisor_;
   Child child_;
   std::optional<Outcome> outcome_;

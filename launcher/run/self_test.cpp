@@ -2,8 +2,10 @@
 
 #include <sys/socket.h>
 #include <sys/statfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/cgroups.hpp"
 #include "run/run.hpp"
 #include "util/files.hpp"
 
@@ -140,7 +142,40 @@ class Tester {
   const ServicesFor services_for_;
 };
 
+// In a child, because this process would be moved to another cgroup, and taken over by the supervisor.
+std::optional<MissingFeature> try_cgroup() {
+  const auto [ours, theirs] = Channel::make_pair();
+  const pid_t child = require(fork(), "start a process");
+  if (child == 0) {
+    try {
+      Policy policy;
+      policy.cwd = PathEntry{"/"};
+      policy.limits = {{Limit::memory, 64 << 20}, {Limit::cpus, 1000}};
+      Run run(policy, {.target = {.command = {"/bin/true"}}});
+      run.start();
+      if (!run.wait().succeeded()) fail("a program fails in it");
+    } catch (const std::exception& error) {
+      theirs.send(Message::of(Error(error.what())));
+    }
+    theirs.send({Message::Kind::started});
+    kernel::exit_process(0);
+  }
+  waitpid(child, nullptr, 0);
+  shutdown(theirs.fd(), SHUT_WR);
+  const auto answer = ours.receive();
+  if (answer && answer->kind == Message::Kind::started) return std::nullopt;
+  return MissingFeature{answer ? answer->as_error().what() : "the trial was killed",
+                        "a launch that needs it is refused"};
+}
+
 }  // namespace
+
+LayerReport test_cgroups(const Host& host) {
+  const CgroupPlace place = find_cgroup_place(host);
+  auto missing = place.lack_of("memory");
+  if (!missing) missing = place.lack_of("cpu");
+  return {"cgroup limits", "a program runs with limits on memory and cpus", missing ? missing : try_cgroup()};
+}
 
 std::vector<LayerReport> test_layers(const Host& host, ServicesFor services_for) {
   return Tester(host, services_for).run();

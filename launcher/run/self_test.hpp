@@ -17,4 +17,7 @@ struct LayerReport {
 // Tries each layer for real: an operation has to succeed without the rule, and fail with it.
 std::vector<LayerReport> test_layers(const Host& host, ServicesFor services_for);
 
+// Runs a program in a cgroup. That is not one of the layers: only some limits need it.
+LayerReport test_cgroups(const Host& host);
+
 }  // namespace sbx::run

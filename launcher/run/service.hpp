@@ -43,6 +43,8 @@ class Service {
   // In the init: in the namespaces before their views are built, and then with the views, before the program starts.
   virtual Status enter_inside() { return {}; }
   virtual Status begin_inside(const Inside& /*inside*/) { return {}; }
+  // In each program's own process, first of all. It must not allocate.
+  virtual Status admit() const { return {}; }
   // The program's process sends its identity and its filter's listener through this, just before exec.
   virtual int programs_socket() const { return -1; }
   // The init closes all the service's descriptors but these and inside_fd().
@@ -50,6 +52,9 @@ class Service {
   // serve_inside() is called whenever this is readable.
   virtual int inside_fd() const { return -1; }
   virtual void serve_inside() {}
+  // Before the init ends all the processes; and once the program has ended, to say why and what was used.
+  virtual void kill_inside() {}
+  virtual void account(Outcome& /*outcome*/) {}
   // Whether the init has to stay for as long as any process that the program left behind.
   virtual bool outlasts_program() const { return false; }
   virtual void end_inside() {}
@@ -58,8 +63,11 @@ class Service {
   virtual void begin() {}
   virtual int fd() const { return -1; }
   virtual void serve() {}
-  virtual void hang_up() { serve(); }  // the descriptor has nothing to read, and never will
+  virtual void hang_up() { serve(); }                  // the descriptor has nothing to read, and never will
+  virtual bool ends_sandbox() const { return false; }  // asked after it has been served
   virtual void finish(Outcome& /*outcome*/) {}
+  // Once every service has finished. If the supervisor is killed first, the init calls it.
+  virtual void conclude(const Outcome& /*outcome*/) {}
 
   // Before the supervisor stops along with the program, and after it has been continued.
   virtual void pause(bool /*on*/) {}

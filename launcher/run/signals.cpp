@@ -11,6 +11,10 @@ namespace {
 using kernel::change_mask;
 using kernel::kEverySignal;
 
+// A real-time signal is queued, so no other can swallow it. The value tells it from one that is meant for the program.
+constexpr int kCarrier = 64;
+constexpr int kKillRequest = 0x7362784b;
+
 }  // namespace
 
 SignalQueue::SignalQueue()
@@ -36,6 +40,20 @@ void wake_when_readable(int fd, bool on) {
   fcntl(fd, F_SETSIG, SIGCONT);
   fcntl(fd, F_SETOWN, getpid());
   fcntl(fd, F_SETFL, on ? O_ASYNC : 0);
+}
+
+long ask_supervisor_to_kill(int pidfd) {
+  siginfo_t request{};
+  request.si_signo = kCarrier;
+  request.si_code = SI_QUEUE;
+  request.si_int = kKillRequest;
+  const long result = kernel::call(SYS_pidfd_send_signal, pidfd, kCarrier, &request, 0);
+  return result < 0 ? result : kernel::call(SYS_pidfd_send_signal, pidfd, SIGCONT, nullptr, 0);
+}
+
+bool is_request_to_kill(const signalfd_siginfo& signal) {
+  return static_cast<int>(signal.ssi_signo) == kCarrier && signal.ssi_code == SI_QUEUE &&
+         signal.ssi_int == kKillRequest;
 }
 
 void take_default_action(int signal) {

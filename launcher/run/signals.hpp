@@ -33,6 +33,10 @@ inline bool is_wake_up(const signalfd_siginfo& signal) {
   return signal.ssi_signo == SIGCONT && signal.ssi_code > 0 && signal.ssi_code != SI_KERNEL;
 }
 
+// SIGKILL would leave a supervisor no time to reap the sandbox, and to say what that has used. Returns a negated errno.
+long ask_supervisor_to_kill(int pidfd);
+bool is_request_to_kill(const signalfd_siginfo& signal);
+
 // Lets a blocked signal have its default effect on this process.
 void take_default_action(int signal);
 

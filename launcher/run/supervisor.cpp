@@ -117,14 +117,21 @@ void Supervisor::wait_for_event() {
   for (const Service* service : services) watched.push_back({service->fd(), POLLIN, 0});
   poll(watched.data(), watched.size(), -1);
   for (size_t i = 0; i < services.size(); ++i) {
-    if (const short got = watched[2 + i].revents) (got & POLLIN) != 0 ? services[i]->serve() : services[i]->hang_up();
+    if (watched[2 + i].revents == 0) continue;
+    (watched[2 + i].revents & POLLIN) != 0 ? services[i]->serve() : services[i]->hang_up();
+    if (services[i]->ends_sandbox()) channel_.send({Message::Kind::kill});
   }
   if (watched[0].revents != 0) report_signals();
   if (watched[1].revents == 0) return;
   if (auto message = channel_.receive()) return handle(std::move(*message));
   const int status = kill_init();
   if (!WIFSIGNALED(status)) supervision_.warn("the sandbox's init ended unexpectedly, and the program with it");
-  finish(WIFSIGNALED(status) ? Outcome::from_wait_status(status) : Outcome{.status = kExitRefused});
+  Outcome outcome = WIFSIGNALED(status) ? Outcome::from_wait_status(status) : Outcome{.status = kExitRefused};
+  rusage counted{};
+  getrusage(RUSAGE_CHILDREN, &counted);
+  outcome.usage = Usage::of(counted);
+  outcome.usage.wall = std::chrono::ceil<std::chrono::microseconds>(std::chrono::steady_clock::now() - created_);
+  finish(outcome);
 }
 
 void Supervisor::handle(Message message) {
@@ -142,16 +149,13 @@ void Supervisor::handle(Message message) {
     case stopped:
       if (is_first) stop_likewise(message.value);
       break;
-    case ended:
-    case ended_leaving_daemons:
-    case timed_out: {
-      const Outcome outcome =
-          message.kind == timed_out ? Outcome{Outcome::End::timeout} : Outcome::from_wait_status(message.value);
+    case ended: {
+      const Outcome outcome = message.as_outcome();
       if (!is_first) {
         outcomes_[message.program] = outcome;
         break;
       }
-      if (message.kind != ended_leaving_daemons) waitpid(init_, nullptr, 0);
+      if (message.value == 0) waitpid(init_, nullptr, 0);
       init_ = 0;
       finish(outcome);
       break;
@@ -166,6 +170,10 @@ void Supervisor::report_signals() const {
     const bool is_own = (got->ssi_signo == SIGCHLD && got->ssi_code > 0) || is_wake_up(*got) ||
                         got->ssi_pid == static_cast<uint32_t>(getpid());
     if (is_own) continue;
+    if (is_request_to_kill(*got)) {
+      channel_.send({Message::Kind::kill});
+      continue;
+    }
     wait_out_group_signals();
     signal(kFirstProgram, static_cast<int>(got->ssi_signo));
   }
@@ -197,8 +205,13 @@ int Supervisor::kill_init() {
 }
 
 void Supervisor::finish(Outcome outcome) {
+  // An observer knows better.
+  const ProcessPlan& process = plan_.process();
+  if (process.confinement.penalty == Penalty::kill && !process.observation && outcome.signal == SIGSYS)
+    outcome.blame(Outcome::End::violation, SIGSYS);
   for (Service* service : supervision_.services) service->finish(outcome);
   reclaim_terminal();
+  for (Service* service : supervision_.services) service->conclude(outcome);
   outcomes_[kFirstProgram] = outcome;
 }
 

@@ -39,6 +39,8 @@ class Supervisor {
 
   Outcome wait(ProgramId program = kFirstProgram);
 
+  pid_t init() const { return init_; }
+
  private:
   child::Failure start_init();
   void let_go_of_descriptors() const;
@@ -51,6 +53,7 @@ class Supervisor {
 
   const Plan& plan_;
   const Supervision supervision_;
+  const std::chrono::steady_clock::time_point created_ = std::chrono::steady_clock::now();
   child::Launch launch_;
   SignalQueue signals_;
   Channel channel_;

@@ -1,26 +1,28 @@
 #!/usr/bin/env python3
 """embed.py OUTPUT FUNCTION FILE...: writes C++ that defines one of the functions of embedded.hpp."""
+import hashlib
+import json
 import sys
 from pathlib import Path
 
-BYTES_PER_LINE = 32
 
-
-def literal(content: bytes) -> str:
-    lines = (content[at:at + BYTES_PER_LINE] for at in range(0, len(content), BYTES_PER_LINE))
-    return "\n".join('"' + "".join(f"\\{byte:03o}" for byte in line) + '"' for line in lines)
-
-
-def row(path: Path) -> str:
-    content = path.read_bytes()
-    return f'{{"{path.stem}", {{{literal(content)}, {len(content)}}}}},\n'
+def inclusion(symbol: str, path: Path) -> str:
+    """The assembler reads the file. Its digest is there for compiler caches, which do not."""
+    lines = [f'.pushsection .rodata.{symbol},"a"', f".globl {symbol}", f".hidden {symbol}", f"{symbol}:",
+             f".incbin {json.dumps(str(path), ensure_ascii=False)}", ".byte 0",
+             f"/* {hashlib.sha256(path.read_bytes()).hexdigest()} */", ".popsection", ""]
+    text = json.dumps("\n".join(lines), ensure_ascii=False)
+    return f'asm({text});\nextern "C" __attribute__((visibility("hidden"))) const char {symbol}[];\n'
 
 
 def main(output: str, function: str, *files: str) -> None:
+    paths = {f"sbx_{function}_{number}": Path(file) for number, file in enumerate(files)}
+    rows = "".join(f'{{"{path.stem}", {{{symbol}, {path.stat().st_size}}}}},\n' for symbol, path in paths.items())
     Path(output).write_text(
         '#include "util/embedded.hpp"\n'
-        f"std::span<const sbx::EmbeddedFile> sbx::{function}() {{\n"
-        f"static constexpr EmbeddedFile kFiles[] = {{\n{''.join(row(Path(file)) for file in files)}}};\n"
+        + "".join(inclusion(symbol, path) for symbol, path in paths.items())
+        + f"std::span<const sbx::EmbeddedFile> sbx::{function}() {{\n"
+        f"static constexpr EmbeddedFile kFiles[] = {{\n{rows}}};\n"
         "return kFiles;\n}\n"
     )
 

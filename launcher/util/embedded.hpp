@@ -15,6 +15,7 @@ std::span<const EmbeddedFile> embedded_profiles();
 std::span<const EmbeddedFile> embedded_agents();
 std::span<const EmbeddedFile> embedded_known_files();
 std::span<const EmbeddedFile> embedded_libraries();
+std::span<const EmbeddedFile> embedded_launcher();  // only in the library
 
 // libsbinject.so, and its build for stage 2 alone.
 inline std::string_view embedded_injector() { return embedded_libraries()[0].content; }

@@ -155,4 +155,11 @@ void fail_unknown(std::string_view kind, std::string_view word, std::span<const 
   fail("unknown {} {}; did you mean {}?", kind, in_quotes(word), in_quotes(*nearest));
 }
 
+std::optional<uint64_t> labelled_number(std::string_view label, std::string_view text) {
+  const size_t at = text.find('\n' + std::string(label) + ':');
+  if (at == std::string_view::npos) return std::nullopt;
+  text = trim(text.substr(at + label.size() + 2));
+  return parse_number(take_field(text, " \n"), UINT64_MAX >> 10);
+}
+
 }  // namespace sbx

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -62,5 +64,8 @@ std::string in_quotes(std::string_view text);
 
 // Throws `unknown KIND "WORD"`, naming the nearest of `known`.
 [[noreturn]] void fail_unknown(std::string_view kind, std::string_view word, std::span<const std::string_view> known);
+
+// The number after "LABEL:" at the start of a line but the first, as in the files of /proc.
+std::optional<uint64_t> labelled_number(std::string_view label, std::string_view text);
 
 }  // namespace sbx

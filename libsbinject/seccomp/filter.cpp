@@ -31,7 +31,7 @@ class Compiler {
     size_t count = 0;
     for (size_t first = 0; first < run_count_; first = stretches_[count++].end) stretches_[count] = stretch_from(first);
     const Label native = out_.load(offsetof(seccomp_data, nr), search({stretches_.data(), count}));
-    const Label foreign = out_.give(spec_.on_violation);
+    const Label foreign = give(kViolation);
     out_.load(offsetof(seccomp_data, arch), out_.branch(BPF_JEQ, kernel::audit_arch(spec_.arch), native, foreign));
   }
 

@@ -21,6 +21,8 @@ void rules(const testing::Scratch& top);
 void limits(const testing::Scratch& top);
 void build(const testing::Scratch& top);
 void server(const testing::Scratch& top);
+void supervised_spawns(const testing::Scratch& top);
+void captures(const testing::Scratch& top);
 void spawns(const testing::Scratch& top);
 void relay(const testing::Scratch& top);
 void lasting(const testing::Scratch& top);

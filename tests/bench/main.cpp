@@ -26,11 +26,13 @@ struct Benchmark {
 };
 
 constexpr Benchmark kBenchmarks[] = {
-    {"launches", launches},   {"namespaces", namespaces}, {"calls", system_calls}, {"memory", memory},
-    {"rules", rules},         {"limits", limits},         {"build", build},        {"server", server},
-    {"spawns", spawns},       {"relay", relay},           {"lasting", lasting},    {"observing", observing},
-    {"snapshots", snapshots}, {"applying", applying},     {"home", lived_in},      {"auditing", auditing},
-    {"learning", learning},
+    {"launches", launches},   {"namespaces", namespaces}, {"calls", system_calls},
+    {"memory", memory},       {"rules", rules},           {"limits", limits},
+    {"build", build},         {"server", server},         {"spawns", spawns},
+    {"relay", relay},         {"lasting", lasting},       {"observing", observing},
+    {"snapshots", snapshots}, {"applying", applying},     {"home", lived_in},
+    {"auditing", auditing},   {"learning", learning},     {"supervised", supervised_spawns},
+    {"captures", captures},
 };
 
 // firejail wants its user in the account database, so this process gets a database of its own.

@@ -44,7 +44,7 @@ TEST_F(Explaining, AReadOnlyFileThatIsToBeRemoved) {
 TEST_F(Explaining, ItsFileIsNeverAnotherOne) {
   ASSERT_WORKS("ln -s $KEY planted; echo old >log");
   EXPECT_REFUSES("sbx --explain=planted --rw . echo ran", "--explain", "link");
-  EXPECT_REFUSES("sbx --explain=log --log log -v . echo ran", "empty the log");
+  EXPECT_REFUSES("sbx --explain=log --log log -v . echo ran", "overwrite the file of --log");
   EXPECT_PRINTS("test -s $KEY && cat log", "old");
 }
 

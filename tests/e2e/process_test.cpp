@@ -60,5 +60,30 @@ TEST_F(TheProcess, TheProcessLimitCountsTheSandboxAlone) {
   EXPECT_REFUSES("sbx --limit processes=2 echo ran", "processes");
 }
 
+TEST_F(TheProcess, MakeSharesItsJobSlots) {
+  REQUIRE(programs("make") + namespaces());
+  // Neither job ends unless both run.
+  write("Makefile",
+        "top:\n\t+@sbx $(HOW) $(MAKE) -s a b\na b:\n\t@touch $@; until [ -e a -a -e b ]; do sleep 0.01; done\n");
+  for (const char* how : {"--deny inet", "--profile workspace"})
+    EXPECT_PRINTS(text_of("rm -f a b; timeout 30 make -j2 HOW='{}' 2>&1", how), "") << how;
+}
+
+TEST_F(TheProcess, NothingElsePassesForAJobserver) {
+  REQUIRE(programs("python3") + landlock() + namespaces());
+  write("t.py", R"(import os, subprocess
+(a, b), (c, d), file = os.pipe(), os.pipe(), os.open("note", os.O_RDONLY)
+for ends, how in ((a, b), "inet"), ((a, b), "proc"), ((b, a), "inet"), ((a, d), "inet"), ((file, b), "inet"):
+    subprocess.run(["sbx", "--deny", how, "probe", "descriptor", str(ends[0])], close_fds=False, pass_fds=[a, b, c, d, file],
+                   env={**os.environ, "MAKEFLAGS": "-j --jobserver-auth=%d,%d" % ends}))");
+  EXPECT_PRINTS("python3 -W ignore t.py | xargs", "ok EBADF EBADF EBADF EBADF");
+  ASSERT_WORKS("mkdir ../tmp; mkfifo ../tmp/GMfifo1 ../tmp/other; touch ../tmp/GMfifo2");
+  EXPECT_PRINTS(
+      "export TMPDIR=$TOP/tmp; for name in GMfifo1 other GMfifo2; do MAKEFLAGS=--jobserver-auth=fifo:$TMPDIR/$name "
+      "sbx --profile workspace sh -c 'true 2>&- 3<>$0 && [ -p $0 ] && echo open' $TMPDIR/$name || echo closed; done | "
+      "xargs",
+      "open closed closed");
+}
+
 }  // namespace
 }  // namespace sbx::testing

@@ -1,9 +1,12 @@
 // The examples of docs/embedding.md, with real servers under real process managers.
 #include <sys/socket.h>
 
+#include <csignal>
+
 #include "support/end_to_end.hpp"
 #include "support/listener.hpp"
 #include "support/manual.hpp"
+#include "support/stage.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::testing {
@@ -149,14 +152,102 @@ TEST_F(Services, SocketActivation) {
   REQUIRE(programs("systemd-socket-activate python3") + namespaces());
   write("s.py",
         "import os, socket\nassert os.environ['LISTEN_PID'] == str(os.getpid())\n"
+        "assert os.environ['LISTEN_PIDFDID'] == str(os.fstat(os.pidfd_open(os.getpid())).st_ino)\n"
         "c = socket.socket(fileno=3).accept()[0]\nc.recv(999)\nc.send(b'HTTP/1.0 200 OK\\r\\n\\r\\nactivated')");
   for (const char* more : {"", "--pid-ns"}) {
-    const auto activator =
-        start(text_of("exec systemd-socket-activate -l 127.0.0.1:{} $PREFIX/bin/sbx --profile service {} "
-                      "-v . /usr/bin/python3 s.py",
-                      port_, more));
+    const auto activator = start(
+        text_of("exec systemd-socket-activate -l 127.0.0.1:{} -E LISTEN_PIDFDID=1 $PREFIX/bin/sbx --profile service {} "
+                "--allow-syscall pidfd_open "
+                "-v . /usr/bin/python3 s.py",
+                port_, more));
     EXPECT_TRUE(soon_prints("curl -s $URL/", "activated")) << more;
   }
+}
+
+TEST_F(Services, SyslogArrives) {
+  REQUIRE(programs("unshare logger") + namespaces());
+  const Fd journal = listen_at(at("dev-log"), SOCK_DGRAM);
+  write("log",
+        "mount -t tmpfs none /mnt; touch /mnt/null; mount --bind /dev/null /mnt/null; ln -s $PWD/dev-log /mnt/log\n"
+        "mount -n --move /mnt /dev; sbx --profile service logger launched\n"
+        "variables=$(sbx env --profile service); eval \"$variables\"; exec logger exported");
+  ASSERT_WORKS("unshare -rm sh -e log");
+  for (const char* word : {"launched", "exported"}) {
+    char message[256] = {};
+    recv(journal.get(), message, sizeof message - 1, MSG_DONTWAIT);
+    EXPECT_SAYS(message, word);
+  }
+}
+
+TEST_F(Services, TheVariablesComeWithAWarningOfALinkThatMayBeSwitched) {
+  ASSERT_WORKS("mkdir -p releases/1; ln -s releases/1 current");
+  EXPECT_WARNS("sbx env --profile service -v current >/dev/null", "", "current is a link", "releases/1");
+  EXPECT_PRINTS("sbx env --profile service -v releases/1 -v /lib 2>&1 >/dev/null", "");
+}
+
+TEST_F(Services, PsTellsAConfinedProcessFromAFreeOne) {
+  write("ask",
+        "until [ -e ready ]; do sleep 0.01; done; rm ready; sbx ps $1 >said; echo $? $(cut -d' ' -f3,4 said); kill $1");
+  EXPECT_PRINTS(
+      "for before in 'sbx --deny inet' '' 'sbx --timeout 100'; do $before sh -c 'echo >ready; exec sleep 100' & "
+      "sh ask $!; done",
+      "0 1 more\n1 no more\n1 no more");
+  EXPECT_SAYS(read("said"), "sbx's own");
+  EXPECT_REFUSES("sbx ps 99999999", "no process");
+  EXPECT_REFUSES("sbx ps ../self", "process id");
+}
+
+TEST_F(Services, PostgreSql) {
+  set("PATH",
+      output_of("echo $PATH:$(ls -d $PREFIX/bin/usr/lib/postgresql/*/bin /usr/lib/postgresql/*/bin 2>&- | head -n 1)"));
+  REQUIRE(programs("postgres unshare") + namespaces());
+  write("postgres.json", example("postgres.json"));
+  // Debian packages psql apart, so this is a client in a few lines.
+  write("ask.py", R"(import socket, struct, sys
+s = socket.socket(socket.AF_UNIX); s.connect(f"run/.s.PGSQL.{sys.argv[1]}")
+def send(kind, body): s.sendall(kind + struct.pack("!I", len(body) + 4) + body)
+send(b"", b"\0\3\0\0user\0boss\0database\0postgres\0\0"); send(b"Q", sys.argv[2].encode() + b"\0"); send(b"X", b"")
+print(sys.argv[3].encode() in s.makefile("rb").read()))");
+  ASSERT_WORKS("mkdir run; unshare -U --map-user=1 initdb -N -A trust -U boss --no-locale db");
+  set("PGPORT", std::to_string(port_));
+  const auto server = start(example("run-postgres"));
+  ASSERT_TRUE(soon_prints("python3 ask.py $PGPORT 'create table t as select 6 * 7000; table t' 42000", "True"));
+  EXPECT_PRINTS("python3 ask.py $PGPORT \"select pg_read_file('$KEY')\" 'Permission denied'", "True");
+  server->signal(SIGINT);
+  const Outcome ended = server->finish();
+  EXPECT_EQ(ended.status, 0) << ended;
+  EXPECT_EQ(ended.err.find("not permitted"), std::string::npos) << ended;
+}
+
+TEST_F(Services, Gunicorn) {
+  REQUIRE(programs("gunicorn"));
+  write("gunicorn.json", example("gunicorn.json"));
+  const std::string app =
+      "import os\ndef app(e, start):\n start('200 OK', [])\n"
+      " try: return [open(os.environ['KEY'], 'rb').read()]\n except PermissionError: return [b'first']\n";
+  write("site/app.py", app);
+  set("GUNICORN_CMD_ARGS", text_of("-b 127.0.0.1:{}", port_));
+  const auto server = start("mkdir run; " + example("run-gunicorn"));
+  ASSERT_TRUE(soon_prints("curl -s $URL", "first"));
+  write("site/app.py", replace_all(app, "first", "second"));
+  server->signal(SIGHUP);
+  EXPECT_TRUE(soon_prints("curl -s $URL", "second"));
+  server->signal(SIGTERM);
+  EXPECT_EQ(server->finish().status, 0);
+}
+
+// In a network of its own, because pm2 asks for news of its releases.
+TEST_F(Services, Pm2) {
+  REQUIRE(programs("node") + namespaces());
+  for (const char* name : {"node.json", "ecosystem.config.js"}) write(name, example(name));
+  write("site/server.js",
+        "require('http').createServer((q, r) => require('fs').readFile(process.env.KEY, (e) => "
+        "r.end(`${e.code} ${process.connected}\\n`))).listen(8000, '127.0.0.1', () => process.send('ready'))");
+  set("PM2", staged_npm_packages() + "/bin/pm2");
+  EXPECT_PRINTS(
+      "sbx --pid-ns --no-network sh -c '$PM2 start ecosystem.config.js >&2; "
+      "curl -s --retry 30 --retry-connrefused 127.0.0.1:8000; sbx ps $($PM2 pid web) >&2; echo $?'",
+      "EACCES true\n0");
 }
 
 }  // namespace

@@ -1,12 +1,14 @@
-// lacking landlock|seccomp|namespaces|mounts|inotify COMMAND...: runs a command as a host without that feature would.
+// lacking landlock|seccomp|namespaces|mounts|inotify|cgroups COMMAND...: runs a command as a host without it would.
 // "mounts" lets unshare succeed and fails what follows, as Ubuntu's AppArmor does.
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <string_view>
+#include <string>
 
 #include "kernel/call.hpp"
+#include "kernel/fd.hpp"
 #include "seccomp/filter.hpp"
 
 namespace {
@@ -36,6 +38,20 @@ class Refusals {
   Assembler::Label next_ = code_.give(SECCOMP_RET_ALLOW);
 };
 
+bool cover_cgroups() {
+  const auto put = [](const char* path, const std::string& text) {
+    return sbx::write_all(sbx::open_path(path, O_WRONLY).get(), text) == 0;
+  };
+  const auto identity = [](unsigned id) { return std::to_string(id) + ' ' + std::to_string(id) + " 1"; };
+  const uid_t user = geteuid();
+  const gid_t group = getegid();
+  if (user != 0 && !(unshare(CLONE_NEWUSER) == 0 && put("/proc/self/setgroups", "deny") &&
+                     put("/proc/self/uid_map", identity(user)) && put("/proc/self/gid_map", identity(group))))
+    return false;
+  return unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+         mount("none", "/sys/fs/cgroup", "tmpfs", MS_RDONLY, nullptr) == 0;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -55,7 +71,7 @@ int main(int argc, char** argv) {
     for (const uint32_t call : {SYS_mount, SYS_fsopen, SYS_open_tree}) refusals.refuse(call, EACCES);
   } else if (feature == "inotify") {
     refusals.refuse(SYS_inotify_init1, EMFILE);
-  } else {
+  } else if (feature != "cgroups" || !cover_cgroups()) {
     return 2;
   }
   if (refusals.install()) execvp(argv[2], argv + 2);

@@ -6,6 +6,9 @@ foreach name : ['failing', 'lacking']
   probes += executable(name, name + '.cpp', dependencies: core)
 endforeach
 probes += executable('through', 'through.cpp', link_with: libsbx_static, dependencies: core)
+foreach name : ['hog', 'notifier']
+  probes += executable(name, name + '.c', override_options: unsanitized)
+endforeach
 probe_code = static_library('probe_code', 'probe.c', override_options: unsanitized)
 foreach name, link_args : {'probe': [], 'probe-static': ['-static'], 'probe-static-pie': ['-static-pie']}
   probes += executable(

@@ -6,6 +6,7 @@
 
 #include <cstdio>
 
+#include "api/children.hpp"
 #include "api/enter.hpp"
 #include "api/services.hpp"
 #include "api/spawner.hpp"
@@ -25,8 +26,7 @@ void warn(std::string_view text) { say(text_of("warning: {}", text)); }
 Target target_for(const Words& command) { return {command, Environment::of_this_process()}; }
 
 void report(const run::Outcome& outcome) {
-  constexpr std::string_view kEnds[] = {"exit", "signal", "timeout"};
-  write_all(9, text_of("{} {}\n", kEnds[static_cast<size_t>(outcome.end)], outcome.status + outcome.signal));
+  write_all(9, text_of("{} {}\n", name_of(outcome.end), outcome.status + outcome.signal));
 }
 
 int run_together(const Policy& policy, const Words& scripts) {
@@ -45,8 +45,10 @@ int run_together(const Policy& policy, const Words& scripts) {
 int run_through(std::string_view way, const Policy& policy, const Words& command) {
   if (way == "together") return run_together(policy, command);
   if (way == "spawn") {
-    const run::Child started = api::Spawner(policy, warn).spawn(target_for(command));
-    return run::Outcome::from_wait_status(run::wait_for(started.pidfd.get())).exit_status();
+    api::Spawner spawner(policy, warn);
+    const run::Child started = spawner.spawn(target_for(command));
+    api::await_child(started.pid, started.pidfd.get(), std::nullopt);
+    return api::reap_child(started.pid, started.pidfd.get(), true).outcome.exit_status();
   }
   if (way == "enter") {
     api::enter(policy, warn);

@@ -42,6 +42,7 @@ std::optional<struct stat> FakeMachine::link_status_of(const std::string& path) 
 }
 
 std::optional<struct stat> FakeMachine::status_of(const std::string& path) const {
+  if (path.starts_with("/proc/self/")) return link_status_of(path);  // a resolver would ask again
   const ResolvedPath found = Resolver(*this).resolve(path);
   return found.exists() ? link_status_of(found.path) : nothing_because(found.error);
 }

@@ -97,6 +97,10 @@ inline constexpr KeySample kKeySamples[] = {
      {},
      Wants::ordinary_user},
     {"limits", "timeout", R"({"timeout": 0.5})", "sleep 2; false", "enter env trial"},
+    {"limits", "stack", R"({"stack": "7M"})", R"sh([ "$(ulimit -s)" = 7168 ])sh", "env"},
+    {"limits", "tmp_size", R"({"tmp_size": "1M"})", "! head -c 2M /dev/zero 2>&- >/tmp/f", "env container",
+     R"("private_tmp": true)"},
+    {"limits", "cpu_fraction", R"({"cpu_seconds": 0.1})", "! hog spin 0.9", "enter env trial"},
     {"keep_fds", "", "7", "true <&7", "container"},
     {"backend", "", R"("container")", "[ -e /.sbx-launch ]", "command spawn enter env trial"},
 };

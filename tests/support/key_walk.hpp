@@ -35,8 +35,10 @@ class KeyWalk : public EndToEnd {
     const int in_force = sample.variant == "timeout" ? 124 : KeySample::kInForce;
     EXPECT_EQ(outcome.status, sample.is_refused_by(way) ? 125 : in_force) << sample.name() << " by " << way << outcome;
     if (outcome.status != 125) return;
-    const bool refines_project = way != "container" && sample.base.starts_with(R"("project")");
-    EXPECT_NE(outcome.err.find(refines_project ? "project" : sample.key), std::string::npos)
+    const std::string_view refined = way == "container" ? "" : sample.base.substr(0, sample.base.find(':'));
+    const bool base_comes_first = refined == R"("project")" || refined == R"("private_tmp")";
+    EXPECT_NE(outcome.err.find(base_comes_first ? refined.substr(1, refined.size() - 2) : sample.key),
+              std::string::npos)
         << "the refusal does not name the key" << outcome;
   }
 

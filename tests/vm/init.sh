@@ -1,12 +1,18 @@
 #!/busybox sh
 # shellcheck shell=sh
-# The guest's only job: run the confinement tests, which switch to an ordinary user, and power off.
+# A guest's job: run the confinement tests, which switch to an ordinary user, and power off. Or hand over to systemd.
 
 # No user namespace can be made from the initramfs itself.
 if [ "$1" != moved ]; then
   /busybox mount --bind / /mnt && cd /mnt && /busybox mount --move . / && exec /busybox chroot . /init moved
 fi
 export PATH=/usr/bin:/bin
+for module in /modules/*.ko; do /busybox insmod "$module"; done
+if [ -e /under_systemd.sh ]; then
+  /busybox mount -t devtmpfs dev /dev
+  /busybox mount -o loop /srv.ext4 /srv
+  exec /lib/systemd/systemd --unit=tests.service --show-status=no
+fi
 /busybox mount -t proc proc /proc
 /busybox mount -t sysfs sysfs /sys
 /busybox mount -t devtmpfs dev /dev
@@ -17,7 +23,6 @@ ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 /busybox ip link set lo up
-for module in /modules/*.ko; do /busybox insmod "$module"; done
 # Before Linux 6.6, tmpfs has none of the attributes that an overlay needs.
 /busybox mount -o loop /srv.ext4 /srv
 

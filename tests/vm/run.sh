@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# run.sh NATIVE_BUILD WORK: runs the confinement tests under QEMU, on Debian 12's kernels. The logs stay in WORK.
+# run.sh NATIVE_BUILD WORK: runs the confinement tests under QEMU, on Debian 12's kernels, and those of tests/systemd
+# under a real systemd. The logs stay in WORK.
 set -euo pipefail
 
 source=$(cd "$(dirname "$0")/../.." && pwd)
@@ -7,6 +8,7 @@ native_build=$1 work=$2
 
 guest_packages=(busybox-static dash bash coreutils grep sed findutils mawk util-linux mount libstdc++6 libc-bin
   python3 curl iproute2 openssl)
+systemd_packages=(systemd dbus dbus-user-session libpam-systemd)
 cross_packages=(libcap-dev libgtest-dev libgmock-dev libfmt-dev nlohmann-json3-dev)
 
 # apt_for ARCH COMMAND ARGUMENT...: apt with lists of its own, so that the host's set-up stays as it is.
@@ -39,12 +41,17 @@ unpack() {
   echo "$*" >"$directory.packages"
 }
 
-# The guest's programs, with all that they depend on.
-unpack_system() {
-  local arch=$1 system=$work/$1/system names
-  names=$(apt_for "$arch" apt-get install --simulate --no-install-recommends "${guest_packages[@]}" | awk '/^Inst/ { print $2 }')
+# unpack_whole ARCH DIRECTORY PACKAGE...: with all that they depend on.
+unpack_whole() {
+  local names
+  names=$(apt_for "$1" apt-get install --simulate --no-install-recommends "${@:3}" | awk '/^Inst/ { print $2 }')
   # shellcheck disable=SC2086 # a list of words
-  unpack "$arch" "$system" $names
+  unpack "$1" "$2" $names
+}
+
+unpack_system() {
+  local system=$work/$1/system
+  unpack_whole "$1" "$system" "${guest_packages[@]}"
   # An emulated Python would take many seconds at each start to compile its library.
   [[ -d $(echo "$system"/usr/lib/python3.*/__pycache__) ]] ||
     /usr/bin/python3 -m compileall -q --invalidation-mode unchecked-hash -s "$system" -p / "$system"/usr/lib/python3.*
@@ -84,9 +91,32 @@ END
   ninja -C "$build" confinement >&2
 }
 
-# make_initramfs NAME ARCH BUILD
+# add_systemd ROOT: what the packages' own scripts would do, as far as the tests need it.
+add_systemd() {
+  local root=$1
+  cp -an "$work/amd64/systemd/." "$root"
+  rm -rf "$root"/usr/share/{doc,locale,man} "$root"/usr/lib/*/gconv "$root"/usr/lib/python3*
+  printf 'messagebus:x:100:100::/:/bin/false\ntester:x:1000:1000::/:/bin/sh\n' >>"$root/etc/passwd"
+  printf 'root:x:0:\nmessagebus:x:100:\ntester:x:1000:\n' >"$root/etc/group"
+  printf '%032d\n' 1 >"$root/etc/machine-id"
+  printf '%s required pam_permit.so\n' auth account | tee "$root/etc/pam.d/systemd-user" >"$root/etc/pam.d/runuser"
+  echo 'session required pam_systemd.so' | tee -a "$root/etc/pam.d/systemd-user" >>"$root/etc/pam.d/runuser"
+  # Each of these would take seconds.
+  rm -rf "$root"/{lib,usr/lib}/systemd/{system,user,user-environment}-generators "$root"/lib/systemd/system/*.wants
+  cat >"$root/etc/systemd/system/tests.service" <<END
+[Unit]
+Requires=dbus.socket systemd-journald.socket systemd-journald-dev-log.socket systemd-logind.service
+After=systemd-logind.service
+[Service]
+ExecStart=/under_systemd.sh
+StandardOutput=tty
+END
+  cp "$source/tests/vm/under_systemd.sh" "$native_build/tests/systemd-tests" "$root"
+}
+
+# make_initramfs NAME KERNEL ARCH BUILD
 make_initramfs() {
-  local name=$1 arch=$2 build=$3 root=$work/$1.root module order=10
+  local name=$1 kernel=$2 arch=$3 build=$4 root=$work/$1.root module order=10
   rm -rf "$root"
   cp -a "$work/$arch/system" "$root"
   rm -rf "${root:?}"/usr/share/* "$root"/usr/lib/*/gconv
@@ -105,20 +135,21 @@ make_initramfs() {
   ln -s sbx-launch "$root/stage/bin/sbx"
   for module in crc16 crc32c_generic mbcache jbd2 ext4 loop overlay; do
     order=$((order + 1))
-    find "$work/$name" -name "$module.ko*" -exec sh -c 'xz -dcf "$1" >"$2"' - {} "$root/modules/$order.ko" \;
+    find "$work/$kernel" -name "$module.ko*" -exec sh -c 'xz -dcf "$1" >"$2"' - {} "$root/modules/$order.ko" \;
   done
   PATH=$PATH:/usr/sbin:/sbin mkfs.ext4 -qF -N 8192 -O ^has_journal "$root/srv.ext4" 48M >/dev/null
+  [[ $name != systemd ]] || add_systemd "$root"
   chmod -R go+rX "$root"
   (cd "$root" && find . | cpio --create --format=newc --owner=0:0 --quiet) >"$work/$name.cpio"
   rm -rf "$root"
 }
 
-# boot NAME LOG KERNEL_ARGUMENTS QEMU...: the kernel hands the arguments that it does not know to init, as variables.
+# boot NAME KERNEL LOG ARGUMENTS QEMU...: the kernel hands the arguments that it does not know to init, as variables.
 # With random addresses, QEMU would translate each program anew at every start, which takes several times as long.
 boot() {
-  local name=$1 log=$2 arguments=$3
-  shift 3
-  timeout 1200 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$name"/boot/vmlinuz-* \
+  local name=$1 kernel=$2 log=$3 arguments=$4
+  shift 4
+  timeout 1200 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$kernel"/boot/vmlinuz-* \
     -initrd "$work/$name.cpio" -append "$arguments norandmaps quiet loglevel=1 panic=-1" </dev/null | tr -d '\r' >"$work/$log.log"
 }
 
@@ -128,26 +159,29 @@ for arch in amd64 arm64; do
   fetch_lists "$arch"
   unpack_system "$arch"
 done
+unpack_whole amd64 "$work/amd64/systemd" "${systemd_packages[@]}"
 unpack_kernel amd64 6.1-x86_64 linux-image-cloud-amd64
 unpack_kernel amd64 6.12-x86_64 linux-image-6.12-cloud-amd64
 unpack_kernel arm64 6.1-aarch64 linux-image-cloud-arm64
 
-ninja -C "$native_build" confinement >&2
+ninja -C "$native_build" confinement tests/systemd-tests >&2
+make_initramfs systemd 6.12-x86_64 amd64 "$native_build"
+boot systemd 6.12-x86_64 6.12-systemd-x86_64 console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
 for name in 6.1-x86_64 6.12-x86_64; do
-  make_initramfs "$name" amd64 "$native_build"
-  boot "$name" "$name" console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
+  make_initramfs "$name" "$name" amd64 "$native_build"
+  boot "$name" "$name" "$name" console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
 done
 cross_build
-make_initramfs 6.1-aarch64 arm64 "$work/arm64/build"
+make_initramfs 6.1-aarch64 6.1-aarch64 arm64 "$work/arm64/build"
 # This guest starts last and is the slowest, so two of them share its tests.
 for shard in 0 1; do
-  boot 6.1-aarch64 "6.1-part$shard-aarch64" "console=ttyAMA0 GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=$shard" \
+  boot 6.1-aarch64 6.1-aarch64 "6.1-part$shard-aarch64" "console=ttyAMA0 GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=$shard" \
     qemu-system-aarch64 -M virt -cpu cortex-a72 &
 done
 wait
 
 status=0
-for name in 6.1-x86_64 6.12-x86_64 6.1-part{0,1}-aarch64; do
+for name in 6.1-x86_64 6.12{,-systemd}-x86_64 6.1-part{0,1}-aarch64; do
   echo "== Linux $name"
   cat "$work/$name.log"
   grep -qx 'guest finished with 0' "$work/$name.log" || status=1

@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <malloc.h>
@@ -122,9 +121,6 @@ TEST_P(Spawning, AReplacedProgramIsPlannedAgain) {
 }
 
 TEST_P(Spawning, ManyThreadsLeakNothing) {
-  if (dlsym(RTLD_DEFAULT, "__asan_init") != nullptr &&
-      std::string_view(GetParam()).find("timeout") != std::string::npos)
-    GTEST_SKIP() << "ASan's allocator can be left locked by a fork among threads";
   const int rounds = std::string_view(GetParam()).ends_with("rpath\"}") ? 1250 : 40;
   const Prepared prepared = sandbox().prepare();
   std::atomic<int> succeeded = 0;

@@ -1,5 +1,6 @@
 #include "plan/serialise.hpp"
 
+#include "policy/keys.hpp"
 #include "support/planning.hpp"
 
 namespace sbx::testing {
@@ -30,6 +31,20 @@ TEST_F(Serialising, AProcessPlanComesBackWhole) {
   EXPECT_THAT(copy.invocation.arguments, ElementsAre("tool", "", "two words"));
   EXPECT_THAT(copy.invocation.environment.entries(), ElementsAre("A=b\nc"));
   EXPECT_THAT(copy.invocation.kept_fds, ElementsAre(7));
+}
+
+TEST_F(Serialising, AnOrderGivesThePlanThatItsSenderWouldMake) {
+  for (const char* profile : {"claude", "codex", "untrusted", "service"}) {
+    const Policy sent =
+        policy(text_of(R"({{"extends": "{}", "network": {{"allow": ["*.example.org:22"]}}}})", profile));
+    const std::string bytes = serialise(sent, {{"tool", ""}});
+    const auto [received, target] = deserialise_order(bytes);
+    EXPECT_EQ(serialise(received, target), bytes) << profile;
+    EXPECT_EQ(json::write(to_json(received)), json::write(to_json(sent)));
+    EXPECT_EQ(serialise(make_plan(received, host_, target).process()),
+              serialise(make_plan(sent, host_, {{"tool", ""}}).process()));
+    EXPECT_THAT(error_from([&] { deserialise_order(bytes.substr(0, bytes.size() / 2)); }), HasSubstr("damaged"));
+  }
 }
 
 TEST_F(Serialising, APlanThatIsCutShortOrPaddedIsRefused) {

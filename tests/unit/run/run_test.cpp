@@ -12,16 +12,19 @@ run::Options spawning_shell(const std::string& script) {
           .target = {.command = {"/bin/sh", "-c", script}, .descriptors = std::vector<Redirection>()}};
 }
 
-TEST(Runs, GiveAnOutcomeWithOrWithoutASupervisor) {
-  for (const char* text : {"{}", R"({"limits": {"timeout": 100}})"}) {
-    const Policy policy = policy_from(text);
-    run::Run exiting(policy, spawning_shell("exit 7"));
-    exiting.start();
-    EXPECT_TRUE(exiting.wait().end == run::Outcome::End::exit && exiting.wait().status == 7) << text;
-    run::Run killed(policy, spawning_shell("kill -TERM $$"));
-    killed.start();
-    EXPECT_TRUE(killed.wait().end == run::Outcome::End::signal && killed.wait().signal == SIGTERM) << text;
-  }
+TEST(Runs, GiveAnOutcome) {
+  const Policy policy;
+  run::Run exiting(policy, spawning_shell("exit 7"));
+  exiting.start();
+  EXPECT_TRUE(exiting.wait().end == run::Outcome::End::exit && exiting.wait().status == 7);
+  run::Run killed(policy, spawning_shell("kill -TERM $$"));
+  killed.start();
+  EXPECT_TRUE(killed.wait().end == run::Outcome::End::signal && killed.wait().signal == SIGTERM);
+}
+
+TEST(Runs, DoNotGoWithoutASupervisorThatTheyCannotStart) {
+  const Policy policy = policy_from(R"({"limits": {"timeout": 100}})");
+  EXPECT_THAT(error_from([&] { run::Run(policy, spawning_shell("exit 7")).start(); }), HasSubstr("supervisor"));
 }
 
 TEST(Runs, OneThatIsDestroyedLeavesNoChild) {

@@ -5,12 +5,13 @@ raises OSError, or with best_effort() draws a RuntimeWarning.
 """
 from typing import Optional
 
+from ._child import Child, Outcome
 from ._native import Text, call_with_errno
-from ._process import Child, Prepared
+from ._process import Prepared
 from ._profiles import PROFILES, Profile, Promises
 from ._sandbox import Sandbox, words
 
-__all__ = ["PROFILES", "Child", "Prepared", "Profile", "Sandbox", "pledge", "unveil"]
+__all__ = ["PROFILES", "Child", "Outcome", "Prepared", "Profile", "Sandbox", "pledge", "unveil"]
 
 
 def pledge(promises: Optional[Promises] = None, execpromises: Optional[Promises] = None) -> None:

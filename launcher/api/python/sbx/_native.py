@@ -28,6 +28,20 @@ class Child(ctypes.Structure):
     _fields_ = [("pid", c_int), ("pidfd", c_int)]
 
 
+class CaptureOptions(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("input", c_char_p), ("input_size", c_size_t), ("max_output", c_size_t)]
+
+
+class Bytes(ctypes.Structure):
+    _fields_ = [("data", c_void_p), ("size", c_size_t)]
+
+
+class Outcome(ctypes.Structure):
+    _fields_ = [("end", c_int), ("status", c_int), ("signal", c_int), ("call", c_char_p),
+                ("wall_seconds", ctypes.c_double), ("cpu_seconds", ctypes.c_double), ("peak_memory", ctypes.c_uint64),
+                ("exact", c_int), ("wait_status", c_int), ("out", Bytes), ("err", Bytes)]
+
+
 Report = ctypes.CFUNCTYPE(None, c_char_p, c_void_p)
 
 
@@ -44,10 +58,11 @@ library = _load()
 for _name in ("sbx_profiles", "sbx_policy_new", "sbx_policy_copy", "sbx_policy_describe", "sbx_policy_json",
               "sbx_prepare"):
     getattr(library, _name).restype = c_void_p
-library.sbx_pledge_error.restype = c_char_p
+library.sbx_pledge_error.restype = library.sbx_end_name.restype = c_char_p
+library.sbx_wait_outcome.restype = POINTER(Outcome)
 
 _POLICY_ERROR = 1
-_ERRNOS = {2: errno.EOPNOTSUPP, 3: errno.ENOENT, 4: errno.EACCES}
+_ERRNOS = {2: errno.EOPNOTSUPP, 3: errno.ENOENT, 4: errno.EACCES, 6: errno.ETIMEDOUT}
 
 
 def call(name: str, *arguments: object) -> Any:

@@ -1,41 +1,15 @@
-"""Starting programs, and waiting for them."""
+"""Starting programs."""
 import ctypes
-import os
-import select
+import signal
 import weakref
 from ctypes import c_void_p
 from typing import Mapping, Optional, Sequence
 
 from . import _native
+from ._child import Child, Outcome
 from ._native import Text, call, encode, encode_all, library
 
-
-class Child:
-    """A running program. Its `pidfd` becomes readable when it ends."""
-
-    def __init__(self, native: _native.Child) -> None:
-        self._native = native
-        self._status: Optional[int] = None
-        self._close = weakref.finalize(self, os.close, native.pidfd)
-        self.pid: int = native.pid
-        self.pidfd: int = native.pidfd
-
-    def signal(self, number: int) -> None:
-        call("sbx_signal", ctypes.byref(self._native), int(number))
-
-    def wait(self) -> int:
-        """The exit status, or 128 plus the signal that ended it."""
-        if self._status is None:
-            ended = select.poll()  # in Python, so that KeyboardInterrupt gets through
-            ended.register(self.pidfd, select.POLLIN)
-            ended.poll()
-            self._close.detach()
-            self.pidfd = -1
-            status = ctypes.c_int()
-            call("sbx_wait", ctypes.byref(self._native), ctypes.byref(status))
-            code = os.waitstatus_to_exitcode(status.value)
-            self._status = code if code >= 0 else 128 - code
-        return self._status
+MAX_OUTPUT = 64 << 20
 
 
 class Prepared:
@@ -46,8 +20,52 @@ class Prepared:
         weakref.finalize(self, library.sbx_sandbox_free, self._handle)
 
     def spawn(self, command: Sequence[Text], *, env: Optional[Mapping[str, str]] = None, cwd: Optional[Text] = None,
-              fds: Optional[Mapping[int, int]] = None) -> Child:
-        """`fds` maps the program's descriptors to the caller's, as in {1: log.fileno()}."""
+              fds: Optional[Mapping[int, int]] = None, measure: bool = False) -> Child:
+        """`fds` maps the program's descriptors to the caller's, as in {1: log.fileno()}.
+
+        With `measure`, a supervisor finds out all of the outcome, and lets nothing outlive the program.
+        """
+        if measure:
+            return self._start("sbx_spawn_measured", command, env, cwd, fds, None)
+        return self._start("sbx_spawn", command, env, cwd, fds)
+
+    def run(self, command: Sequence[Text], *, env: Optional[Mapping[str, str]] = None, cwd: Optional[Text] = None,
+            fds: Optional[Mapping[int, int]] = None) -> int:
+        return self.spawn(command, env=env, cwd=cwd, fds=fds).wait()
+
+    def capture(self, command: Sequence[Text], *, input: Optional[bytes] = None, max_output: Optional[int] = None,
+                env: Optional[Mapping[str, str]] = None, cwd: Optional[Text] = None,
+                fds: Optional[Mapping[int, int]] = None) -> Outcome:
+        """Runs it to its end. More than `max_output` bytes (64 MiB), on both streams together, end it sooner."""
+        child = self._start_captured(command, input, max_output, env, cwd, fds)
+        try:
+            return child.outcome()
+        finally:
+            if child.pidfd >= 0:  # interrupted
+                child.signal(signal.SIGKILL)
+                child.wait()
+
+    async def capture_async(self, command: Sequence[Text], *, input: Optional[bytes] = None,
+                            max_output: Optional[int] = None, env: Optional[Mapping[str, str]] = None,
+                            cwd: Optional[Text] = None, fds: Optional[Mapping[int, int]] = None) -> Outcome:
+        """Like capture(). Cancelling it ends the sandbox."""
+        from . import _asyncio
+        return await _asyncio.capture(lambda: self._start_captured(command, input, max_output, env, cwd, fds))
+
+    def _start_captured(self, command: Sequence[Text], input: Optional[bytes], max_output: Optional[int],
+                        env: Optional[Mapping[str, str]], cwd: Optional[Text],
+                        fds: Optional[Mapping[int, int]]) -> Child:
+        if isinstance(input, (str, int)):
+            raise ValueError("the input is bytes; encode text first")
+        if max_output is not None and not 0 <= max_output < 1 << 64:
+            raise ValueError("max_output is a number of bytes")
+        data = b"" if input is None else bytes(input)
+        options = _native.CaptureOptions(ctypes.sizeof(_native.CaptureOptions), data, len(data),
+                                         MAX_OUTPUT if max_output is None else max_output)
+        return self._start("sbx_spawn_measured", command, env, cwd, fds, ctypes.byref(options))
+
+    def _start(self, function: str, command: Sequence[Text], env: Optional[Mapping[str, str]], cwd: Optional[Text],
+               fds: Optional[Mapping[int, int]], *more: object) -> Child:
         if isinstance(command, (str, bytes)):
             raise ValueError("the command is a list of words; there is no shell")
         pairs = [_native.Descriptor(source, target) for target, source in (fds or {}).items()]
@@ -56,9 +74,5 @@ class Prepared:
             None if env is None else encode_all(f"{name}={value}" for name, value in env.items()),
             None if cwd is None else encode(cwd), (_native.Descriptor * len(pairs))(*pairs), len(pairs))
         child = _native.Child()
-        call("sbx_spawn", self._handle, encode_all(command), ctypes.byref(options), ctypes.byref(child))
-        return Child(child)
-
-    def run(self, command: Sequence[Text], *, env: Optional[Mapping[str, str]] = None, cwd: Optional[Text] = None,
-            fds: Optional[Mapping[int, int]] = None) -> int:
-        return self.spawn(command, env=env, cwd=cwd, fds=fds).wait()
+        call(function, self._handle, encode_all(command), ctypes.byref(options), *more, ctypes.byref(child))
+        return Child(child, self)

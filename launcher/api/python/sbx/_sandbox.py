@@ -7,8 +7,9 @@ import weakref
 from ctypes import c_void_p
 from typing import Mapping, Optional, Sequence, Union
 
+from ._child import Child, Outcome
 from ._native import Report, Text, adopt_variable, call, call_for_text, encode, library
-from ._process import Child, Prepared
+from ._process import Prepared
 from ._profiles import PROFILES, Paths, Profile, Promises
 
 _WARN = Report(lambda message, _: warnings.warn(message.decode(errors="replace"), RuntimeWarning))
@@ -144,12 +145,24 @@ class Sandbox:
         return Prepared(self._policy)
 
     def spawn(self, command: Sequence[Text], *, env: Optional[Mapping[str, str]] = None, cwd: Optional[Text] = None,
-              fds: Optional[Mapping[int, int]] = None) -> Child:
-        return self.prepare().spawn(command, env=env, cwd=cwd, fds=fds)
+              fds: Optional[Mapping[int, int]] = None, measure: bool = False) -> Child:
+        return self.prepare().spawn(command, env=env, cwd=cwd, fds=fds, measure=measure)
 
     def run(self, command: Sequence[Text], *, env: Optional[Mapping[str, str]] = None, cwd: Optional[Text] = None,
             fds: Optional[Mapping[int, int]] = None) -> int:
         return self.spawn(command, env=env, cwd=cwd, fds=fds).wait()
+
+    def capture(self, command: Sequence[Text], *, input: Optional[bytes] = None, max_output: Optional[int] = None,
+                env: Optional[Mapping[str, str]] = None, cwd: Optional[Text] = None,
+                fds: Optional[Mapping[int, int]] = None) -> Outcome:
+        return self.prepare().capture(command, input=input, max_output=max_output, env=env, cwd=cwd, fds=fds)
+
+    async def capture_async(self, command: Sequence[Text], *, input: Optional[bytes] = None,
+                            max_output: Optional[int] = None, env: Optional[Mapping[str, str]] = None,
+                            cwd: Optional[Text] = None, fds: Optional[Mapping[int, int]] = None) -> Outcome:
+        from . import _asyncio
+        twin = self.copy()  # this one may be changed while another thread prepares
+        return await _asyncio.capture(lambda: twin.prepare()._start_captured(command, input, max_output, env, cwd, fds))
 
     def enter(self) -> "Sandbox":
         """Confines this process at once and for good. Leaving a `with` block lifts nothing."""

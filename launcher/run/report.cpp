@@ -1,0 +1,125 @@
+#include "run/report.hpp"
+
+#include <unistd.h>
+
+#include "host/local.hpp"
+#include "query/coverage.hpp"
+#include "run/output_name.hpp"
+#include "util/files.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::run {
+namespace {
+
+using json::Value;
+
+constexpr const char* kWriteReport = "write the report";
+
+Value seconds(std::chrono::microseconds time) {
+  return {Value::Type::number, 0, {}, text_of("{}.{:06}", time.count() / 1'000'000, time.count() % 1'000'000), {}};
+}
+
+std::string text_for(const Outcome& outcome) {
+  Value report = fields_of(outcome);
+  report.children.emplace(report.children.begin(), Value::number(kReportVersion))->key = "version";
+  return json::write_line(report.add("wall_seconds", seconds(outcome.usage.wall))
+                              .add("cpu_seconds", seconds(outcome.usage.cpu))
+                              .add("peak_memory", Value::number(outcome.usage.peak_memory))
+                              .add("exact", Value::boolean(outcome.usage.is_exact)));
+}
+
+// No sandbox can know it, and so take it first.
+std::string fresh_name(std::string_view start) { return text_of("{}{:x}", start, this_machine().random_number()); }
+
+}  // namespace
+
+Report::Report(const std::string& name) : name_(absolute(name)) {
+  if (name.empty()) fail("--report needs a file");
+  const ResolvedPath found = resolve_path(name_);
+  if (auto stream = descriptor_named(found); stream || S_ISCHR(found.mode)) {
+    stream_ = stream ? std::move(*stream) : open_path(found.path.c_str(), O_WRONLY | O_NOCTTY);
+    require(check(stream_.get(), kWriteReport, name.c_str()));
+    return;
+  }
+  if (!found.links.empty() && found.links.back().is_last) fail("--report: {} is a link; name the file itself", name);
+  if (found.exists() && !S_ISREG(found.mode))
+    fail("--report: {} is not a regular file; to use a pipe, pass it as /dev/fd/N", name);
+  path_ = found.path;
+  const std::string draft = join_path(parent_of(path_), fresh_name(".sbx-report-"));
+  require(check(open_path(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0).get(), kWriteReport, name.c_str()));
+  unlink(draft.c_str());
+  // If this launch is refused, the last one's report must not pass for its own.
+  if (found.exists()) require(unlink(path_.c_str()), kWriteReport, name.c_str());
+  for (std::string_view above = parent_of(path_); above != "/"; above = parent_of(above))
+    modes_[std::string(above)] = status_of(std::string(above)).value().st_mode;
+  root_ = open_path("/", O_PATH | O_DIRECTORY);
+  require(check(root_.get(), "open", "/"));
+}
+
+void Report::prepare(const Policy& /*policy*/, Target& target, const Warn& warn) {
+  target.is_measured = true;
+  warn_ = warn;
+}
+
+bool Report::open(const Plan& plan) {
+  const ProcessPlan& process = plan.process();
+  if (stream_.valid() || plan.sandbox().own_pids || !process.enforces_path_rules() ||
+      !process.confinement.permits(Promise::proc) ||
+      process.layers.selection.facts.has(seccomp::Fact::signals_by_landlock))
+    return true;
+  const query::Coverage coverage(process, this_machine());
+  if ((coverage.by_rules(path_) | coverage.by_promises(path_, false)).has(Permission::create)) {
+    warn_(
+        "before Linux 6.12 the program could kill sbx, and leave a report of its own; add --pid-ns, or keep the "
+        "report where it cannot write");
+  }
+  return true;
+}
+
+void Report::move_aside(int directory, const std::string& path) const {
+  const std::string name(base_name(path));
+  const std::string aside = fresh_name("in-the-way-");
+  require(renameat(directory, name.c_str(), directory, aside.c_str()), kWriteReport, name_.c_str());
+  warn_(text_of("the program has put something at {}, where the report has to go; it is now {}", path,
+                join_path(parent_of(path), aside)));
+}
+
+// The program may have removed the directories, closed them, or replaced them by links.
+Fd Report::open_directory() const {
+  Fd current = open_at(root_.get(), ".", O_PATH | O_DIRECTORY);
+  for (const auto& [path, mode] : modes_) {
+    const std::string name(base_name(path));
+    struct stat now {};
+    const bool exists = fstatat(current.get(), name.c_str(), &now, AT_SYMLINK_NOFOLLOW) == 0;
+    if (exists && !S_ISDIR(now.st_mode)) move_aside(current.get(), path);
+    if (!S_ISDIR(now.st_mode)) {
+      require(mkdirat(current.get(), name.c_str(), mode & ALLPERMS), kWriteReport, name_.c_str());
+    } else if (const mode_t lost = mode & ~now.st_mode & (S_IWUSR | S_IXUSR); lost != 0 && geteuid() != 0) {
+      require(fchmodat(current.get(), name.c_str(), (now.st_mode | lost) & ALLPERMS, 0), kWriteReport, name_.c_str());
+      warn_(text_of("{} has been opened to its owner again, for the report", path));
+    }
+    current = open_at(current.get(), name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    require(check(current.get(), kWriteReport, name_.c_str()));
+  }
+  return current;
+}
+
+void Report::conclude(const Outcome& outcome) {
+  const std::string text = text_for(outcome);
+  if (stream_.valid()) return require(check(write_all(stream_.get(), text), kWriteReport, name_.c_str()));
+
+  const Fd directory = open_directory();
+  const std::string name(base_name(path_));
+  // First, so that no report at all is there if the disk is full.
+  if (unlinkat(directory.get(), name.c_str(), 0) != 0 && errno != ENOENT) move_aside(directory.get(), path_);
+  const std::string draft = fresh_name(".sbx-report-");
+  const Fd file = open_at(directory.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666);
+  long result = file.valid() ? write_all(file.get(), text) : file.get();
+  if (result == 0 && renameat(directory.get(), draft.c_str(), directory.get(), name.c_str()) != 0) result = -errno;
+  if (result < 0) unlinkat(directory.get(), draft.c_str(), 0);
+  require(check(result, kWriteReport, name_.c_str()));
+  if (name_ != path_ && resolve_path(name_).path != path_)
+    fail("--report: a link on the way to {} has changed, so the report is only in {}", name_, path_);
+}
+
+}  // namespace sbx::run

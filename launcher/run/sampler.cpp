@@ -1,0 +1,132 @@
+#include "run/sampler.hpp"
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+
+#include "util/files.hpp"
+#include "util/strings.hpp"
+
+namespace sbx::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kShortestPause = 4ms;
+constexpr auto kLongestPause = 250ms;
+constexpr uint64_t kFastestGrowth = 2 << 20;  // bytes a millisecond, for each processor
+
+}  // namespace
+
+bool Sampler::open(const Plan& plan) {
+  limits_ = plan.sandbox().sampled;
+  if (!limits_.empty()) processors_ = std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L);
+  return !limits_.empty();
+}
+
+Status Sampler::begin_inside(const Inside& inside) {
+  warn_ = inside.warn;
+  proc_ = inside.proc >= 0 ? open_at(inside.proc, ".", O_PATH) : open_path("/proc", O_PATH);
+  SBX_TRY(check(open_at(proc_.get(), "self/status", O_RDONLY).get(), "watch the limits through", "/proc"));
+  timer_ = Fd(kernel::call(SYS_timerfd_create, CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+  SBX_TRY(check(timer_.get(), "make a timer"));
+  return wake_after(kShortestPause);
+}
+
+Status Sampler::wake_after(std::chrono::nanoseconds pause) const {
+  const itimerspec once{{}, {pause / 1s, (pause % 1s).count()}};
+  return check(kernel::call(SYS_timerfd_settime, timer_.get(), 0, &once, nullptr), "set a timer");
+}
+
+// Empty if the process has gone.
+std::string Sampler::file_of(pid_t process, std::string_view name) const {
+  char buffer[4096];
+  const Fd file = open_at(proc_.get(), text_of("{}/{}", process, name).c_str(), O_RDONLY);
+  return {buffer, static_cast<size_t>(std::max<ssize_t>(read(file.get(), buffer, sizeof buffer), 0))};
+}
+
+// The init is a subreaper, so it is an ancestor of them all.
+bool Sampler::is_inside(pid_t process, std::map<pid_t, bool>& known) const {
+  if (const auto found = known.find(process); found != known.end()) return found->second;
+  if (const auto found = is_inside_.find(process); found != is_inside_.end()) return known[process] = found->second;
+  const auto parent = labelled_number("PPid", file_of(process, "status"));
+  if (!parent) return false;
+  const auto above = static_cast<pid_t>(*parent);
+  const bool is_it = above == getpid() || (above != 0 && is_inside(above, known));
+  // If its parent has just ended, it has another by the next time.
+  if (is_it || above == 0 || known.contains(above)) known[process] = is_it;
+  return is_it;
+}
+
+std::vector<pid_t> Sampler::processes() {
+  std::vector<pid_t> found;
+  std::map<pid_t, bool> known;
+  for (const DirectoryEntry& entry : list_entries_at(proc_.get(), ".").value_or(std::vector<DirectoryEntry>())) {
+    const auto process = static_cast<pid_t>(parse_number(entry.name, INT_MAX).value_or(0));
+    if (process > 0 && is_inside(process, known) && !dying_.contains(process)) found.push_back(process);
+  }
+  is_inside_ = std::move(known);
+  std::erase_if(dying_, [this](pid_t process) { return !is_inside_.contains(process); });
+  return found;
+}
+
+Sampler::Pause Sampler::hold_cpu(const std::vector<pid_t>& processes, Pause limit) {
+  Pause least_left = limit;
+  for (const pid_t process : processes) {
+    const Pause used = cpu_time_of(process).value_or(0ms);
+    if (used < limit) least_left = std::min(least_left, limit - used);
+    if (used >= limit) end(process, Outcome::End::cpu);
+  }
+  return least_left / processors_;
+}
+
+Sampler::Pause Sampler::hold_memory(const std::vector<pid_t>& processes, uint64_t limit) {
+  std::vector<std::pair<uint64_t, pid_t>> sizes;
+  const auto total = [&] {
+    uint64_t sum = 0;
+    for (const auto& [size, process] : sizes) sum += size;
+    return sum;
+  };
+  for (const pid_t process : processes) {
+    const std::string status = file_of(process, "status");
+    sizes.emplace_back(
+        (labelled_number("VmRSS", status).value_or(0) + labelled_number("VmSwap", status).value_or(0)) << 10, process);
+  }
+  // That has counted shared pages for each process. Dividing them up costs far more.
+  if (total() > limit) {
+    for (auto& [size, process] : sizes) {
+      const std::string shares = file_of(process, "smaps_rollup");
+      if (const auto own = labelled_number("Pss", shares))
+        size = (*own + labelled_number("SwapPss", shares).value_or(0)) << 10;
+    }
+  }
+  for (std::ranges::sort(sizes); total() > limit; sizes.pop_back()) end(sizes.back().second, Outcome::End::memory);
+  return Pause((limit - total()) / kFastestGrowth) / processors_;
+}
+
+void Sampler::end(pid_t process, Outcome::End cause) {
+  if (!dying_.insert(process).second || kill(process, SIGKILL) != 0) return;
+  ++kills_[last_cause_ = cause];
+}
+
+void Sampler::serve_inside() {
+  const auto start = std::chrono::steady_clock::now();
+  Pause pause = kLongestPause;
+  const std::vector<pid_t> all = processes();
+  if (const auto limit = amount_of(limits_, Limit::cpu_seconds)) pause = std::min(pause, hold_cpu(all, Pause(*limit)));
+  if (const auto limit = amount_of(limits_, Limit::memory)) pause = std::min(pause, hold_memory(all, *limit));
+  // Looking takes at most a fifth of a processor, unless that would leave the limits alone for too long.
+  const auto restful =
+      std::min<std::chrono::nanoseconds>(4 * (std::chrono::steady_clock::now() - start), kLongestPause);
+  require(wake_after(std::max<std::chrono::nanoseconds>({pause, restful, kShortestPause})));
+}
+
+void Sampler::account(Outcome& outcome) {
+  if (!kills_.empty()) outcome.blame(last_cause_, SIGKILL);
+  for (const auto& [cause, count] : kills_) warn_(text_for_kills(count, cause));
+}
+
+}  // namespace sbx::run
