@@ -51,7 +51,7 @@ TEST_P(Units, AreActivatedReadyReloadedWatchedAndStopped) {
   write_new_file("/run/systemd/system/" + unit + ".socket", text_of("[Socket]\nListenStream=127.0.0.1:{}\n", port));
   write_new_file("/run/systemd/system/" + unit + ".service",
                  text_of("[Service]\nType=notify\nUser=tester\nWatchdogSec=4\nLimitCORE=0\n"
-                         "ExecReload=/bin/kill -HUP $MAINPID\n{}\n",
+                         "ExecReload=/busybox kill -HUP $MAINPID\n{}\n",
                          output_of(GetParam().settings)));
   ASSERT_WORKS("chmod -R go+rX $TOP; systemctl start $UNIT.socket");
 

@@ -10,7 +10,8 @@ export PATH=/usr/bin:/bin
 for module in /modules/*.ko; do /busybox insmod "$module"; done
 if [ -e /under_systemd.sh ]; then
   /busybox mount -t devtmpfs dev /dev
-  /busybox mount -o loop /srv.ext4 /srv
+  /busybox mount -t ext4 -o loop /srv.ext4 /srv
+  chmod 1777 /srv
   exec /lib/systemd/systemd --unit=tests.service --show-status=no
 fi
 /busybox mount -t proc proc /proc

@@ -99,6 +99,7 @@ add_systemd() {
   printf 'messagebus:x:100:100::/:/bin/false\ntester:x:1000:1000::/:/bin/sh\n' >>"$root/etc/passwd"
   printf 'root:x:0:\nmessagebus:x:100:\ntester:x:1000:\n' >"$root/etc/group"
   printf '%032d\n' 1 >"$root/etc/machine-id"
+  rm "$root"/etc/pam.d/*
   printf '%s required pam_permit.so\n' auth account | tee "$root/etc/pam.d/systemd-user" >"$root/etc/pam.d/runuser"
   echo 'session required pam_systemd.so' | tee -a "$root/etc/pam.d/systemd-user" >>"$root/etc/pam.d/runuser"
   # Each of these would take seconds.

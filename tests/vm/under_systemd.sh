@@ -7,8 +7,8 @@ suite() {
   echo "# $1"
   filter=$2
   shift 2
-  "$@" /usr/bin/env SBX_TEST_STAGE=/stage SBX_TEST_USER=root /systemd-tests --gtest_color=no --gtest_filter="$filter" \
-    </dev/null || status=1
+  "$@" /usr/bin/env SBX_TEST_STAGE=/stage SBX_TEST_SCRATCH=/srv SBX_TEST_USER=root \
+    /systemd-tests --gtest_color=no --gtest_filter="$filter" </dev/null || status=1
 }
 
 suite 'an ordinary user in a login session' 'Cgroups.*' runuser -u tester --
