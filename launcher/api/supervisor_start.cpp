@@ -65,8 +65,10 @@ Status execute(int launcher, Descriptors descriptors, int channel, run::Child& s
   });
   SBX_TRY(check(pid, "start a supervisor"));
   run::Child made{static_cast<pid_t>(pid), Fd(pidfd)};
-  if (status.ok()) started = std::move(made);
-  if (!status.ok()) waitpid(made.pid, nullptr, 0);
+  if (status.ok())
+    started = std::move(made);
+  else
+    waitpid(made.pid, nullptr, 0);
   return status;
 }
 

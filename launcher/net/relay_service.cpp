@@ -135,13 +135,13 @@ void RelayService::catch_up() {
 }
 
 void RelayService::admit(const Endpoint& endpoint) {
-  constexpr int kPatience = 1000;
+  constexpr int kMostMilliseconds = 1000;
   if (plan_ == nullptr || !plan_->audits || admitted_.contains(endpoint)) return;
   if (pending_.valid()) start_relay();
   catch_up();  // or the answer might find no room
   if (send(control_.get(), &endpoint, sizeof endpoint, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) return;
   admitted_.insert(endpoint);
-  while (has_event(kPatience) && take_event() != Event::Kind::admitted) continue;
+  while (has_event(kMostMilliseconds) && take_event() != Event::Kind::admitted) continue;
 }
 
 void RelayService::reap_relay() {

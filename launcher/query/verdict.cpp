@@ -14,17 +14,17 @@ constexpr Promise kByPreference[] = {stdio,          rpath,  fattr, wpath,      
                                      sendfd,         recvfd, inet,  unix_sockets, ipc,   route,     debug};
 
 bool passes(const ArgTest& test, const Syscall& call, const Identity& self) {
-  using Kind = ArgTest::Kind;
+  using Test = ArgTest::Kind;
   const auto word = static_cast<uint32_t>(call.arguments[test.argument]);
   switch (test.kind) {
-    case Kind::always: return true;
-    case Kind::masked_equals: return (word & test.a) == test.b;
-    case Kind::has_any_bit: return (word & test.a) != 0;
-    case Kind::between: return word >= test.a && word <= test.b;
-    case Kind::is_null: return call.arguments[test.argument] == 0;
-    case Kind::is_own_pid: return word == self.pid;
-    case Kind::keeps_uid: return word == self.uid || word == ~0U;
-    case Kind::keeps_gid: return word == self.gid || word == ~0U;
+    case Test::always: return true;
+    case Test::masked_equals: return (word & test.a) == test.b;
+    case Test::has_any_bit: return (word & test.a) != 0;
+    case Test::between: return word >= test.a && word <= test.b;
+    case Test::is_null: return call.arguments[test.argument] == 0;
+    case Test::is_own_pid: return word == self.pid;
+    case Test::keeps_uid: return word == self.uid || word == ~0U;
+    case Test::keeps_gid: return word == self.gid || word == ~0U;
   }
   return false;
 }

@@ -34,7 +34,7 @@ TEST_F(Logging, AloneItRecordsTheStartAndTheEnd) {
       if (record.find(key) != nullptr) story.push_back(record.find(key)->text);
     }
   }
-  EXPECT_EQ(join(story, " "), "start 1 end exit 1 start 1 end timeout start 1 end signal 31");
+  EXPECT_EQ(join(story, " "), "start 1 end exit 1 start 1 end timeout 15 start 1 end violation 31");
   EXPECT_PRINTS("stat -c %a ../log", "600");
 }
 

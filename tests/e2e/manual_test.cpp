@@ -86,7 +86,7 @@ TEST_F(Manual, TheShellsCompleteFlagsCommandsAndValues) {
 
 TEST_F(Manual, EveryTestThatTheSecurityPageCitesExists) {
   std::string tests;
-  for (const char* directory : {"tests/e2e", "tests/unit/seccomp"}) {
+  for (const char* directory : {"tests/e2e", "tests/systemd", "tests/unit/seccomp"}) {
     for (const std::string& name :
          list_directory(join_path(SBX_SOURCE_DIR, directory)).value_or(std::vector<std::string>())) {
       tests += source_file(text_of("{}/{}", directory, name));
