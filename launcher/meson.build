@@ -230,6 +230,7 @@ core_sources = files(
   'observe/log_events.cpp',
   'observe/log_writer.cpp',
   'observe/observer.cpp',
+  'observe/sentry.cpp',
   'observe/socket_access.cpp',
   'observe/understudy.cpp',
   'observe/vetting.cpp',

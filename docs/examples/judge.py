@@ -6,6 +6,7 @@ The limit on memory takes a cgroup. Where there is none, --best-effort has it sa
 import argparse
 import asyncio
 import os
+import sys
 import tempfile
 from pathlib import Path
 from typing import List
@@ -34,14 +35,15 @@ async def judge(source: Path, cases: List[str], work: str, best_effort: bool) ->
     # A compiler can be made to read and to eat too, so it gets the source on its input, and none of the answers.
     compiler = Sandbox(promises="stdio rpath wpath cpath fattr proc exec prot_exec", paths={work: "rwc"})
     compiled = await limited(compiler.option("--system-ro"), best_effort, timeout=60, memory="500M").capture_async(
-        ["gcc", "-O2", "-xc", "-", "-o", "program"], input=source.read_bytes(), cwd=work,
+        ["gcc", "-O2", "-xc", "-", "-o", "program", "-lm"], input=source.read_bytes(), cwd=work,
         env={"PATH": os.defpath, "TMPDIR": work})
     if compiled.status != 0:
         print("compilation error")
+        print(ascii((compiled.stderr or b"").decode(errors="replace")), file=sys.stderr)
         return
 
-    # Its own file is all that it can see.
-    runner = limited(Sandbox(promises="stdio", paths={}, penalty="kill"), best_effort,
+    # Its own file is all that it can see. With rpath, libc's look for a time zone fails, and is no violation.
+    runner = limited(Sandbox(promises="stdio rpath", paths={}, penalty="kill"), best_effort,
                      cpu_seconds=0.5, timeout=3, kill_after=0, memory="64M", stack="64M")
     processors = asyncio.Semaphore(os.cpu_count() or 1)
 
@@ -62,7 +64,10 @@ def main() -> None:
     parser.add_argument("cases", nargs="+")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        asyncio.run(judge(arguments.source, arguments.cases, work, arguments.best_effort))
+        try:
+            asyncio.run(judge(arguments.source, arguments.cases, work, arguments.best_effort))
+        except OSError as error:
+            sys.exit(f"judge.py: {error}")
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ class Child {
   }
 
   // These give nothing if it still runs after that time.
-  std::optional<int> wait(std::chrono::milliseconds timeout) {
+  std::optional<int> wait_for(std::chrono::milliseconds timeout) {
     return ends_within(timeout) ? std::optional<int>(wait()) : std::nullopt;
   }
   std::optional<Outcome> outcome(std::chrono::milliseconds timeout) {

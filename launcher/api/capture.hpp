@@ -21,6 +21,7 @@ class Capture : public run::Service {
   int fd() const override { return events_.get(); }
   void serve() override;
   bool ends_sandbox() const override { return is_full_ || is_abandoned_; }
+  bool keeps_supervisor_awake() const override { return true; }  // to see the caller go
   void finish(run::Outcome& outcome) override;
 
  private:

@@ -9,6 +9,7 @@
 #include "host/injector.hpp"
 #include "util/embedded.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/spool.hpp"
 
@@ -55,7 +56,14 @@ Fd open_installed_launcher() {
 
 Fd CarriedLauncher::open() {
   const std::lock_guard lock(mutex_);
-  if (!file_.valid()) file_ = file_in_memory("sbx-launch", embedded_launcher()[0].content);
+  if (!file_.valid()) {
+    // Kernels without this setting know no MFD_EXEC.
+    constexpr unsigned kExecutable = 0x10;
+    const std::string ban = read_small_file("/proc/sys/vm/memfd_noexec").value_or("");
+    if (ban.starts_with('2'))
+      fail("with vm.memfd_noexec=2, a supervisor needs the sbx-launch of this very build in {}", SBX_BINDIR);
+    file_ = file_in_memory("sbx-launch", embedded_launcher()[0].content, ban.empty() ? 0 : kExecutable);
+  }
   return Fd(require(fcntl(file_.get(), F_DUPFD_CLOEXEC, 3), "open the launcher"));
 }
 

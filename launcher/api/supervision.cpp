@@ -10,7 +10,7 @@
 #include "api/mailbox.hpp"
 #include "api/services.hpp"
 #include "child/descriptors.hpp"
-#include "observe/observer.hpp"
+#include "observe/sentry.hpp"
 #include "plan/invocation.hpp"
 #include "plan/serialise.hpp"
 #include "run/run.hpp"
@@ -49,8 +49,9 @@ void keep_only(const Handover& handover, int channel, std::vector<Redirection>& 
 }
 
 std::unique_ptr<Capture> capture_for(const Handover& handover) {
-  if (std::ranges::max(handover.spools) < 0) return nullptr;
+  if (handover.is_captured == 0) return nullptr;
   auto capture = std::make_unique<Capture>(handover.max_output, getppid());
+  if (getppid() != 0 && getppid() != handover.caller) fail("the caller has gone");
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (const int64_t spool = handover.spools[stream - 1]; spool >= 0) capture->add(stream, Fd(spool));
   }
@@ -58,6 +59,8 @@ std::unique_ptr<Capture> capture_for(const Handover& handover) {
 }
 
 [[noreturn]] void supervise(run::Channel& channel, std::span<char> title) {
+  // They have done their job of getting the caller's capabilities here, and no helper is to have them.
+  require(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0), "clear the ambient capabilities");
   const auto request = channel.receive();
   Handover handover;
   if (!request || request->payload.copy(reinterpret_cast<char*>(&handover), sizeof handover) != sizeof handover)
@@ -72,7 +75,7 @@ std::unique_ptr<Capture> capture_for(const Handover& handover) {
   channel.send({Kind::continued});
 
   run::Services services = services_for(policy);
-  if (target.is_measured) observe::observe_violations(policy, services);
+  if (target.is_measured) observe::name_violations(policy, services);
   if (auto capture = capture_for(handover)) services.push_back(std::move(capture));
   // It is no service of the run's, which would end it before the others have had their last word.
   std::optional<Postman> postman;

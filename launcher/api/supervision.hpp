@@ -15,6 +15,7 @@ inline constexpr std::string_view kSupervisorName = "sbx-supervisor";
 struct Handover {
   int64_t mailbox = -1;
   int64_t spools[2] = {-1, -1};  // for standard output and error, if they are captured
+  uint64_t is_captured = 0;
   uint64_t max_output = 0;
   int64_t caller = 0;  // its pid, as it knows it
 };

@@ -94,7 +94,7 @@ run::Child start_supervisor(const Policy& policy, const Target& target, std::opt
                             CarriedLauncher& carried, const run::Warn& warn, ChildRecord& record) {
   const std::vector<Redirection>& programs = target.descriptors.value();
   Descriptors descriptors(programs);
-  Handover handover{.max_output = max_output.value_or(0), .caller = getpid()};
+  Handover handover{.is_captured = max_output ? 1U : 0U, .max_output = max_output.value_or(0), .caller = getpid()};
   std::vector<Fd> files;
   const auto add_spool = [&](auto& reader) {
     reader.emplace(files.emplace_back(Spool::make_file()).get());

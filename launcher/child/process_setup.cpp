@@ -104,6 +104,7 @@ Status ProcessSetup::install_filter(int observer) const {
   // Stage 2 cannot have a listener as well, so this filter is the exact one, and the observer lends the allowance.
   filter.selection = layers_for(plan_.confinement, plan_.landlock_abi).selection;
   filter.watched = &plan_.observation->watched;
+  filter.diverts_errors = plan_.observation->sees_errors;
   SBX_TRY(check(call(SYS_write, observer, &filter.self, sizeof filter.self), "reach the observer"));
   int listener = -1;
   SBX_TRY(seccomp::install(filter, &listener));

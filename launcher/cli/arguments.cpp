@@ -40,12 +40,16 @@ const Row* find_flag(std::span<const Row> rows, std::string_view flag) {
 
 }  // namespace
 
-Arguments::Arguments(std::span<char* const> words, const Syntax& syntax) {
+Arguments::Arguments(std::span<char* const> words, const Syntax& syntax, bool skips_mistakes) {
   bool options_ended = false;
   while (!words.empty()) {
     const std::string_view word = words.front();
     if (!options_ended && word != "--" && word.size() > 1 && word.starts_with('-')) {
-      take_flag(words, syntax);
+      try {
+        take_flag(words, syntax);
+      } catch (const Error&) {
+        if (!skips_mistakes) throw;
+      }
       continue;
     }
     if (!options_ended && word == "--") before_dashes_ = operands_.size();

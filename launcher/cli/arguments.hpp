@@ -28,7 +28,7 @@ struct Syntax {
 class Arguments {
  public:
   // Flags are spelt in full: an abbreviation would stop working when a later release adds a flag.
-  Arguments(std::span<char* const> words, const Syntax& syntax);
+  Arguments(std::span<char* const> words, const Syntax& syntax, bool skips_mistakes = false);
 
   bool has(std::string_view flag) const { return command_flags_.contains(flag); }
   std::optional<std::string_view> value(std::string_view flag) const {

@@ -6,6 +6,7 @@
 #include "observe/detector.hpp"
 #include "observe/explanation.hpp"
 #include "observe/log_events.hpp"
+#include "observe/sentry.hpp"
 #include "plan/hiding.hpp"
 #include "run/report.hpp"
 #include "run/supervisor.hpp"
@@ -24,15 +25,19 @@ void refuse_same_file(std::string_view flag, std::string_view name, std::string_
     fail("{} would overwrite the file of {}, {}; give it one of its own", flag, other, name);
 }
 
-// It is emptied, so it has to be the file that the user means.
-Fd open_for_explanation(const std::string& name, const Policy& policy, const Arguments& arguments) {
+// It is overwritten, so it has to be the file that the user means.
+void refuse_planted(std::string_view flag, std::string_view name, const Policy& policy, const Arguments& arguments) {
   Resolver resolver(this_machine());
-  const ResolvedPath file = resolver.resolve(absolute(name));
+  ResolvedPath file = resolver.resolve(absolute(name));
+  std::erase_if(file.links, [](const Symlink& link) { return is_within(link.path, "/proc"); });
+  if (file.links.empty()) return;
+  const PathRules rules = resolve_path_rules(policy, policy.named_promises, resolver);
+  refuse_planted_output(flag, file, policy, arguments.has("--audit"), this_machine(), rules);
+}
+
+Fd open_for_explanation(const std::string& name, const Policy& policy, const Arguments& arguments) {
   refuse_same_file("--explain", name, "--log", arguments);
-  if (S_ISREG(file.mode) && !file.per_process && !file.links.empty()) {
-    const PathRules rules = resolve_path_rules(policy, policy.named_promises, resolver);
-    refuse_planted_output("--explain", file, policy, arguments.has("--audit"), this_machine(), rules);
-  }
+  if (S_ISREG(resolve_path(absolute(name)).mode)) refuse_planted("--explain", name, policy, arguments);
   Fd fd = open_path(name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
   require(check(fd.get(), "write", name.c_str()));
   return fd;
@@ -70,6 +75,7 @@ void launch(const Policy& policy, std::vector<std::string> command, const Argume
   std::unique_ptr<run::Report> report_file;
   if (const auto name = arguments.value("--report")) {
     for (const char* flag : {"--log", "--explain"}) refuse_same_file("--report", *name, flag, arguments);
+    refuse_planted("--report", *name, policy, arguments);
     report_file = std::make_unique<run::Report>(std::string(*name));
   }
   std::unique_ptr<observe::Log> log;
@@ -96,7 +102,7 @@ void launch(const Policy& policy, std::vector<std::string> command, const Argume
   run::Services services = api::services_reporting_to(report, policy, &relay);
   detector.set_relay(relay);
   if (is_observed) services.push_back(std::make_unique<observe::Observer>(detector, log.get(), !explanation));
-  if (!is_observed && report_file) observe::observe_violations(policy, services);
+  if (!is_observed && report_file) observe::name_violations(policy, services);
   if (log) services.push_back(std::move(log));
   if (report_file) services.push_back(std::move(report_file));
   if (audits) print_warning("this is an audit, so the program is not confined: only its views and the base guard hold");

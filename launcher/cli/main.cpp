@@ -9,6 +9,7 @@
 #include "confine/apply.hpp"
 #include "confine/environment.hpp"
 #include "confine/stage_two.hpp"
+#include "run/report.hpp"
 #include "util/error.hpp"
 #include "util/strings.hpp"
 
@@ -49,15 +50,31 @@ const Command& take_command(std::span<char*>& words) {
   return commands().front();
 }
 
+void remove_earlier_report(const Arguments& arguments) {
+  if (const auto name = arguments.value("--report")) run::remove_earlier_report(std::string(*name));
+}
+
+Arguments parse(std::span<char*> words, const Syntax& syntax) {
+  try {
+    return {words, syntax};
+  } catch (const Error&) {
+    remove_earlier_report({words, syntax, true});
+    throw;
+  }
+}
+
 int dispatch(std::span<char*> words) {
   const std::span<char*> all = words;
   const Command& command = take_command(words);
-  const Arguments arguments(words, command.syntax);
+  const Arguments arguments = parse(words, command.syntax);
   if (arguments.has("--help") || arguments.has("-h")) {
     print_help(join(all.first(all.size() - words.size()), " "));
     return 0;
   }
-  if (!arguments.has("--version") && !arguments.has("-V")) return command.run(arguments);
+  if (!arguments.has("--version") && !arguments.has("-V")) {
+    remove_earlier_report(arguments);
+    return command.run(arguments);
+  }
   if (!arguments.operands().empty()) fail("-V prints the version; to run without path rules, use --no-paths");
   print_line("sbx-launch " SBX_VERSION);
   return 0;

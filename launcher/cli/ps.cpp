@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <climits>
+#include <map>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -24,6 +26,25 @@ uint64_t filters_of(const std::string& process) {
   return *fewest;
 }
 
+// Those that the init of this supervisor has started or adopted.
+std::vector<std::string> programs_beneath(uint64_t supervisor) {
+  std::map<uint64_t, uint64_t> parents;
+  std::set<uint64_t> inits;
+  for (const std::string& name : list_directory("/proc").value_or(std::vector<std::string>())) {
+    const auto pid = parse_number(name, INT_MAX);
+    const std::string status = pid ? read_small_file(text_of("/proc/{}/status", *pid)).value_or("") : "";
+    const auto parent = labelled_number("PPid", status);
+    if (!pid || !parent) continue;
+    parents[*pid] = *parent;
+    if (status.starts_with("Name:\tsbx-init\n") && (*parent == supervisor || *pid == supervisor)) inits.insert(*pid);
+  }
+  std::vector<std::string> programs;
+  for (const auto& [pid, parent] : parents) {
+    if (inits.contains(parent)) programs.push_back(std::to_string(pid));
+  }
+  return programs;
+}
+
 }  // namespace
 
 int ps_command(const Arguments& arguments) {
@@ -36,9 +57,9 @@ int ps_command(const Arguments& arguments) {
     print_line(text_of("{} has {} than this process", *pid, counted(theirs - ours, "more seccomp filter")));
     return 0;
   }
-  const std::string name = read_small_file(text_of("/proc/{}/comm", *pid)).value_or("");
-  print_line(text_of("{} has no more seccomp filters than this process{}", *pid,
-                     name.starts_with("sbx") ? "; it is one of sbx's own, so ask about the program beneath it" : ""));
+  const std::vector<std::string> programs = programs_beneath(*pid);
+  print_line(text_of("{} has no more seccomp filters than this process{}{}", *pid,
+                     programs.empty() ? "" : "; it supervises a sandbox, so ask about ", join(programs, " or ")));
   return 1;
 }
 

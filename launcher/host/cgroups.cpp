@@ -36,6 +36,29 @@ bool is_in_service(std::string_view cgroup) {
   return cgroup.ends_with(".service") && !base_name(cgroup).starts_with("app-");
 }
 
+// Of those that a move to a scope beneath `giver` would leave.
+std::optional<std::string> limited_cgroup(std::string cgroup, const std::string& giver, const Machine& machine) {
+  for (; !is_within(giver, cgroup); cgroup = std::string(parent_of(cgroup))) {
+    const auto is_set = [&](const char* file) {
+      return !machine.read_small_file(join_path(cgroup, file)).value_or("max").starts_with("max");
+    };
+    if (base_name(cgroup).starts_with(kSandboxPrefix) || is_set("memory.max") || is_set("memory.high") ||
+        is_set("cpu.max"))
+      return cgroup;
+  }
+  return std::nullopt;
+}
+
+// Otherwise systemd would take this process's id for another's. Pid 1 may be hidden.
+bool shares_pids_with_systemd(const Machine& machine) {
+  const std::string status = machine.read_small_file("/proc/self/status").value_or("");
+  const auto is_nested = [](std::string_view line) {
+    return line.starts_with("NSpid:") && split(line, "\t").size() > 2;
+  };
+  return std::ranges::none_of(split(status, "\n"), is_nested) &&
+         machine.read_small_file("/proc/1/comm").value_or("systemd").starts_with("systemd");
+}
+
 }  // namespace
 
 std::optional<MissingFeature> CgroupPlace::lack_of(std::string_view controller) const {
@@ -79,10 +102,14 @@ CgroupPlace find_cgroup_place(const Host& host) {
     place.bus = is_root ? "/run/dbus/system_bus_socket" : text_of("/run/user/{}/bus", host.uid);
     giver = is_root ? std::string(kCgroupRoot)
                     : text_of("{0}/user.slice/user-{1}.slice/user@{1}.service", kCgroupRoot, host.uid);
-    if (!machine.status_of(place.bus) || !machine.status_of(giver)) {
+    if (!machine.status_of(place.bus) || !machine.status_of(giver) || !shares_pids_with_systemd(machine)) {
       return {
           {{"no cgroup is delegated to this process, and there is no systemd to ask for one",
             "start it from a login session, with dbus-user-session installed, or from a service with Delegate=yes"}}};
+    }
+    if (const auto limited = limited_cgroup(*own, giver, machine)) {
+      return {{{text_of("a cgroup of its own would be outside the limits of {}", *limited),
+                "start it in a unit within those limits that has Delegate=yes"}}};
     }
   }
   const std::string names = machine.read_small_file(giver + "/cgroup.controllers").value_or("");

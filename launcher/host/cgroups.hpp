@@ -9,6 +9,7 @@
 namespace sbx {
 
 inline constexpr std::string_view kCgroupRoot = "/sys/fs/cgroup";
+inline constexpr std::string_view kSandboxPrefix = "sbx-sandbox-";
 
 // A cgroup that hands controllers to its children cannot hold processes, so those that it had wait in here meanwhile.
 inline constexpr const char* kWaitingRoom = "sbx-outside";

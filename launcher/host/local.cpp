@@ -1,6 +1,7 @@
 #include "host/local.hpp"
 
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -56,6 +57,10 @@ class LocalMachine final : public Machine {
     return name;
   }
 
+  uint64_t hard_limit(int resource) const override {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 ? limit.rlim_max : RLIM_INFINITY;
+  }
   uint64_t random_number() const override {
     uint64_t number = 0;
     require(getrandom(&number, sizeof number, 0), "get random bytes");

@@ -2,12 +2,14 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include <charconv>
 #include <csignal>
 
 #include "confine/stage_two.hpp"
 #include "query/verdict.hpp"
+#include "util/passing.hpp"
 
 namespace sbx::observe {
 namespace {
@@ -53,6 +55,31 @@ void Listener::serve(const Witness& witness) {
   if (ioctl(fd_.get(), SECCOMP_IOCTL_NOTIF_RECV, &state_->notice) == 0) answer(witness);  // else interrupted meanwhile
 }
 
+void Listener::serve_until_evaded() {
+  while (!state_->was_evaded) {
+    state_->notice = {};
+    if (ioctl(fd_.get(), SECCOMP_IOCTL_NOTIF_RECV, &state_->notice) == 0) {
+      answer({});
+    } else if (const int error = errno; error != EINTR) {
+      if (error != ENOENT || has_ended()) return;
+      state_->was_evaded = !state_->loading;  // the loader's calls are diverted too
+    }
+  }
+}
+
+void Listener::blame(run::Outcome& outcome) const {
+  using End = run::Outcome::End;
+  if (state_->was_evaded && outcome.end <= End::signal) {
+    outcome = {.end = End::signal, .signal = SIGSYS, .usage = outcome.usage};
+  } else if (!state_->has_killed) {
+    return;
+  }
+  const bool had_to_kill = state_->had_to_kill && outcome.end <= End::signal;
+  if (had_to_kill && outcome.signal == SIGKILL) outcome.signal = SIGSYS;
+  if (outcome.blame(End::violation, SIGSYS) || (had_to_kill && outcome.blame(End::violation, SIGKILL)))
+    outcome.call = state_->fatal_call;
+}
+
 void Listener::answer(const Witness& witness) {
   const seccomp_notif notice = state_->notice;
   const bool is_native = notice.data.arch == kernel::audit_arch(kernel::kNativeArch);
@@ -67,7 +94,8 @@ void Listener::answer(const Witness& witness) {
     // While the notice is valid, the thread's id is still that thread's.
     const bool kills = plan_.confinement.penalty == Penalty::kill;
     if (kills && ioctl(fd_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &notice.id) == 0) {
-      state_->violation = {true, id};
+      state_->has_killed = true;
+      state_->fatal_call = id;
       kill_for_violation(call);
     }
   }
@@ -102,6 +130,14 @@ void Listener::kill_for_violation(const Call& call) {
   const bool survives = would_survive_sigsys(call);
   state_->had_to_kill = state_->had_to_kill || survives;
   kernel::call(SYS_tgkill, call.process(), call.thread, survives ? SIGKILL : SIGSYS);
+}
+
+bool may_receive_calls() { return ioctl(-1, SECCOMP_IOCTL_NOTIF_RECV, nullptr) < 0 && errno == EBADF; }
+
+void receive_listener(const ProcessPlan& plan, const Fd& socket, std::optional<Listener>& listener) {
+  seccomp::Identity self;
+  Fd fd = recv(socket.get(), &self, sizeof self, 0) == sizeof self ? receive_descriptor(socket.get()) : Fd();
+  if (fd.valid()) listener.emplace(plan, std::move(fd), self);
 }
 
 }  // namespace sbx::observe

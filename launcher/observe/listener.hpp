@@ -5,6 +5,7 @@
 #include "kernel/fd.hpp"
 #include "observe/call.hpp"
 #include "plan/process_plan.hpp"
+#include "run/outcome.hpp"
 #include "util/shared.hpp"
 
 namespace sbx::observe {
@@ -31,28 +32,26 @@ class Listener {
 
   // Waits for a call if there is none.
   void serve(const Witness& witness = {});
+  // Returns once a signal has taken a violation back unseen, or no process is left. Nobody else may serve meanwhile.
+  void serve_until_evaded();
   // For the call that another process may have died over.
   void serve_unanswered() { answer({}); }
 
   // How many calls no witness has seen since this was last asked.
   uint64_t take_unwitnessed() { return std::exchange(state_->unwitnessed, 0); }
-  // A process that would have caught or ignored SIGSYS is ended by SIGKILL instead.
-  bool had_to_kill() const { return state_->had_to_kill; }
 
-  // The last for which a process was killed. A call of another ABI has no name here.
-  struct Violation {
-    bool has_happened = false;
-    std::optional<kernel::SyscallId> call;
-  };
-  Violation violation() const { return state_->violation; }
+  // Says so in the outcome, if the program was killed for a violation.
+  void blame(run::Outcome& outcome) const;
 
  private:
   struct State {
-    Violation violation;
     seccomp_notif notice;
-    bool loading;
-    bool had_to_kill;
     uint64_t unwitnessed;
+    std::optional<kernel::SyscallId> fatal_call;  // the last; one of another ABI has no name here
+    bool has_killed;
+    bool had_to_kill;  // a process that would have caught or ignored SIGSYS is ended by SIGKILL instead
+    bool was_evaded;
+    bool loading;
   };
 
   void answer(const Witness& witness);
@@ -67,5 +66,11 @@ class Listener {
   seccomp::Selection guards_;  // what an audit enforces
   Shared<State> state_ = make_shared_with_children<State>();
 };
+
+// False under a filter that forbids it. The program would then wait for ever for its first answer.
+bool may_receive_calls();
+
+// From the program's process, unless that fails before it has its filter.
+void receive_listener(const ProcessPlan& plan, const Fd& socket, std::optional<Listener>& listener);
 
 }  // namespace sbx::observe

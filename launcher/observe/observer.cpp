@@ -1,7 +1,6 @@
 #include "observe/observer.hpp"
 
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -12,7 +11,6 @@
 #include "child/fresh_start.hpp"
 #include "run/foreground.hpp"
 #include "util/files.hpp"
-#include "util/passing.hpp"
 
 namespace sbx::observe {
 namespace {
@@ -30,23 +28,10 @@ void close_inherited_descriptors() {
   }
 }
 
-class NoWatcher : public Watcher {
- public:
-  Observation observation(const Policy& /*policy*/) const override { return {}; }
-  void see(const Notification& /*notification*/) override {}
-  void finish(bool /*succeeded*/) override {}
-};
-
 }  // namespace
 
-void observe_violations(const Policy& policy, run::Services& services) {
-  static NoWatcher nobody;
-  if (policy.penalty == Penalty::kill && !probe_seccomp()) services.push_back(std::make_unique<Observer>(nobody));
-}
-
 void Observer::prepare(const Policy& policy, Target& target, const run::Warn& warn) {
-  // Or the program would wait for ever for its first answer.
-  if (ioctl(-1, SECCOMP_IOCTL_NOTIF_RECV, nullptr) < 0 && errno != EBADF)
+  if (!may_receive_calls())
     throw Error("cannot observe the program: an enclosing sandbox does not allow it", Error::Cause::unenforceable);
   policy_ = &policy;
   warn_ = warn;
@@ -64,12 +49,8 @@ bool Observer::open(const Plan& plan) {
 
 void Observer::begin() {
   programs_end_ = {};
-  seccomp::Identity self;
-  Fd fd = recv(own_end_.get(), &self, sizeof self, 0) == sizeof self ? receive_descriptor(own_end_.get()) : Fd();
-  own_end_ = {};
-  if (!fd.valid()) return;
-  listener_.emplace(plan_->process(), std::move(fd), self);
-  understudy_.emplace(*listener_);
+  receive_listener(plan_->process(), std::exchange(own_end_, {}), listener_);
+  if (listener_) understudy_.emplace(*listener_);
 }
 
 void Observer::miss(uint64_t calls, std::string_view why) {
@@ -95,13 +76,7 @@ void Observer::pause(bool on) {
 }
 
 void Observer::finish(run::Outcome& outcome) {
-  if (listener_ && listener_->violation().has_happened) {
-    const bool had_to_kill = listener_->had_to_kill() && outcome.end <= run::Outcome::End::signal;
-    if (had_to_kill && outcome.signal == SIGKILL) outcome.signal = SIGSYS;
-    if (outcome.blame(run::Outcome::End::violation, SIGSYS) ||
-        (had_to_kill && outcome.blame(run::Outcome::End::violation, SIGKILL)))
-      outcome.call = listener_->violation().call;
-  }
+  if (listener_) listener_->blame(outcome);
   reap_orphans();
   if (listener_ && !listener_->has_ended()) {
     if (only_logs_ && leave_to_successor(outcome)) return;

@@ -62,7 +62,4 @@ class Observer : public run::Service {
   std::optional<Understudy> understudy_;
 };
 
-// Under the kill penalty the kernel tells nobody which call it was, so an observer has to do the killing.
-void observe_violations(const Policy& policy, run::Services& services);
-
 }  // namespace sbx::observe

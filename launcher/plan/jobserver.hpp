@@ -13,6 +13,8 @@ namespace sbx {
 struct Jobserver {
   std::vector<int> descriptors;     // up to make 4.3
   std::optional<std::string> fifo;  // from make 4.4 on
+
+  bool exists() const { return fifo || !descriptors.empty(); }
 };
 
 // The one that the program's variables name, if it may start others. A variable must not open anything else, so what it

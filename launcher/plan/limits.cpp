@@ -58,6 +58,20 @@ void plan_cgroup(const Limits& limits, const Host& host, bool can_sample, Sandbo
   }
 }
 
+// No process can be given more than the hard limit of its parent.
+void note_hard_limits(const Limits& limits, const Host& host, SandboxPlan& sandbox, Findings& findings) {
+  for (const auto& [limit, amount] : limits) {
+    const auto resource = resource_of(limit);
+    if (!resource) continue;
+    const uint64_t hard = host.machine->hard_limit(*resource);
+    const uint64_t most = limit == Limit::cpu_seconds ? std::min(hard, UINT64_MAX / 1000) * 1000 : hard;
+    if (amount <= most) continue;
+    findings.warnings.push_back(text_of("the limit on {} is {}, not {}: that is the caller's hard limit (ulimit -H)",
+                                        name_of(limit), hard, limit_text(limit, amount)));
+    if (limit == Limit::cpu_seconds) sandbox.cpu_ms = most;
+  }
+}
+
 bool has_private_directory(const Policy& policy) {
   return policy.private_tmp || policy.private_dev || (policy.home == HomeMode::empty && !policy.persistent_home) ||
          std::ranges::count(policy.overlays, Retention::discard, &OverlayRule::retention) > 0;
@@ -91,6 +105,7 @@ void plan_whole_limits(const Policy& policy, const Host& host, const Target& tar
   if ((sandbox.is_measured = target.is_measured)) need_proc("measure the program's children");
   sandbox.kill_after_ms = amount_of(policy.limits, Limit::kill_after).value_or(sandbox.kill_after_ms);
   sandbox.cpu_ms = amount_of(policy.limits, Limit::cpu_seconds);
+  note_hard_limits(policy.limits, host, sandbox, findings);
   // The kernel counts whole seconds, and does not say whom it has killed.
   if (sandbox.cpu_ms && (*sandbox.cpu_ms % 1000 != 0 || target.is_measured)) {
     need_proc("watch the cpu_seconds closely");
@@ -128,8 +143,9 @@ std::vector<ResourceLimit> resource_limits(const Policy& policy, const Host& hos
     const auto resource = resource_of(limit);
     if (!resource || (limit == Limit::processes && !can_count_processes(host))) continue;
     if (limit == Limit::processes && sandbox.is_supervised) ++amount;  // the init
-    // Behind the sampler it is only a backstop.
-    if (limit == Limit::cpu_seconds) amount = (amount + (sandbox.sampled.contains(limit) ? 1000 : 999)) / 1000;
+    // Behind the sampler it is only a backstop, and its clock must not get there first.
+    if (limit == Limit::cpu_seconds)
+      amount = ((sandbox.sampled.contains(limit) ? amount + amount / 4 + 100 : amount) + 999) / 1000;
     limits.push_back({*resource, amount});
   }
   return limits;

@@ -141,6 +141,7 @@ class Planner {
     if (target_.directory) cwd = PathEntry{*target_.directory, false, {"directory"}};
     if (!cwd) return;
     const ResolvedPath directory = resolver_.resolve(cwd->path);
+    if (target_.directory && !directory.exists()) fail("directory: {}: {}", cwd->path, error_text(directory.error));
     if (require_directory(*cwd, directory)) process_.directory = directory.path;
   }
 
@@ -193,6 +194,10 @@ class Planner {
   void keep_jobserver() {
     if (!process_.has_program() || target_.descriptors) return;
     const Jobserver jobserver = find_jobserver(policy_, process_.invocation.environment, machine_);
+    if (!process_.invocation.environment.get("MAKEFLAGS") && base_name(target_.command.at(0)) == "make" &&
+        find_jobserver(policy_, target_.environment, machine_).exists())
+      findings_.warnings.emplace_back(
+          "this make runs one job at a time, without its parent's flags; add --keep-env MAKEFLAGS");
     std::vector<int>& kept = process_.invocation.kept_fds;
     for (const int fd : jobserver.descriptors) {
       if (const auto at = std::ranges::lower_bound(kept, fd); at == kept.end() || *at != fd) kept.insert(at, fd);

@@ -35,7 +35,7 @@ SBX_MEMBERS(FileGrant, path, permissions, grantor, optional, resolved, is_file, 
 SBX_MEMBERS(PortGrant, port, for_binding)
 SBX_MEMBERS(LoaderGrant, path, permissions, grantor)
 SBX_MEMBERS(StageTwo, narrows_paths, narrows_calls, library, first_preload)
-SBX_MEMBERS(Observation, watched, is_unconfined, audits)
+SBX_MEMBERS(Observation, watched, is_unconfined, audits, sees_errors)
 SBX_MEMBERS(Account, uid, gid)
 SBX_MEMBERS(Credentials, account, capabilities, drop_bounding_set, keeps_privileges)
 SBX_MEMBERS(ResourceLimit, resource, value)

@@ -17,6 +17,7 @@ struct Observation {
   kernel::SyscallSet watched;
   bool is_unconfined = false;  // the policy only says which calls need not be seen
   bool audits = false;         // Landlock gets no rules, and the observer upholds only the base guard
+  bool sees_errors = true;     // calls that fail whatever the penalty
 };
 
 // The origin of what is hidden for the log's sake.

@@ -25,10 +25,11 @@ std::optional<uint64_t> parse_thousandths(std::string_view text, uint64_t most) 
 
 uint64_t parse_time(Limit limit, std::string_view text) {
   constexpr uint64_t kLongestTimeout = 1'000'000'000;
-  const auto time = parse_thousandths(text, limit == Limit::cpu_seconds ? INT32_MAX : kLongestTimeout);
+  const uint64_t most = limit == Limit::cpu_seconds ? INT32_MAX : kLongestTimeout;
+  const auto time = parse_thousandths(text, most);
   if (!time || (*time == 0 && limit != Limit::kill_after)) {
-    fail("{} is not a {}; give seconds, as in 30 or 0.5", in_quotes(text),
-         limit == Limit::timeout ? "timeout" : "time");
+    fail("{} is not a {}; give seconds from {} to {}, as in 30 or 0.5", in_quotes(text),
+         limit == Limit::timeout ? "timeout" : "time", limit == Limit::kill_after ? "0" : "0.001", most);
   }
   return *time;
 }
@@ -50,7 +51,8 @@ uint64_t parse_size(std::string_view text) {
     if (count && (unit == prefix || (shift != 0 && unit == prefix + "ib"))) return *count << shift;
     shift += 10;
   }
-  fail("{} is not a size; give bytes, or add K, M, G or T, as in 512M", in_quotes(text));
+  fail("{} is not a size; give a whole number of bytes, K, M, G or T, as in 512M, that is below 8388608T",
+       in_quotes(text));
 }
 
 uint64_t parse_count(std::string_view text) {
@@ -71,7 +73,7 @@ void set_limit(Limits& limits, std::string_view name, std::string_view value) {
   // To tmpfs, 0 means no limit. And a few bytes of these are most likely a unit that was left out.
   constexpr uint64_t kLeastSize = 4 << 10;
   if ((limit == Limit::memory || limit == Limit::tmp_size || limit == Limit::stack) && amount < kLeastSize)
-    fail("{} is too little for {}; add K, M or G, as in 512M", in_quotes(text), name);
+    fail("{} is too little for {}; give 4K or more, as in 512M", in_quotes(text), name);
   limits[limit] = amount;
 }
 

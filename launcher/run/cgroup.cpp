@@ -14,7 +14,6 @@
 namespace sbx::run {
 namespace {
 
-constexpr std::string_view kSandboxPrefix = "sbx-sandbox-";
 constexpr const char* kInner = "program";
 
 // The number after that word in a control file, or its first.

@@ -70,9 +70,8 @@ json::Value fields_of(const Outcome& outcome) {
   return fields;
 }
 
-std::optional<std::chrono::milliseconds> cpu_time_of(pid_t process) {
-  // How the kernel names a process's profiling clock. clock_getcpuclockid gives another, which can lag behind it.
-  const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(process) << 3);
+std::optional<std::chrono::milliseconds> cpu_time_of(pid_t process, CpuClock kind) {
+  const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(process) << 3 | static_cast<unsigned>(kind));
   timespec time{};
   if (clock_gettime(clock, &time) != 0) return std::nullopt;
   return std::chrono::seconds(time.tv_sec) + std::chrono::milliseconds(time.tv_nsec / 1'000'000);

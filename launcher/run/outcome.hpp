@@ -58,11 +58,14 @@ std::string text_for_kills(uint64_t count, Outcome::End cause);
 // end, status, signal and call, each null where it does not apply.
 json::Value fields_of(const Outcome& outcome);
 
-// All its threads', as RLIMIT_CPU counts it. A zombie still has it.
-std::optional<std::chrono::milliseconds> cpu_time_of(pid_t process);
+// The kernel's numbers. RLIMIT_CPU goes by ticks, which on a busy machine can be a sixth ahead of the truth.
+enum class CpuClock { ticks = 0, exact = 2 };
+
+// All its threads'. A zombie still has it.
+std::optional<std::chrono::milliseconds> cpu_time_of(pid_t process, CpuClock kind);
 
 inline bool has_used_up_cpu(pid_t process, std::optional<uint64_t> limit_ms) {
-  return limit_ms && cpu_time_of(process) >= std::chrono::milliseconds(*limit_ms);
+  return limit_ms && cpu_time_of(process, CpuClock::ticks) >= std::chrono::milliseconds(*limit_ms);
 }
 
 // Ends this process with the same status, or by the same signal.

@@ -31,25 +31,55 @@ std::string text_for(const Outcome& outcome) {
 // No sandbox can know it, and so take it first.
 std::string fresh_name(std::string_view start) { return text_of("{}{:x}", start, this_machine().random_number()); }
 
+// As in 3>FILE: one that was emptied for the report alone, and that the program may be able to reach by its name.
+std::optional<std::string> file_given_as(const std::string& descriptor) {
+  const auto fd = static_cast<int>(parse_number(base_name(descriptor), INT_MAX).value_or(0));
+  const std::string path = this_machine().read_link(descriptor);
+  const auto named = fd > STDERR_FILENO && (fcntl(fd, F_GETFL) & O_APPEND) == 0 ? status_of(path) : std::nullopt;
+  return named && S_ISREG(named->st_mode) && named->st_size == 0 ? std::optional(path) : std::nullopt;
+}
+
+bool is_at(const Fd& file, const std::string& path) {
+  struct stat own {};
+  struct stat named {};
+  return fstat(file.get(), &own) == 0 && lstat(path.c_str(), &named) == 0 && own.st_dev == named.st_dev &&
+         own.st_ino == named.st_ino;
+}
+
 }  // namespace
+
+void remove_earlier_report(const std::string& name) {
+  struct stat status {};
+  if (lstat(name.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || access(name.c_str(), W_OK) != 0) return;
+  const std::string text = read_small_file(name).value_or("");
+  if (text.starts_with(R"({"version":)") && text.find(R"("peak_memory":)") != std::string::npos &&
+      text.find('\n') == text.size() - 1)
+    unlink(name.c_str());
+}
 
 Report::Report(const std::string& name) : name_(absolute(name)) {
   if (name.empty()) fail("--report needs a file");
+  if (name == "-") fail("--report: for standard output, say /dev/stdout; for a file named -, say ./-");
   const ResolvedPath found = resolve_path(name_);
   if (auto stream = descriptor_named(found); stream || S_ISCHR(found.mode)) {
     stream_ = stream ? std::move(*stream) : open_path(found.path.c_str(), O_WRONLY | O_NOCTTY);
     require(check(stream_.get(), kWriteReport, name.c_str()));
+    if (const auto file = stream ? file_given_as(found.path) : std::nullopt) note_place(name_ = *file);
     return;
   }
   if (!found.links.empty() && found.links.back().is_last) fail("--report: {} is a link; name the file itself", name);
   if (found.exists() && !S_ISREG(found.mode))
     fail("--report: {} is not a regular file; to use a pipe, pass it as /dev/fd/N", name);
-  path_ = found.path;
-  const std::string draft = join_path(parent_of(path_), fresh_name(".sbx-report-"));
+  if (found.exists()) require(access(found.path.c_str(), W_OK), kWriteReport, name.c_str());
+  const std::string draft = join_path(parent_of(found.path), fresh_name(".sbx-report-"));
   require(check(open_path(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0).get(), kWriteReport, name.c_str()));
   unlink(draft.c_str());
-  // If this launch is refused, the last one's report must not pass for its own.
-  if (found.exists()) require(unlink(path_.c_str()), kWriteReport, name.c_str());
+  if (found.exists()) require(unlink(found.path.c_str()), kWriteReport, name.c_str());
+  note_place(found.path);
+}
+
+void Report::note_place(const std::string& path) {
+  path_ = path;
   for (std::string_view above = parent_of(path_); above != "/"; above = parent_of(above))
     modes_[std::string(above)] = status_of(std::string(above)).value().st_mode;
   root_ = open_path("/", O_PATH | O_DIRECTORY);
@@ -63,7 +93,7 @@ void Report::prepare(const Policy& /*policy*/, Target& target, const Warn& warn)
 
 bool Report::open(const Plan& plan) {
   const ProcessPlan& process = plan.process();
-  if (stream_.valid() || plan.sandbox().own_pids || !process.enforces_path_rules() ||
+  if (path_.empty() || plan.sandbox().own_pids || !process.enforces_path_rules() ||
       !process.confinement.permits(Promise::proc) ||
       process.layers.selection.facts.has(seccomp::Fact::signals_by_landlock))
     return true;
@@ -106,7 +136,11 @@ Fd Report::open_directory() const {
 
 void Report::conclude(const Outcome& outcome) {
   const std::string text = text_for(outcome);
-  if (stream_.valid()) return require(check(write_all(stream_.get(), text), kWriteReport, name_.c_str()));
+  if (stream_.valid()) {
+    if (!path_.empty()) require(ftruncate(stream_.get(), 0), kWriteReport, name_.c_str());
+    require(check(write_all(stream_.get(), text), kWriteReport, name_.c_str()));
+    if (path_.empty() || is_at(stream_, path_)) return;
+  }
 
   const Fd directory = open_directory();
   const std::string name(base_name(path_));

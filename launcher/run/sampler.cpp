@@ -1,5 +1,6 @@
 #include "run/sampler.hpp"
 
+#include <linux/kcmp.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -76,11 +77,31 @@ std::vector<pid_t> Sampler::processes() {
 Sampler::Pause Sampler::hold_cpu(const std::vector<pid_t>& processes, Pause limit) {
   Pause least_left = limit;
   for (const pid_t process : processes) {
-    const Pause used = cpu_time_of(process).value_or(0ms);
+    const Pause used = cpu_time_of(process, CpuClock::exact).value_or(0ms);
     if (used < limit) least_left = std::min(least_left, limit - used);
     if (used >= limit) end(process, Outcome::End::cpu);
   }
   return least_left / processors_;
+}
+
+uint64_t Sampler::memory_of(pid_t process, bool divides_shared) const {
+  std::string status = file_of(process, "status");
+  // Once the first thread has ended, only the others show the memory.
+  if (!labelled_number("VmRSS", status)) {
+    const auto threads = list_entries_at(proc_.get(), text_of("{}/task", process).c_str());
+    for (const DirectoryEntry& entry : threads.value_or(std::vector<DirectoryEntry>())) {
+      process = static_cast<pid_t>(parse_number(entry.name, INT_MAX).value_or(0));
+      if (labelled_number("VmRSS", status = file_of(process, "status"))) break;
+    }
+  }
+  const auto sum = [](std::string_view text, const char* resident, const char* swapped) {
+    return (labelled_number(resident, text).value_or(0) + labelled_number(swapped, text).value_or(0)) << 10;
+  };
+  if (!divides_shared) return sum(status, "VmRSS", "VmSwap");
+  // Between vfork and exec, it is the parent's.
+  if (kernel::call(SYS_kcmp, process, labelled_number("PPid", status).value_or(0), KCMP_VM, 0, 0) == 0) return 0;
+  const std::string shares = file_of(process, "smaps_rollup");
+  return shares.empty() ? sum(file_of(process, "status"), "VmRSS", "VmSwap") : sum(shares, "Pss", "SwapPss");
 }
 
 Sampler::Pause Sampler::hold_memory(const std::vector<pid_t>& processes, uint64_t limit) {
@@ -90,18 +111,10 @@ Sampler::Pause Sampler::hold_memory(const std::vector<pid_t>& processes, uint64_
     for (const auto& [size, process] : sizes) sum += size;
     return sum;
   };
-  for (const pid_t process : processes) {
-    const std::string status = file_of(process, "status");
-    sizes.emplace_back(
-        (labelled_number("VmRSS", status).value_or(0) + labelled_number("VmSwap", status).value_or(0)) << 10, process);
-  }
+  for (const pid_t process : processes) sizes.emplace_back(memory_of(process, false), process);
   // That has counted shared pages for each process. Dividing them up costs far more.
   if (total() > limit) {
-    for (auto& [size, process] : sizes) {
-      const std::string shares = file_of(process, "smaps_rollup");
-      if (const auto own = labelled_number("Pss", shares))
-        size = (*own + labelled_number("SwapPss", shares).value_or(0)) << 10;
-    }
+    for (auto& [size, process] : sizes) size = memory_of(process, true);
   }
   for (std::ranges::sort(sizes); total() > limit; sizes.pop_back()) end(sizes.back().second, Outcome::End::memory);
   return Pause((limit - total()) / kFastestGrowth) / processors_;

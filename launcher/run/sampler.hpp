@@ -24,6 +24,7 @@ class Sampler : public Service {
   std::string file_of(pid_t process, std::string_view name) const;
   bool is_inside(pid_t process, std::map<pid_t, bool>& known) const;
   std::vector<pid_t> processes();
+  uint64_t memory_of(pid_t process, bool divides_shared) const;
   // Each returns how long it is at the least until its limit could be passed.
   Pause hold_cpu(const std::vector<pid_t>& processes, Pause limit);
   Pause hold_memory(const std::vector<pid_t>& processes, uint64_t limit);

@@ -71,6 +71,7 @@ class Service {
 
   // Before the supervisor stops along with the program, and after it has been continued.
   virtual void pause(bool /*on*/) {}
+  virtual bool keeps_supervisor_awake() const { return false; }
 
   // Whether the supervisor has to keep standard error open for it.
   virtual bool may_warn() const { return false; }

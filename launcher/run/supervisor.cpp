@@ -119,7 +119,7 @@ void Supervisor::wait_for_event() {
   for (size_t i = 0; i < services.size(); ++i) {
     if (watched[2 + i].revents == 0) continue;
     (watched[2 + i].revents & POLLIN) != 0 ? services[i]->serve() : services[i]->hang_up();
-    if (services[i]->ends_sandbox()) channel_.send({Message::Kind::kill});
+    if (services[i]->ends_sandbox()) ask_init_to_kill();
   }
   if (watched[0].revents != 0) report_signals();
   if (watched[1].revents == 0) return;
@@ -171,7 +171,7 @@ void Supervisor::report_signals() const {
                         got->ssi_pid == static_cast<uint32_t>(getpid());
     if (is_own) continue;
     if (is_request_to_kill(*got)) {
-      channel_.send({Message::Kind::kill});
+      ask_init_to_kill();
       continue;
     }
     wait_out_group_signals();
@@ -179,7 +179,13 @@ void Supervisor::report_signals() const {
   }
 }
 
+void Supervisor::ask_init_to_kill() const {
+  channel_.send({Message::Kind::kill});
+  if (init_ > 0) kill(init_, SIGCONT);  // it may have been stopped along with its group
+}
+
 void Supervisor::stop_likewise(int signal) const {
+  if (std::ranges::any_of(supervision_.services, &Service::keeps_supervisor_awake)) return;
   const pid_t foreground = foreground_group();
   // The program may be continued or killed directly, and then nobody else would wake this process.
   wake_when_readable(channel_.fd(), true);

@@ -47,6 +47,7 @@ class Supervisor {
   void wait_for_event();
   void handle(Message message);
   void report_signals() const;
+  void ask_init_to_kill() const;
   void stop_likewise(int signal) const;
   int kill_init();
   void finish(Outcome outcome);

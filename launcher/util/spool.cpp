@@ -21,9 +21,9 @@ bool fits_file_size_limit(size_t size) {
   return getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur >= size;
 }
 
-Fd file_in_memory(const char* name, std::string_view content) {
+Fd file_in_memory(const char* name, std::string_view content, unsigned flags) {
   if (!fits_file_size_limit(content.size())) require(Status{"keep in memory", name, EFBIG});
-  Fd file(require(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a file in memory"));
+  Fd file(require(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING | flags), "make a file in memory"));
   require(check(write_all(file.get(), content), "keep in memory", name));
   require(fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW), "seal", name);
   require(lseek(file.get(), 0, SEEK_SET), "rewind", name);

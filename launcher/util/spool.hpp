@@ -12,7 +12,7 @@ namespace sbx {
 bool fits_file_size_limit(size_t size);
 
 // Sealed, so that it stays as it is. Throws if it is larger than a file may be.
-Fd file_in_memory(const char* name, std::string_view content);
+Fd file_in_memory(const char* name, std::string_view content, unsigned flags = 0);
 
 class Spool {
  public:

@@ -59,6 +59,7 @@ class Compiler {
   struct Emitted {
     const Rule* rule;
     uint8_t otherwise;
+    bool diverts_errors;
     Label label;
   };
 
@@ -100,6 +101,7 @@ class Compiler {
     constexpr auto kTakeCookie = kernel::SyscallSet::of("execve write");
     constexpr auto kTakeCookieWhenObserved = kernel::SyscallSet::of("sendmsg");
     const bool observed = spec_.watched != nullptr;
+    diverts_errors_ = observed && (spec_.diverts_errors || loader_calls().has(*call));
     const Label verdict =
         observed && spec_.watched->has(*call) ? out_.give(SECCOMP_RET_USER_NOTIF) : emit_once(decision);
     const bool takes_cookie =
@@ -109,7 +111,7 @@ class Compiler {
 
   Label give(uint8_t outcome) {
     if (outcome == kAllow) return out_.give(SECCOMP_RET_ALLOW);
-    if (spec_.watched != nullptr) return out_.give(SECCOMP_RET_USER_NOTIF);
+    if (outcome == kViolation ? spec_.watched != nullptr : diverts_errors_) return out_.give(SECCOMP_RET_USER_NOTIF);
     return out_.give(outcome == kViolation ? spec_.on_violation : SECCOMP_RET_ERRNO | outcome);
   }
 
@@ -128,11 +130,12 @@ class Compiler {
     const Rule& rule = *decision.tested()[0];
     for (const Emitted& known : std::span(emitted_.data(), emitted_count_)) {
       if (known.rule->tests == rule.tests && known.rule->outcome == rule.outcome &&
-          known.otherwise == decision.otherwise())
+          known.otherwise == decision.otherwise() && known.diverts_errors == diverts_errors_)
         return known.label;
     }
     const Label label = emit(decision);
-    if (emitted_count_ < emitted_.size()) emitted_[emitted_count_++] = {&rule, decision.otherwise(), label};
+    if (emitted_count_ < emitted_.size())
+      emitted_[emitted_count_++] = {&rule, decision.otherwise(), diverts_errors_, label};
     return label;
   }
 
@@ -189,6 +192,7 @@ class Compiler {
   const FilterSpec& spec_;
   const Selection loose_;
   Assembler& out_;
+  bool diverts_errors_ = false;  // of the call in hand
   std::array<Run, kernel::kSyscallNumberLimit + 1> runs_;
   size_t run_count_ = 0;
   std::array<Stretch, kernel::kSyscallNumberLimit + 1> stretches_;

@@ -38,6 +38,8 @@ struct FilterSpec {
   bool all_threads = false;
   // If set, these calls and all that would be refused go to an observer, and sendmsg takes the cookie too.
   const kernel::SyscallSet* watched = nullptr;
+  // If not, the observer gets only violations, and the calls that the loader allowance would widen.
+  bool diverts_errors = true;
 };
 
 // The result lives in `assembler`, and is empty if it would be too long.

@@ -118,10 +118,23 @@ int main(void) {
       "for c in a b c d e f g h i; do echo $c >$c.in; echo 42 >$c.out; done; echo '#include \"'$PWD/a.out'\"' >nosy.h; "
       "printf 'int main(void) { return\\n%s\\n; }' \"$(cat nosy.h)\" >nosy.c; gcc -fsyntax-only nosy.c");
   set("JUDGE", "lacking cgroups python3 -B judge.py --best-effort");
-  EXPECT_PRINTS("ulimit -c 0; $JUDGE each.c a b c d e f g h i | cut -d, -f1; $JUDGE nosy.c a",
+  EXPECT_PRINTS("ulimit -c 0; $JUDGE each.c a b c d e f g h i | cut -d, -f1; $JUDGE nosy.c a 2>said",
                 "a: accepted\nb: wrong answer\nc: runtime error\nd: runtime error\ne: time limit exceeded\n"
                 "f: idleness limit exceeded\ng: memory limit exceeded\nh: output limit exceeded\n"
                 "i: forbidden call (socket)\ncompilation error");
+}
+
+TEST_F(Libraries, ACapturedSandboxEndsWithItsCallerEvenIfItIsStopped) {
+  for (const char* streams : {"{}", "{1: 2, 2: 2}"}) {
+    write("caller.py", text_of("from sbx import Sandbox\nSandbox().deny('inet').capture("
+                               "['sh', '-c', 'echo $$ >new; mv new pid; kill -STOP $$'], fds={})",
+                               streams));
+    const auto caller = start("exec python3 caller.py");
+    ASSERT_TRUE(eventually([&] { return sh("grep -s ') T ' /proc/$(cat pid)/stat").status == 0; }));
+    kill(caller->pid(), SIGKILL);
+    EXPECT_TRUE(eventually([&] { return sh("[ -e /proc/$(cat pid) ]").status != 0; })) << streams;
+    ASSERT_WORKS("rm pid");
+  }
 }
 
 TEST_F(Libraries, AsyncCapturesRunSideBySideAndEndWhenCancelled) {

@@ -30,6 +30,17 @@ TEST_P(Reports, EachEndIsToldFromAStatusThatLooksTheSame) {
   EXPECT_EQ(end_of("$HOW --deny flock probe lock note"), "1 exit 1 null null");
 }
 
+TEST_P(Reports, NoSignalSparesAProgramItsPenalty) {
+  // With the observer stopped, the signal surely comes first.
+  write("race", R"sh(mkfifo in out; sbx --report r.json $HOW -p stdio --penalty kill hog jitter <in >out &
+exec 3>in 4<out; read line <&4
+until observer=$(grep -hs "^[0-9]* (sbx-observer) S $! " /proc/[0-9]*/stat | cut -d' ' -f1); [ "$observer" ]; do :; done
+kill -STOP $observer; until grep -q ') T ' /proc/$observer/stat; do :; done
+echo >&3; read line <&4; kill -CONT $observer; wait $!; echo $line $?)sh");
+  EXPECT_PRINTS("ulimit -c 0; sh race 2>/dev/null", "alive 159");
+  EXPECT_EQ(field("end"), "violation");
+}
+
 TEST_P(Reports, AShellThatPassesOnItsChildsEndIsBlamedLikewise) {
   EXPECT_EQ(end_of("$HOW --limit cpu_seconds=0.1 sh -c 'hog spin; exit $?'"), "137 cpu null 9 null");
   EXPECT_EQ(end_of("$HOW --limit cpu_seconds=0.1 sh -c 'hog spin; true'"), "0 exit 0 null null");
@@ -83,22 +94,46 @@ using ReportFiles = Reporting;
 
 TEST_F(ReportFiles, OneThatCannotBeWrittenIsRefusedBeforeTheStart) {
   ASSERT_WORKS("mkdir folder; ln -s note link; mkfifo pipe");
-  for (const char* name : {"absent/r.json", "folder", "link", "pipe", "/proc/r.json", "/dev/fd/77", "''"})
+  for (const char* name : {"absent/r.json", "folder", "link", "pipe", "/proc/r.json", "/dev/fd/77", "''", "-"})
     EXPECT_REFUSES(text_of("sbx --report {} --deny inet echo ran", name), "report");
   EXPECT_REFUSES("sbx --report same --log same --deny inet echo ran", "--report", "--log");
   EXPECT_EQ(read("note"), "a note\n");
 }
 
 TEST_F(ReportFiles, AnEarlierOneDoesNotPassForThatOfARefusedLaunch) {
-  ASSERT_WORKS("sbx --report r.json --deny inet true");
-  EXPECT_ENDS("sbx --report r.json --deny inet absent", 127, "");
-  EXPECT_FALSE(exists("r.json"));
+  for (const char* rest : {"--report r.json --deny inet absent", "--report r.json --limit stack=x true",
+                           "--report r.json true", "--bogus --report r.json --deny inet true"}) {
+    EXPECT_PRINTS(text_of("sbx --report r.json --deny inet true && ls r.json; sbx {} 2>&-; ls r.json 2>&-; true", rest),
+                  "r.json");
+  }
+  EXPECT_PRINTS("sbx --report note --bogus true 2>&-; cat note", "a note");
+}
+
+TEST_F(ReportFiles, NoLinkThatASandboxCouldHaveLeftIsFollowed) {
+  REQUIRE(landlock());
+  ASSERT_WORKS("mkdir out keep; echo mine >keep/r.json; ln -s ../keep out/sub; ln -s /dev/null out/r.json");
+  for (const char* name : {"out/sub/r.json", "out/r.json"})
+    EXPECT_REFUSES(text_of("sbx --system-ro --rw out --report {} echo ran", name), "could have made");
+  EXPECT_EQ(read("keep/r.json"), "mine\n");
+  EXPECT_PRINTS("sbx --system-ro --report out/sub/new.json true; ls keep | xargs", "new.json r.json");
+}
+
+TEST_F(ReportFiles, UnderAnotherObserverTheKernelKills) {
+  EXPECT_PRINTS(
+      "ulimit -c 0; sbx --report outer.json --deny flock --penalty kill sh -c "
+      "'sbx --report r.json -p stdio --penalty kill probe fork; echo $?' 2>/dev/null",
+      "159");
+  EXPECT_EQ(field("signal"), "31");
 }
 
 TEST_F(ReportFiles, ADescriptorIsKeptFromTheProgram) {
   EXPECT_PRINTS(
       "sbx --report /dev/fd/5 --deny inet sh -c 'echo forged >&5 || exit 3' 5>r.json 2>/dev/null; wc -l <r.json", "1");
   EXPECT_EQ(field("status"), "3");
+  for (const char* trick : {"rm r.json; echo {} >r.json", "seq 999 >r.json"}) {
+    sh(text_of("sbx --report /dev/fd/5 --deny inet sh -c '{}; exit 4' 5>r.json", trick));
+    EXPECT_EQ(field("status"), "4") << trick;
+  }
 }
 
 class Limits : public Reporting {
@@ -117,6 +152,13 @@ TEST_F(Limits, EachPrivateDirectoryHasASizeOfItsOwn) {
 }
 
 TEST_F(Limits, TheStack) { EXPECT_PRINTS("sbx --limit stack=2M sh -c 'ulimit -s; ulimit -Hs'", "2048\n2048"); }
+
+TEST_F(Limits, OneAboveTheHardLimitIsNamed) {
+  EXPECT_WARNS("ulimit -s 4096; sbx --limit stack=64M sh -c 'ulimit -s'", "4096", "stack", "hard limit");
+  EXPECT_EQ(end_of("--deny inet sh -c 'ulimit -t 1; sbx --report inner.json --limit cpu_seconds=100 hog spin'; "
+                   "mv inner.json r.json"),
+            "0 cpu null 9 null");
+}
 
 TEST_F(Limits, KillAfterIsTheGraceOfATimeout) {
   write("slow", "trap 'sleep 0.3; echo tidied; exit' TERM; while :; do sleep 0.05; done");
@@ -156,6 +198,14 @@ TEST_F(Limits, SamplingCountsSharedPagesOnce) {
         "import os, time\nb = b'x' * (60 << 20)\nos.fork()\nos.fork()\ntime.sleep(0.5)\nos.write(1, b'alive ')");
   EXPECT_WARNS("lacking cgroups sbx --best-effort --limit memory=120M python3 share.py | xargs",
                "alive alive alive alive", "sampling");
+}
+
+TEST_F(Limits, SamplingGoesByAddressSpaces) {
+  set("SBX", "lacking cgroups sbx --report r.json --best-effort --limit memory=60M");
+  EXPECT_WARNS("$SBX hog vforks 40", "fed", "sampling");
+  EXPECT_EQ(field("end"), "exit");
+  sh("$SBX hog orphan 100");
+  EXPECT_EQ(field("end"), "memory");
 }
 
 TEST_F(Limits, MistakesAreNamed) {

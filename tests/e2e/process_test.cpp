@@ -69,6 +69,13 @@ TEST_F(TheProcess, MakeSharesItsJobSlots) {
     EXPECT_PRINTS(text_of("rm -f a b; timeout 30 make -j2 HOW='{}' 2>&1", how), "") << how;
 }
 
+TEST_F(TheProcess, AMakeThatLosesItsJobserverIsToldWhy) {
+  REQUIRE(programs("make") + landlock() + namespaces());
+  write("Makefile", "all:\n\t+@sbx --profile untrusted $(MORE) make -s inner\ninner:\n\t@echo made\n");
+  EXPECT_WARNS("make -s -j2", "made", "--keep-env MAKEFLAGS");
+  EXPECT_PRINTS("make -s -j2 MORE='--keep-env MAKEFLAGS' 2>&1", "made");
+}
+
 TEST_F(TheProcess, NothingElsePassesForAJobserver) {
   REQUIRE(programs("python3") + landlock() + namespaces());
   write("t.py", R"(import os, subprocess

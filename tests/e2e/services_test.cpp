@@ -192,7 +192,7 @@ TEST_F(Services, PsTellsAConfinedProcessFromAFreeOne) {
       "for before in 'sbx --deny inet' '' 'sbx --timeout 100'; do $before sh -c 'echo >ready; exec sleep 100' & "
       "sh ask $!; done",
       "0 1 more\n1 no more\n1 no more");
-  EXPECT_SAYS(read("said"), "sbx's own");
+  EXPECT_SAYS(read("said"), "supervises a sandbox");
   EXPECT_REFUSES("sbx ps 99999999", "no process");
   EXPECT_REFUSES("sbx ps ../self", "process id");
 }

@@ -99,9 +99,9 @@ TEST_F(Capturing, AKilledSandboxStillSaysWhatItUsedAndWrote) {
     const std::string ready = top_.at(is_direct ? "direct" : "asked");
     Child child = prepared.spawn_measured({"sh", "-c", R"("$0" spin 0.2; echo >"$1"; exec sleep 1000)", kHog, ready});
     ASSERT_TRUE(eventually([&] { return std::filesystem::exists(ready); }));
-    EXPECT_FALSE(child.wait(10ms) || child.outcome(0ms));
+    EXPECT_FALSE(child.wait_for(10ms) || child.outcome(0ms));
     is_direct ? static_cast<void>(kill(child.pid(), SIGKILL)) : child.signal(SIGKILL);
-    EXPECT_EQ(child.wait(100s), 128 + SIGKILL);
+    EXPECT_EQ(child.wait_for(100s), 128 + SIGKILL);
     EXPECT_TRUE(child.outcome().end == End::signal && child.outcome().cpu_seconds >= 0.2) << is_direct;
   }
 }

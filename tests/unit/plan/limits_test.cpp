@@ -37,6 +37,18 @@ TEST_F(PlanningLimits, NoSandboxLeavesItsService) {
   EXPECT_THAT(refusal_of(kMemoryLimit), AllOf(HasSubstr("judge.service"), HasSubstr("Delegate=yes")));
 }
 
+TEST_F(PlanningLimits, NoScopeIsAWayOutOfALimitOrAskedForWithAForeignPid) {
+  machine_.add_socket("/run/user/1000/bus");
+  add_cgroup(kUsersSystemd, "memory");
+  start_in(kSession);
+  machine_.add_file("/sys/fs/cgroup/user.slice/memory.max", "1000000000\n");
+  EXPECT_TRUE(plan(kMemoryLimit).sandbox().cgroup);
+  machine_.add_file(text_of("/sys/fs/cgroup{}/cpu.max", kSession), "50000 100000\n");
+  EXPECT_THAT(refusal_of(kMemoryLimit), AllOf(HasSubstr("outside the limits"), HasSubstr(kSession)));
+  machine_.add_file("/proc/1/comm", "sbx-init\n");
+  EXPECT_THAT(refusal_of(kMemoryLimit), HasSubstr("no systemd to ask"));
+}
+
 TEST_F(PlanningLimits, TheCgroupIsReadOnlyUnlessPathRulesProtectIt) {
   start_in("/mine");
   EXPECT_EQ(plan(kMemoryLimit).sandbox().cgroup.value().bus, "");

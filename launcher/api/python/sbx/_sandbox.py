@@ -12,7 +12,16 @@ from ._native import Report, Text, adopt_variable, call, call_for_text, encode, 
 from ._process import Prepared
 from ._profiles import PROFILES, Paths, Profile, Promises
 
-_WARN = Report(lambda message, _: warnings.warn(message.decode(errors="replace"), RuntimeWarning))
+
+def _warn(message: bytes, _: object) -> None:
+    """It is attributed to the caller's line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message.decode(errors="replace"), RuntimeWarning, level)
+
+
+_WARN = Report(_warn)
 
 
 def words(promises: Promises) -> str:
