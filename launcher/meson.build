@@ -8,7 +8,7 @@ foreach function, inputs : {
   'embedded_profiles': builtin_profiles,
   'embedded_agents': builtin_agents,
   'embedded_known_files': known_files,
-  'embedded_libraries': [injector, stage_two_injector],
+  'embedded_libraries': [injector, stage_two_injector, serving_injector],
 }
   embedded_sources += custom_target(
     input: inputs,
@@ -81,6 +81,7 @@ core_sources = files(
   'policy/profiles.cpp',
   'policy/question.cpp',
   'policy/reader.cpp',
+  'policy/serving.cpp',
   'policy/variables.cpp',
   'policy/ways.cpp',
   'policy/words.cpp',
@@ -107,6 +108,7 @@ core_sources = files(
   'plan/private_views.cpp',
   'plan/project.cpp',
   'plan/serialise.cpp',
+  'plan/serving.cpp',
   'plan/settings_files.cpp',
   'plan/stages.cpp',
   'plan/stand_ins.cpp',
@@ -123,6 +125,7 @@ core_sources = files(
   'query/known_files.cpp',
   'query/network_rules.cpp',
   'query/remedy.cpp',
+  'query/serving.cpp',
   'query/sight.cpp',
   'query/verdict.cpp',
   'child/descriptors.cpp',

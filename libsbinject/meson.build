@@ -62,19 +62,31 @@ injector_parts = static_library(
   override_options: injector_options + as_one_unit,
 )
 
+injector_link_args = [
+  '-nostdlib',
+  '-s',
+  '-Wl,-z,initfirst,-z,noseparate-code,-z,norelro,--hash-style=gnu,--build-id=none',
+]
 injector_settings = {
   'cpp_args': freestanding_args,
   'include_directories': inject_include,
   'gnu_symbol_visibility': 'inlineshidden',
   'link_whole': [injector_parts, injector_runtime],
-  'link_args': [
-    '-nostdlib',
-    '-s',
-    '-Wl,-z,initfirst,-z,noseparate-code,-z,norelro,--hash-style=gnu,--build-id=none',
-    '-Wl,--version-script=' + meson.current_source_dir() / 'preload/exports.map',
-  ],
+  'link_args': injector_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'preload/exports.map'],
   'link_depends': 'preload/exports.map',
   'override_options': injector_options,
 }
 injector = shared_library('sbinject', 'preload/whole_policy.cpp', install: true, kwargs: injector_settings)
 stage_two_injector = shared_library('sbinject-stage2', 'preload/stage_two_only.cpp', kwargs: injector_settings)
+serving_injector = shared_library(
+  'sbinject-serving',
+  'preload/narrowing.cpp',
+  'preload/serving.cpp',
+  install: true,
+  kwargs: injector_settings + {
+    # A thread that is cancelled in accept unwinds through it. Arm's atomics would otherwise call into libgcc.
+    'cpp_args': freestanding_args + ['-fasynchronous-unwind-tables'] + cpp.get_supported_arguments('-mno-outline-atomics'),
+    'link_args': injector_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'preload/serving.map'],
+    'link_depends': 'preload/serving.map',
+  },
+)

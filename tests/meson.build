@@ -91,6 +91,7 @@ confinement_sources = files(
   'e2e/programs_test.cpp',
   'e2e/promises_test.cpp',
   'e2e/properties_test.cpp',
+  'e2e/serving_test.cpp',
   'e2e/sharing_test.cpp',
   'e2e/stages_test.cpp',
   'e2e/supervisor_test.cpp',
@@ -127,6 +128,8 @@ e2e_sources = files(
   'e2e/repositories_test.cpp',
   'e2e/rounds_test.cpp',
   'e2e/services_test.cpp',
+  'e2e/serving_servers_test.cpp',
+  'e2e/serving_tools_test.cpp',
   'e2e/store_test.cpp',
   'e2e/system_files_test.cpp',
   'e2e/undo_test.cpp',
@@ -155,7 +158,7 @@ endforeach
 
 foreach name, cases : {'unit': [parts['unit'], parts['api']], 'e2e': [parts['confinement'], parts['e2e']]}
   suite = executable(name + '-tests', link_whole: cases, dependencies: [support, libseccomp])
-  test(name, suite, protocol: 'gtest', timeout: 900, depends: [launcher, injector, probes])
+  test(name, suite, protocol: 'gtest', timeout: 900, depends: [launcher, injector, serving_injector, probes])
 endforeach
 
 confinement_tests = executable(
@@ -172,7 +175,7 @@ systemd_tests = executable(
   override_options: test_options,
   build_by_default: false,
 )
-alias_target('confinement', confinement_tests, launcher, injector, probes)
+alias_target('confinement', confinement_tests, launcher, injector, serving_injector, probes)
 
 subdir('bench')
 if get_option('fuzzers')

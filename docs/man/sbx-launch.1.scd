@@ -21,11 +21,13 @@ only if it is the first argument. Options end at -- or at the program.
 	events and findings are appended there as JSON lines. With --report FILE, how the program ended and what it used
 	are written there at the end, as JSON.
 
-*sbx-launch* learn -o FILE [OPTIONS] ([--] COMMAND... | --from-log LOG...)
-	Run a trusted program unconfined, and write the policy that it needs; or add what an audit found.
+*sbx-launch* learn -o FILE [--serving] [OPTIONS] ([--] COMMAND... | --from-log LOG...)
+	Run a trusted program unconfined, and write the policy that it needs; or add what an audit found. *--serving* also writes what a server
+	needs from its first accept on.
 
-*sbx-launch* why (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME
-	Say whether that is allowed, by which rule, and what would allow it. Exits 1 if it is denied.
+*sbx-launch* why [--serving] (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME
+	Say whether that is allowed, by which rule, and what would allow it. Exits 1 if it is denied. *--serving* asks about a
+	process that has begun to accept connections.
 
 *sbx-launch* describe [NAME | -s BOX] [OPTIONS] [--json]
 	Show a policy or a box's, and what enforces it here.
@@ -268,6 +270,9 @@ it was not found.
 
 *SBX_BACKEND*
 	The backend, unless the policy names one.
+
+*SBX_SERVING*
+	Set for the program under a policy with *serving*. A wrapper has to pass it on, with *LD_PRELOAD*.
 
 *XDG_CONFIG_HOME*, *XDG_DATA_HOME*, *XDG_STATE_HOME*
 	Where profiles and boxes, boxes' homes, and kept overlays and snapshots are.

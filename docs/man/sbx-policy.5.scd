@@ -125,6 +125,9 @@ then the file, then the flags.
 *backend*, *container*
 	*"auto"* (default), *"native"* or *"container"*; *{image, engine}*
 
+*serving*
+	*{promises, deny\_promises, syscalls, system, paths}*: what a process keeps from its first accept on
+
 *expect*
 	*{allow, deny}*: questions, such as "read PATH", that *sbx-launch check* tries
 

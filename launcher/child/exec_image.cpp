@@ -28,19 +28,32 @@ bool names_this_process(std::string_view name, const Environment& environment) {
 
 bool is_preload_entry(const char* entry) { return Environment::name_of(entry) == kPreloadVariable; }
 
+// Stage 2 takes these for the user's, and leaves them.
+std::optional<Environment> with_serving(const ProcessPlan& plan, const Environment& given) {
+  if (!plan.serving) return std::nullopt;
+  Environment environment = given;
+  environment.set(serving::kVariable, plan.serving->text);
+  const auto users = given.get(kPreloadVariable);
+  if (const std::string& library = plan.serving->library; !library.empty())
+    environment.set(kPreloadVariable, users ? std::string(*users) + ':' + library : library);
+  return environment;
+}
+
 }  // namespace
 
 ExecImage::ExecImage(const ProcessPlan& plan, const Invocation& invocation)
     : plan_(plan),
       arguments_(c_strings(invocation.arguments)),
-      environment_(c_strings(invocation.environment.entries())) {
+      with_serving_(with_serving(plan, invocation.environment)) {
+  const Environment& variables = with_serving_ ? *with_serving_ : invocation.environment;
+  environment_ = c_strings(variables.entries());
   environment_.pop_back();
   for (char*& entry : environment_) {
-    if (names_this_process(Environment::name_of(entry), invocation.environment))
+    if (names_this_process(Environment::name_of(entry), variables))
       entry = pid_variables_.emplace_back(entry).append(kRoomForNumber, '\0').data();
   }
   if (const StageTwo& stage = plan.stage_two; stage.needed()) {
-    const auto users = invocation.environment.get(kPreloadVariable);
+    const auto users = variables.get(kPreloadVariable);
     preloads_.append(kPreloadVariable).append(1, '=');
     if (!stage.first_preload.empty()) preloads_.append(stage.first_preload).append(1, ':');
     if (users) preloads_.append(*users).append(1, ':');

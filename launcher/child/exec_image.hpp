@@ -28,6 +28,7 @@ class ExecImage {
  private:
   const ProcessPlan& plan_;
   std::vector<char*> arguments_;
+  std::optional<Environment> with_serving_;
   std::vector<char*> environment_;
   std::string preloads_;
   size_t own_preload_at_ = 0;

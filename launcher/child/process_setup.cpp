@@ -41,10 +41,10 @@ Status die_with(pid_t parent) {
   return call(SYS_getppid) == parent ? Status{} : Status{"start the program: its init is gone"};
 }
 
-Status copy_injector_to_memory(int& fd) {
+Status copy_injector_to_memory(std::string_view injector, int& fd) {
   fd = static_cast<int>(call(SYS_memfd_create, "libsbinject.so", MFD_ALLOW_SEALING));
   SBX_TRY(check(fd, "make a memory file for the injector"));
-  SBX_TRY(check(write_all(fd, embedded_stage_two()), "copy the injector to memory"));
+  SBX_TRY(check(write_all(fd, injector), "copy the injector to memory"));
   return check(call(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW), "seal the injector");
 }
 
@@ -59,7 +59,9 @@ Status ProcessSetup::prepare_stage_two(Fd ruleset) {
   stage_two::Handoff handoff{.added_first_preload = stage.first_preload.empty() ? 0U : 1U,
                              .observed = plan_.observation ? 1U : 0U};
   if (stage.narrows_paths && !plan_.is_audited()) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
-  if (stage.library.empty()) SBX_TRY(copy_injector_to_memory(handoff.library_fd));
+  if (stage.library.empty())
+    SBX_TRY(
+        copy_injector_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), handoff.library_fd));
   if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
   seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi));
   spec.only_loader_calls = true;  // none of which tests the ids, which may yet change
@@ -80,6 +82,8 @@ Status ProcessSetup::apply_landlock_and_privileges(pid_t parent) {
   SBX_TRY(rulesets.enforce_first(plan_.all_threads));
   // The loader would only warn, and run the program without stage 2.
   if (const char* library = plan_.stage_two.library.c_str(); *library != '\0')
+    SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
+  if (const char* library = plan_.serving ? plan_.serving->library.c_str() : ""; *library != '\0')
     SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
   SBX_TRY(set_limits(plan_.limits));
   image_.fill_in_own_pid();

@@ -12,6 +12,9 @@ class Asking {
   explicit Asking(const Policy& policy);
 
   query::Answer ask(const Question& question) const;
+  query::Answer ask_while_serving(const Question& question) const {
+    return query::narrowed_for_serving(ask(question), question, policy_, forecast_.host);
+  }
 
  private:
   const Policy& policy_;

@@ -53,9 +53,10 @@ constexpr CommandFlag kBoxSet[] = {
     {"--agent", "AGENT", "what `box launch` runs"},
     {"--reset", "KEY,...", "first take these keys out of its policy, as in --reset network"}};
 constexpr CommandFlag kDescribe[] = {{"-s", "BOX", "this box's policy"}, kAsJson};
-constexpr CommandFlag kWhy[] = {kDescribe[0]};
+constexpr CommandFlag kWhy[] = {kDescribe[0], {"--serving", "", "for a process that has begun to accept connections"}};
 constexpr CommandFlag kLearn[] = {{"-o", "FILE", "where the policy goes"},
-                                  {"--from-log", "LOG", "add what an audit has found, in place of running a command"}};
+                                  {"--from-log", "LOG", "add what an audit has found, in place of running a command"},
+                                  {"--serving", "", "also write what the server needs from its first accept on"}};
 constexpr CommandFlag kFormat[] = {kAsJson,
                                    {"--format", "sh|systemd|supervisord", "quote them for this (default: sh)"}};
 
@@ -66,12 +67,12 @@ constexpr Command kCommands[] = {
      {true, true, kWatching},
      run_command},
     {"learn",
-     "learn -o FILE [OPTIONS] ([--] COMMAND... | --from-log LOG...)",
+     "learn -o FILE [--serving] [OPTIONS] ([--] COMMAND... | --from-log LOG...)",
      "run a trusted program unconfined, and write the policy that it needs; or add what an audit found",
      {true, true, kLearn},
      learn_command},
     {"why",
-     "why (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME",
+     "why [--serving] (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME",
      "say whether that is allowed, by which rule, and what would allow it",
      {true, false, kWhy},
      why_command},

@@ -38,7 +38,7 @@ int learn_from_logs(const Arguments& arguments) {
 
   for (const std::string& warning : draft.add(found.usage, true)) print_warning(warning);
   for (const std::string& warning : found.warnings) print_warning(warning);
-  const std::string added = draft.added().as_flags();
+  const std::string added = draft.added().as_text();
   if (!added.empty() || arguments.has_policy_flags()) save(draft);
   print_note(added.empty() ? text_of("the log has nothing to add to {}", file)
                            : text_of("added to {}: {}; read it before you rely on it", file, added));
@@ -56,6 +56,11 @@ int learn_command(const Arguments& arguments) {
   draft_for(arguments, surroundings);  // for the mistakes
 
   observe::Learner learner([&, can_limit_ports = has_port_rules()](const observe::Usage& usage) {
+    if (arguments.has("--serving") && usage.evades_injector) {
+      print_warning("a process accepted without libc's accept, or without LD_PRELOAD; serving would refuse it that");
+    } else if (arguments.has("--serving") && !usage.serving) {
+      print_warning("no process accepted a connection, so nothing was learnt for serving");
+    }
     observe::Draft draft = draft_for(arguments, surroundings);  // the file may have been edited meanwhile
     for (const std::string& warning : draft.add(usage, can_limit_ports)) print_warning(warning);
     save(draft);
@@ -64,7 +69,8 @@ int learn_command(const Arguments& arguments) {
   print_note("learning: the command runs with no sandbox, so it has to be one that you trust");
   run::Services services;
   services.push_back(std::make_unique<observe::Observer>(learner));
-  run::run_and_exit(observe::Learner::baseline(), launch_options(arguments.operands(), std::move(services)));
+  run::run_and_exit(observe::Learner::baseline(arguments.has("--serving")),
+                    launch_options(arguments.operands(), std::move(services)));
 }
 
 }  // namespace sbx::cli

@@ -19,11 +19,15 @@ namespace {
 // Being static, the launcher ignores LD_PRELOAD. Whoever started it with the two variables still means it to obey.
 void obey_inherited_policy() {
   const char* const preloads = find_variable(environ, kPreloadVariable);
-  if (preloads == nullptr || !preloads_injector(preloads)) return;
+  if (preloads == nullptr) return;
   const char* const text = find_variable(environ, wire::kVariable);
+  const bool is_plain = preloads_injector(preloads);
+  // Under a policy with serving, that injector stays in the environment.
+  if (!is_plain && (text == nullptr || !preloads_injector(preloads, serving::kLibraryName))) return;
   if (text == nullptr) fail("LD_PRELOAD names {}, but {} is not set", kInjectorName, wire::kVariable);
   if (stage_two::is_handoff(text)) return require(stage_two::apply(text, environ));
-  apply_whole_policy(text, environ, require, [](const Status& unenforced) { print_warning(message_of(unenforced)); });
+  const auto warn = [](const Status& unenforced) { print_warning(message_of(unenforced)); };
+  apply_whole_policy(text, environ, require, warn, is_plain ? Injector::plain : Injector::serving);
 }
 
 // Takes the command's name off the words.

@@ -25,7 +25,10 @@ int why_command(const Arguments& arguments) {
   if (!chosen_box(arguments) && !arguments.gives_policy())
     fail("why needs a policy: --policy FILE, --profile NAME, flags such as -p and -v, or -s and a box's name");
   const Policy policy = chosen_box(arguments) ? policy_of_chosen_box(arguments) : arguments.policy();
-  const query::Answer answer = Asking(policy).ask(question);
+  const bool is_serving = arguments.has("--serving");
+  if (is_serving && !policy.serving) fail("--serving needs a policy that has the key serving");
+  const Asking asking(policy);
+  const query::Answer answer = is_serving ? asking.ask_while_serving(question) : asking.ask(question);
   print_line(text_of("{}: {}", answer.is_allowed ? "allowed" : "denied", answer.rule));
   if (const std::string sentence = answer.remedy.as_sentence(); !sentence.empty() && sentence != answer.rule)
     print_line(sentence);

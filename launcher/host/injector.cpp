@@ -28,11 +28,11 @@ std::string own_directory() {
 }
 
 // The loader only warns about a preload that it cannot load, so nothing may be left to chance.
-bool is_loadable_injector(const std::string& path) {
+bool is_loadable_injector(const std::string& path, std::string_view content) {
   struct statvfs mount {};
   const auto holds = [&](const char* text) { return path.find(text) != std::string::npos; };
   const bool means_itself = !std::ranges::any_of(std::array{":", " ", "${", "$ORIGIN", "$LIB", "$PLATFORM"}, holds);
-  return means_itself && read_small_file(path) == embedded_injector() && statvfs(path.c_str(), &mount) == 0 &&
+  return means_itself && read_small_file(path) == content && statvfs(path.c_str(), &mount) == 0 &&
          (mount.f_flag & ST_NOEXEC) == 0;
 }
 
@@ -50,11 +50,12 @@ bool can_name_descriptors() { return access("/proc/self/fd", F_OK) == 0; }
 
 bool can_write_out_injector() { return fits_file_size_limit(embedded_stage_two().size()); }
 
-std::optional<std::string> find_installed_injector() {
+std::optional<std::string> find_installed_injector(std::string_view name) {
+  const std::string_view content = name == kInjectorName ? embedded_injector() : embedded_serving_injector();
   const std::string here = own_directory();
   for (const char* directory : {SBX_LIBDIR_FROM_BINDIR, ".", "../libsbinject", "../../libsbinject", SBX_LIBDIR}) {
-    const std::string path = resolve_path(join_path(join_path(here, directory), kInjectorName)).path;
-    if (is_loadable_injector(path)) return path;
+    const std::string path = resolve_path(join_path(join_path(here, directory), name)).path;
+    if (is_loadable_injector(path, content)) return path;
   }
   return std::nullopt;
 }

@@ -14,8 +14,8 @@ bool can_name_descriptors();
 // The file size limit holds for memory files too.
 bool can_write_out_injector();
 
-// The libsbinject.so that was installed or built with this launcher, if it is there, is the very one that the
+// The injector of this name that was installed or built with this launcher, if it is there, is the very one that the
 // launcher carries, and can be loaded.
-std::optional<std::string> find_installed_injector();
+std::optional<std::string> find_installed_injector(std::string_view name);
 
 }  // namespace sbx

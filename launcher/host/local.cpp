@@ -94,7 +94,9 @@ class LocalMachine final : public Machine {
   bool has_file_capabilities(Path path) const override { return sbx::has_file_capabilities(path); }
   bool can_name_descriptors() const override { return sbx::can_name_descriptors(); }
   bool can_write_out_injector() const override { return sbx::can_write_out_injector(); }
-  std::optional<std::string> find_installed_injector() const override { return sbx::find_installed_injector(); }
+  std::optional<std::string> find_installed_injector(std::string_view name) const override {
+    return sbx::find_installed_injector(name);
+  }
 };
 
 }  // namespace

@@ -57,7 +57,7 @@ class Machine {
   virtual bool has_file_capabilities(const std::string& path) const = 0;
   virtual bool can_name_descriptors() const = 0;
   virtual bool can_write_out_injector() const = 0;
-  virtual std::optional<std::string> find_installed_injector() const = 0;
+  virtual std::optional<std::string> find_installed_injector(std::string_view name) const = 0;
 
   // $HOME and $TMPDIR, if they are absolute paths.
   std::optional<std::string> home_directory() const { return absolute_variable("HOME"); }

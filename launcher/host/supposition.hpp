@@ -47,7 +47,9 @@ class Supposition : public Machine {
   bool has_file_capabilities(Path path) const override { return real_.has_file_capabilities(path); }
   bool can_name_descriptors() const override { return real_.can_name_descriptors(); }
   bool can_write_out_injector() const override { return real_.can_write_out_injector(); }
-  std::optional<std::string> find_installed_injector() const override { return real_.find_installed_injector(); }
+  std::optional<std::string> find_installed_injector(std::string_view name) const override {
+    return real_.find_installed_injector(name);
+  }
 
  private:
   bool is_supposed(std::string_view path) const;

@@ -20,6 +20,7 @@ struct Denial {
   query::Remedy remedy;
   Weight weight = Weight::real;
   bool is_enforced = true;
+  bool is_serving = false;
   std::string cure = remedy.as_text();
 };
 

@@ -72,6 +72,14 @@ void Detector::begin(const Policy& policy, const Plan& plan) {
   if (!plan.findings().unenforced.empty() && plan.sandbox().namespaces.flags == 0)
     host.no_namespaces = run::probe_namespaces(host);
   diagnosis_.emplace(policy, host, plan, coverage_with_streams(plan), query::Breadth::foresighted);
+  policy_ = &policy;
+  if (const auto& serving = plan_->serving) {
+    serving_.emplace(policy, host, [&](const Plan& later) {
+      query::Coverage coverage = coverage_with_streams(later);
+      if (!serving->library.empty()) coverage.add_inherited(serving->library, kRead);
+      return coverage;
+    });
+  }
   files_.follows_broken_links = !plan.sandbox().mounts.steps.empty();
 }
 
@@ -94,6 +102,8 @@ std::optional<Denial> Detector::diagnose(const Notification& notification, Attem
   attempt.loading = notification.loading;
   attempt.self = notification.self;
   std::optional<query::Remedy> remedy = diagnosis_->of(attempt);
+  if (notification.serving_abi)
+    remedy = query::cure_while_serving(*policy_, std::move(remedy), serving_.value().of(attempt));
   if (!remedy) return std::nullopt;
   const bool is_enforced = !audits_ || notification.is_refused || remedy->is_by_view;
   const std::string call(notification.call.name());
@@ -102,7 +112,8 @@ std::optional<Denial> Detector::diagnose(const Notification& notification, Attem
                 std::move(denial.target),
                 std::move(*remedy),
                 is_fatal(notification) ? Weight::real : denial.weight,
-                is_enforced};
+                is_enforced,
+                notification.serving_abi.has_value()};
 }
 
 void Detector::see(const Notification& notification) {
@@ -124,7 +135,11 @@ void Detector::see_file_call(const Notification& notification, std::vector<FileA
     recent_.clear();
     recent_until_ = now + std::chrono::seconds(1);
   }
-  const uint64_t kind[] = {call.id, notification.outcome, notification.loading, named[0].needs.bits(),
+  const uint64_t kind[] = {call.id,
+                           notification.outcome,
+                           notification.loading,
+                           notification.serving_abi.has_value(),
+                           named[0].needs.bits(),
                            named[0].follows_link};
   const std::string key = std::string(reinterpret_cast<const char*>(kind), sizeof kind) + named[0].path;
   if (const auto known = changes_names ? recent_.end() : recent_.find(key); known != recent_.end())

@@ -8,6 +8,7 @@
 #include "observe/file_access.hpp"
 #include "observe/observer.hpp"
 #include "observe/socket_access.hpp"
+#include "query/serving.hpp"
 
 namespace sbx::observe {
 
@@ -43,6 +44,8 @@ class Detector : public Watcher {
   net::RelayService* relay_ = nullptr;
   const ProcessPlan* plan_ = nullptr;
   std::optional<query::Diagnosis> diagnosis_;
+  const Policy* policy_ = nullptr;
+  std::optional<query::ServingDiagnosis> serving_;
   FileView files_;
   // A server opens the same files over and over, and looking one up costs more than the rest of the watch.
   std::unordered_map<std::string, std::optional<Denial>> recent_;

@@ -9,6 +9,7 @@
 #include "plan/path_rules.hpp"
 #include "policy/keys.hpp"
 #include "policy/loader.hpp"
+#include "policy/serving.hpp"
 #include "policy/words.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
@@ -80,6 +81,16 @@ std::string reference_to(const std::string& base, const std::string& file) {
   return is_beneath(path, parent_of(file)) ? "./" + escape_path(relative_to(path, parent_of(file))) : escape_path(path);
 }
 
+Value in_order_of_keys(const Value& document) {
+  Value tidy = Value::object();
+  for (const Key& key : policy_keys()) {
+    const Value* const value = document.find(key.name);
+    if (value != nullptr)
+      tidy.add(key.name, key.name == "extends" && value->children.size() == 1 ? value->children[0] : *value);
+  }
+  return tidy;
+}
+
 }  // namespace
 
 Draft::Draft(std::string file, std::vector<std::string> bases, const Policy& flags, Surroundings surroundings)
@@ -105,6 +116,57 @@ Draft::Draft(std::string file, std::vector<std::string> bases, const Policy& fla
     append(member_of(document_, "extends", Value::array()), Value::strings(std::array{reference_to(base, file_)}));
   }
   add_flags(flags);
+}
+
+Draft::Draft(const Draft& whole, const Usage& usage)
+    : file_(whole.file_), surroundings_(whole.surroundings_), starts_from_nothing_(!whole.known_.serving) {
+  if (const Value* const own = whole.document_.find("serving")) document_ = *own;
+  if (starts_from_nothing_) {
+    known_.system = whole.known_.system;
+    known_.penalty = whole.known_.penalty;
+    // It would keep all that the start may call.
+    if (!whole.known_.allowed_calls.empty() || !usage.calls.empty())
+      document_.add("syscalls", Value::object().add("allow", Value::array()));
+    return;
+  }
+  // To name something that it leaves out would narrow all the rest of that.
+  const Serving& asked = *whole.known_.serving;
+  known_ = while_serving(whole.known_);
+  if (!asked.promises) {
+    known_.promises = kAllPromises - asked.denied;
+    known_.named_promises = {};
+  }
+  if (!asked.allowed_calls) usage.serving->calls.for_each([this](kernel::SyscallId call) { known_.allow_call(call); });
+  if (asked.paths) return;
+  known_.paths.reset();
+  known_.system = false;
+}
+
+// All that it gains, the rest of the policy has to have too.
+void Draft::add_serving(Usage& usage) {
+  if (!known_.serving && !usage.is_whole) {
+    warnings_.emplace_back("the log has findings for serving, and the policy has no such part");
+    return;
+  }
+  Draft part(*this, usage);
+  Usage later = *usage.serving;
+  later.capabilities = 0;
+  later.hosts.clear();
+  part.leaves_out_paths_ = later.lacks_landlock;
+  if (later.lacks_landlock)
+    warnings_.emplace_back("serving gets no paths: the server has threads, and for those they need Landlock ABI 8");
+  for (const std::string& warning : part.add(later, false)) {
+    if (!usage.is_whole) warnings_.push_back("for serving, " + warning);
+  }
+  const query::Remedy& added = part.added_;
+  added_.serving = {added.promises, added.calls, added.system, added.paths};
+  usage.promises |= added.promises;
+  usage.system = usage.system || added.system;
+  added.calls.for_each([&](kernel::SyscallId call) { usage.calls.add(call); });
+  for (const auto& [path, letters] : added.paths) usage.paths[path] |= letters;
+  std::erase_if(document_.children, [](const Value& member) { return member.key == "serving"; });
+  Value tidy = in_order_of_keys(part.document_);
+  if (!tidy.children.empty() || !known_.serving) document_.add("serving", std::move(tidy));
 }
 
 void Draft::add_flags(const Policy& flags) {
@@ -151,6 +213,7 @@ void Draft::add_promises(Promises promises, const kernel::SyscallSet& calls) {
 
 Plan Draft::known_plan() const {
   Policy lenient = known_;
+  lenient.serving.reset();
   lenient.system = lenient.system || added_.system;
   for (PathRule& rule : lenient.paths ? *lenient.paths : lenient.paths.emplace()) rule.optional = true;
   const Host newest{.machine = &this_machine(), .landlock_abi = landlock::kNewestAbi};
@@ -158,7 +221,7 @@ Plan Draft::known_plan() const {
 }
 
 void Draft::add_paths(const PathUses& rules, const query::Coverage& coverage) {
-  if (rules.empty() && known_.has_path_rules()) return;
+  if (rules.empty() && known_.has_path_rules() && !starts_from_nothing_) return;
   std::map<std::string, Value, PathOrder> by_spelling;
   for (const Value& rule : member_of(document_, "paths", Value::object()).children) by_spelling[rule.key] = rule;
   for (const auto& [path, wanted] : rules) {
@@ -207,7 +270,10 @@ void Draft::add_network(const Usage& usage, bool has_port_rules) {
 }
 
 std::vector<std::string> Draft::add(Usage usage, bool has_port_rules) {
-  const bool has_path_rules = starts_from_nothing_ || known_.has_path_rules();
+  if (usage.serving) add_serving(usage);
+  const bool has_path_rules = (starts_from_nothing_ || known_.has_path_rules()) && !leaves_out_paths_;
+  if (leaves_out_paths_) usage.paths.clear();
+  if (leaves_out_paths_) usage.created.clear();
   if ((added_.system = usage.system && has_path_rules && !known_.system))
     member_of(document_, "system", Value::boolean(true)).text = "true";
   const Plan plan = known_plan();
@@ -239,19 +305,13 @@ std::vector<std::string> Draft::add(Usage usage, bool has_port_rules) {
 }
 
 std::optional<std::string> Draft::save() const {
-  Value tidy = Value::object();
-  for (const Key& key : policy_keys()) {
-    const Value* const value = document_.find(key.name);
-    if (value != nullptr)
-      tidy.add(key.name, key.name == "extends" && value->children.size() == 1 ? value->children[0] : *value);
-  }
   const auto old = status_of(file_);
   std::optional<std::string> copy;
   for (int number = 1; !copy && json::has_comments(old_text_); ++number) {
     if (const std::string name = text_of("{}.~{}~", file_, number); !link_status_of(name)) copy = name;
   }
   if (copy) write_new_file(*copy, old_text_);
-  replace_file(file_, json::write(tidy), old ? old->st_mode & ACCESSPERMS : 0666);
+  replace_file(file_, json::write(in_order_of_keys(document_)), old ? old->st_mode & ACCESSPERMS : 0666);
   if (!old) return copy;
   const Fd file = open_path(file_.c_str(), O_RDONLY | O_NOFOLLOW);
   if (geteuid() == 0) require(fchown(file.get(), old->st_uid, old->st_gid), "keep the owner of", file_.c_str());

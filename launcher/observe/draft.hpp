@@ -28,6 +28,10 @@ class Draft {
   std::optional<std::string> save() const;
 
  private:
+  // For the object `serving` of another.
+  explicit Draft(const Draft& whole, const Usage& usage);
+
+  void add_serving(Usage& usage);
   void add_flags(const Policy& flags);
   Plan known_plan() const;
   void add_promises(Promises promises, const kernel::SyscallSet& calls);
@@ -39,6 +43,7 @@ class Draft {
   json::Value document_ = json::Value::object();
   Policy known_;  // the document, merged with its bases
   bool starts_from_nothing_ = true;
+  bool leaves_out_paths_ = false;
   std::string old_text_;
   query::Remedy added_;
   std::vector<std::string> warnings_;

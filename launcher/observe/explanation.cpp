@@ -6,6 +6,14 @@
 #include "util/strings.hpp"
 
 namespace sbx::observe {
+namespace {
+
+std::string additions_in(query::Remedy remedy) {
+  remedy.advice.clear();
+  return remedy.as_text();
+}
+
+}  // namespace
 
 void Explanation::tell(const Denial& denial, const std::function<Actor()>& actor) {
   if (!seen_.insert(text_of("{} {} {}", denial.verb, denial.target, denial.cure)).second) return;
@@ -27,8 +35,8 @@ void Explanation::report(const Denial& denial, const Actor& actor) {
   if (!file_.valid()) {
     const std::string target = denial.target.empty() ? "" : ' ' + shell_word(denial.target);
     const std::string& warning = denial.remedy.warning;
-    return say_(text_of("{}[{}]: {}{} {}denied{}; {}{}", actor.program, actor.pid, denial.verb, target,
-                        denial.is_enforced ? "" : "would be ",
+    return say_(text_of("{}[{}]: {}{} {}denied{}{}; {}{}", actor.program, actor.pid, denial.verb, target,
+                        denial.is_enforced ? "" : "would be ", denial.is_serving ? " while serving" : "",
                         denial.weight == Denial::Weight::probe ? " (a probe)" : "", denial.remedy.as_sentence(),
                         warning.empty() ? "" : text_of(" (warning: this {})", warning)));
   }
@@ -36,6 +44,7 @@ void Explanation::report(const Denial& denial, const Actor& actor) {
   Value record = Value::object();
   record.add("pid", Value::number(static_cast<uint64_t>(actor.pid))).add("program", text(actor.program));
   record.add("call", text(denial.call)).add("target", text(denial.target)).add("remedy", text(denial.cure));
+  if (denial.is_serving) record.add("phase", Value::string("serving"));
   if (write_all(file_.get(), json::write_line(record)) == 0) return;
   say_("cannot write to the file of --explain; the rest follows here");
   file_ = {};
@@ -73,14 +82,14 @@ void Explanation::finish(bool succeeded, const query::Diagnosis& diagnosis) {
   }
   for (query::Remedy* sum : {&needed_, &optional_}) diagnosis.tidy(*sum);
   for (query::Remedy* other : {&optional_, &risky_}) other->promises -= needed_.promises;
-  if (const std::string flags = risky_.as_flags(); !flags.empty())
+  if (const std::string flags = additions_in(risky_); !flags.empty())
     warn_(text_of("some cures are risky: {}; only if you mean that, add: {}", some_of(risks_, 3), flags));
-  if (const std::string flags = optional_.as_flags(); !flags.empty()) {
+  if (const std::string flags = additions_in(optional_); !flags.empty()) {
     say_(text_of("programs often do without the rest; if {}, add: {}",
                  suspects_probes ? "that is why this one failed" : "this one needs it", flags));
   }
   if (!succeeded && has_enforced_ && !needed_.promises.empty()) offer_shortcuts(diagnosis);
-  if (const std::string flags = needed_.as_flags(); !flags.empty())
+  if (const std::string flags = additions_in(needed_); !flags.empty())
     say_(text_of("to allow what {} denied, add: {}", has_enforced_ ? "was" : "would be", flags));
 }
 

@@ -34,8 +34,9 @@ bool takes_override(const FileAccess& access) {
 
 }  // namespace
 
-Policy Learner::baseline() {
+Policy Learner::baseline(bool with_serving) {
   Policy policy;
+  if (with_serving) policy.serving.emplace();
   policy.add_promises(stdio);
   policy.best_effort = true;
   return policy;
@@ -45,9 +46,29 @@ Observation Learner::observation(const Policy& /*policy*/) const { return {{}, t
 
 void Learner::begin(const Policy& /*policy*/, const Plan& plan) {
   for (const std::string& script : plan.process().program.scripts) scripts_.insert(resolve_path(script).path);
+  if (plan.process().serving) injector_ = plan.process().serving->library;
+  for (const UnenforcedRule& rule : plan.findings().unenforced) {
+    if (rule.rule.ends_with("for serving")) fail("{}", rule.with_remedy());
+  }
 }
 
 void Learner::see(const Notification& notification) {
+  const Call& call = notification.call;
+  record(notification);
+  const bool accepts = call.is("accept") || call.is("accept4");
+  usage_.evades_injector =
+      usage_.evades_injector || (accepts && (call.arguments[2] & serving::kPassMask) != serving::kPass);
+  if (!notification.serving_abi) return;
+  if (!serving_) {
+    serving_ = std::make_unique<Learner>(nullptr);
+    serving_->injector_ = injector_;
+  }
+  serving_->usage_.lacks_landlock = *notification.serving_abi == 0;
+  if (accepts) serving_->usage_.promises |= protocol_of(call) == Protocol::local ? unix_sockets : inet;
+  serving_->record(notification);
+}
+
+void Learner::record(const Notification& notification) {
   constexpr auto kOpens = SyscallSet::of("open openat creat");
   static const SyscallSet kWithPaths = file_calls(false);
   const Call& call = notification.call;
@@ -66,7 +87,7 @@ void Learner::see(const Notification& notification) {
 }
 
 void Learner::see_file(const Call& call, const FileAccess& access) {
-  if (!access.is_possible() || is_always_granted(access)) return;
+  if (!access.is_possible() || is_always_granted(access) || access.path == injector_) return;
   if (is_harmless_probe(access)) return see_probe(access);
   if (takes_override(access)) usage_.capabilities |= 1 << CAP_DAC_OVERRIDE;
   if (access.path == "/dev/ptmx" || is_within(access.path, "/dev/pts")) return void(usage_.promises |= tty);
@@ -127,13 +148,13 @@ void Learner::see_privilege(const Call& call) {
 }
 
 // Calls that only one promise allows come first, so that the others can make do with what those brought.
-void Learner::add_promises_for_calls() {
+void Learner::add_promises_for_calls(Promises among) {
   for (const bool only_forced : {true, false}) {
     for (const auto& [signature, call] : samples_) {
-      const auto added = query::promises_that_allow({seccomp::Facts(usage_.promises | stdio)}, call, self_);
+      const auto added = query::promises_that_allow({seccomp::Facts(usage_.promises | stdio)}, call, self_, among);
       if (!added) usage_.calls.add(call.id);
       if (!added ||
-          (only_forced && query::outcome_of({seccomp::Facts(kAllPromises - *added)}, call, self_) == seccomp::kAllow))
+          (only_forced && query::outcome_of({seccomp::Facts(among - *added)}, call, self_) == seccomp::kAllow))
         continue;
       usage_.promises |= *added;
     }
@@ -142,8 +163,22 @@ void Learner::add_promises_for_calls() {
   if (usage_.promises.has(exec)) usage_.promises |= rpath;
 }
 
+void Learner::finish_serving() {
+  Usage& later = serving_->usage_;
+  serving_->add_promises_for_calls(usage_.promises);
+  later.calls.for_each([this](kernel::SyscallId call) { usage_.calls.add(call); });
+  // What the start has made may have another name next time.
+  for (const auto& [path, permissions] : later.paths) {
+    if (const auto made = find_enclosing(usage_.created, path); made != usage_.created.end())
+      later.created.insert(*made);
+  }
+  usage_.serving = std::make_shared<Usage>(later);
+}
+
 void Learner::finish(bool /*succeeded*/) {
+  if (serving_) usage_.promises |= serving_->usage_.promises;
   add_promises_for_calls();
+  if (serving_) finish_serving();
   conclude_(usage_);
 }
 

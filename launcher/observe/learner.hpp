@@ -13,7 +13,7 @@ class Learner : public Watcher {
   explicit Learner(std::function<void(const Usage&)> conclude) : conclude_(std::move(conclude)) {}
 
   // The calls that this lets through need not be seen.
-  static Policy baseline();
+  static Policy baseline(bool with_serving = false);
 
   Observation observation(const Policy& policy) const override;
   void begin(const Policy& policy, const Plan& plan) override;
@@ -25,7 +25,9 @@ class Learner : public Watcher {
   void see_probe(const FileAccess& access);
   void see_socket(const Call& call, const SocketAccess& access);
   void see_privilege(const Call& call);
-  void add_promises_for_calls();
+  void record(const Notification& notification);
+  void add_promises_for_calls(Promises among = kAllPromises);
+  void finish_serving();
 
   std::function<void(const Usage&)> conclude_;
   FileView files_;
@@ -33,6 +35,8 @@ class Learner : public Watcher {
   std::set<std::string> scripts_;
   std::map<std::string, Call> samples_;  // one for each signature
   seccomp::Identity self_;
+  std::string injector_;
+  std::unique_ptr<Learner> serving_;  // sees only what is done in that phase
 };
 
 }  // namespace sbx::observe

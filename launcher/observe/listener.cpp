@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <charconv>
+#include <climits>
 #include <csignal>
 
 #include "confine/stage_two.hpp"
@@ -113,14 +114,47 @@ uint8_t Listener::upheld_part_of(uint8_t outcome, const Call& call) const {
   return observation.audits || guarded == ENOSYS ? guarded : seccomp::kAllow;
 }
 
+void Listener::note_serving(const Call& call) {
+  const uint64_t filters = parse_number(call.status("Seccomp_filters"), UINT32_MAX).value_or(0);
+  state_->filters_before_serving = std::min(filters, state_->filters_before_serving.value_or(filters));
+  state_->serves_without_landlock = state_->serves_without_landlock || call.arguments[1] == 0;
+}
+
+// In doubt, it serves.
+std::optional<int> Listener::serving_abi_of(const Call& call) const {
+  const std::optional<uint64_t> before = state_->filters_before_serving;
+  if (!before || parse_number(call.status("Seccomp_filters"), UINT32_MAX).value_or(UINT64_MAX) <= *before)
+    return std::nullopt;
+  return state_->serves_without_landlock ? 0 : std::max(plan_.landlock_abi, 1);
+}
+
 int Listener::verdict_on(const Call& call, const Witness& witness) {
   if (call.is("seccomp") && call.arguments[0] == stage_two::kMark) {
     state_->loading = false;
     return 0;
   }
-  const uint8_t outcome = query::outcome_of(state_->loading ? plan_.layers.selection : exact_, call, self_);
+  if (call.is("seccomp") && call.arguments[0] == serving::kMark && plan_.serving) {
+    note_serving(call);
+    return 0;
+  }
+  uint8_t outcome = query::outcome_of(state_->loading ? plan_.layers.selection : exact_, call, self_);
+  const std::optional<int> serving_abi = serving_abi_of(call);
+  if (serving_abi && outcome != seccomp::kViolation) {
+    // Its filter would be for this process, which need not be the first.
+    seccomp::Identity own = self_;
+    if (constexpr auto kOnProcesses =
+            kernel::SyscallSet::of("kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo prlimit64");
+        kOnProcesses.has(call.id)) {
+      const std::string pids = call.status("NStgid");
+      own.pid = static_cast<uint32_t>(parse_number(pids.substr(pids.rfind('\t') + 1), INT_MAX).value_or(0));
+    }
+    const Layers second = layers_for(plan_.serving.value().confinement, *serving_abi == 0 ? 0 : plan_.landlock_abi);
+    if (const uint8_t narrower = query::outcome_of(second.selection, call, own); narrower != seccomp::kAllow)
+      outcome = narrower;
+  }
   const uint8_t upheld = upheld_part_of(outcome, call);
-  witness ? witness({call, outcome, upheld != seccomp::kAllow, self_, state_->loading}) : void(++state_->unwitnessed);
+  witness ? witness({call, outcome, upheld != seccomp::kAllow, self_, state_->loading, serving_abi})
+          : void(++state_->unwitnessed);
   if (upheld != seccomp::kAllow) return upheld;
   // With a listener of its own, the program could answer for a dead observer.
   return call.is("seccomp") && (call.arguments[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0 ? EBUSY : kProceed;

@@ -15,7 +15,8 @@ struct Notification {
   uint8_t outcome;  // by the policy
   bool is_refused;  // really: an audit lets most calls through
   const seccomp::Identity& self;
-  bool loading;  // stage 2 has not begun
+  bool loading;                    // stage 2 has not begun
+  std::optional<int> serving_abi;  // if the process serves, the Landlock ABI with which it has narrowed
 };
 
 // A copy in a child of this process can take its place.
@@ -48,6 +49,9 @@ class Listener {
     seccomp_notif notice;
     uint64_t unwitnessed;
     std::optional<kernel::SyscallId> fatal_call;  // the last; one of another ABI has no name here
+    // Children inherit filters as they inherit the phase, so the count tells who serves.
+    std::optional<uint64_t> filters_before_serving;
+    bool serves_without_landlock;
     bool has_killed;
     bool had_to_kill;  // a process that would have caught or ignored SIGSYS is ended by SIGKILL instead
     bool was_evaded;
@@ -56,6 +60,8 @@ class Listener {
 
   void answer(const Witness& witness);
   int verdict_on(const Call& call, const Witness& witness);
+  void note_serving(const Call& call);
+  std::optional<int> serving_abi_of(const Call& call) const;
   uint8_t upheld_part_of(uint8_t outcome, const Call& call) const;
   void kill_for_violation(const Call& call);
 

@@ -16,15 +16,19 @@ Value needs_in(const query::Remedy& remedy) {
   for (const auto& [path, permissions] : remedy.paths) paths.add(path, Value::string(permission_letters(permissions)));
   if (!std::ranges::all_of(remedy.writable, is_utf8) || !std::ranges::all_of(paths.children, is_utf8, &Value::key))
     return {};
-  return unless_empty(Value::object()
-                          .add("promises", unless_empty(Value::strings(promise_names(remedy.promises))))
-                          .add("syscalls", unless_empty(Value::strings(syscall_names(remedy.calls))))
-                          .add("system", remedy.system ? Value::boolean(true) : Value())
-                          .add("paths", unless_empty(std::move(paths)))
-                          .add("writable", unless_empty(Value::strings(remedy.writable)))
-                          .add("hosts", unless_empty(Value::strings(remedy.hosts)))
-                          .add("connect_ports", unless_empty(Value::numbers(remedy.connect_ports)))
-                          .add("bind_ports", unless_empty(Value::numbers(remedy.bind_ports))));
+  const query::ServingAdditions& later = remedy.serving;
+  const bool has_later = !later.as_keys().empty();
+  return unless_empty(
+      Value::object()
+          .add("promises", unless_empty(Value::strings(promise_names(remedy.promises))))
+          .add("syscalls", unless_empty(Value::strings(syscall_names(remedy.calls))))
+          .add("system", remedy.system ? Value::boolean(true) : Value())
+          .add("paths", unless_empty(std::move(paths)))
+          .add("writable", unless_empty(Value::strings(remedy.writable)))
+          .add("hosts", unless_empty(Value::strings(remedy.hosts)))
+          .add("connect_ports", unless_empty(Value::numbers(remedy.connect_ports)))
+          .add("bind_ports", unless_empty(Value::numbers(remedy.bind_ports)))
+          .add("serving", has_later ? needs_in({later.promises, later.calls, later.system, later.paths}) : Value()));
 }
 
 std::string text_at(const Value& record, std::string_view key) {
@@ -54,6 +58,10 @@ void add_needs(const Value& needs, Usage& usage) {
   for (const Value& host : items("hosts")) usage.hosts.insert(HostRule::parse(host.text).text());
   for (const Value& port : items("connect_ports")) usage.connected.insert(parse_port(port.text));
   for (const Value& port : items("bind_ports")) usage.bound.insert(parse_port(port.text, true));
+  if (const Value* const later = needs.find("serving")) {
+    if (!usage.serving) usage.serving = std::make_shared<Usage>(Usage{.is_whole = false});
+    add_needs(*later, *usage.serving);
+  }
 }
 
 void add_record(const Value& record, LoggedUsage& found) {
@@ -96,7 +104,8 @@ void LoggedEvents::tell(const Denial& denial, const std::function<Actor()>& acto
   constexpr size_t kMostCures = 4096;
   if (targets_.size() > kMostCures) targets_.clear();
   const bool is_probe = denial.weight == Denial::Weight::probe;
-  const std::string kind = text_of("denied {} {} {} {}", is_probe, denial.verb, denial.cure, denial.remedy.warning);
+  const std::string kind =
+      text_of("denied {} {} {} {} {}", is_probe, denial.is_serving, denial.verb, denial.cure, denial.remedy.warning);
   std::set<std::string>& targets = targets_[kind];
   if (targets.size() < kMostTargets) targets.insert(denial.target);
   log_.record("denied", targets.contains(denial.target) ? kind + ' ' + denial.target : kind, [&] {
@@ -109,6 +118,7 @@ void LoggedEvents::tell(const Denial& denial, const std::function<Actor()>& acto
         .add("remedy", text(denial.cure))
         .add("warning", denial.remedy.warning.empty() ? Value() : text(denial.remedy.warning))
         .add("enforced", Value::boolean(denial.is_enforced))
+        .add("phase", denial.is_serving ? Value::string("serving") : Value())
         .add("probe", is_probe ? Value::boolean(true) : Value())
         .add("needs", needs_in(denial.remedy));
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -26,6 +27,10 @@ struct Usage {
   Ports connected;
   Ports bound;
   uint64_t capabilities = 0;
+
+  std::shared_ptr<Usage> serving;  // of the processes that had begun to accept, from then on
+  bool lacks_landlock = false;     // they had threads, which this kernel cannot give path rules
+  bool evades_injector = false;    // a process accepted without it
 };
 
 }  // namespace sbx::observe

@@ -3,13 +3,12 @@
 #include "confine/environment.hpp"
 #include "plan/advice.hpp"
 #include "plan/confinement.hpp"
+#include "plan/serving.hpp"
 #include "plan/views.hpp"
 #include "policy/ways.hpp"
 
 namespace sbx {
 namespace {
-
-constexpr size_t kLongestVariable = 128 << 10;  // the kernel's limit, with the name and the final NUL
 
 void refuse_unless_it_loads_the_library(const Program& program, const Machine& machine) {
   const auto refuse = [&](std::string_view reason) {
@@ -57,10 +56,11 @@ void warn_of_links(const PathRules& rules, Findings& findings) {
   }
 }
 
-std::string encode(const Confinement& confinement, std::span<const Grant> grants, std::span<const PortGrant> ports) {
-  std::vector<char> buffer(kLongestVariable - wire::kVariable.size() - 1);
+std::string encode(const Confinement& confinement, std::span<const Grant> grants, std::span<const PortGrant> ports,
+                   std::string_view serving) {
+  std::vector<char> buffer(wire::kLongestVariable - wire::kVariable.size() - 1);
   TextWriter text(buffer);
-  wire::encode(confinement, grants, text, ports);
+  wire::encode(confinement, grants, text, ports, serving);
   if (text.overflowed())
     fail("the policy outgrows the kernel's 128 KiB for a variable; grant directories, or use the launcher");
   return std::string(text.text());
@@ -87,12 +87,20 @@ Export export_policy(const Policy& policy, const Machine& machine, const std::op
     confinement.opens_without_rpath = !program->scripts.empty();
     for (const std::string& script : program->scripts) grants.push_back({script.c_str(), kRead, Grantor::promise});
   }
-  auto library = machine.find_installed_injector();
+  const std::string_view name = policy.serving ? serving::kLibraryName : kInjectorName;
+  auto library = machine.find_installed_injector(name);
   if (!library) {
-    fail("this sbx-launch's {} is not installed, or its path holds a space or a colon, which LD_PRELOAD cannot",
-         kInjectorName);
+    fail("this sbx-launch's {} is not installed, or its path holds a space or a colon, which LD_PRELOAD cannot", name);
   }
-  return {std::move(*library), encode(confinement, grants, port_grants(policy)), std::move(rules.to_create),
+  std::string second_phase;
+  if (policy.serving) {
+    Resolver resolver(machine);
+    ServingPlan serving = plan_serving(policy, confinement, rules, resolver, findings);
+    serving.library = *library;
+    second_phase = text_of_serving(serving);
+    grants.push_back({library->c_str(), kRead, Grantor::promise});
+  }
+  return {*library, encode(confinement, grants, port_grants(policy), second_phase), std::move(rules.to_create),
           std::move(findings.warnings)};
 }
 

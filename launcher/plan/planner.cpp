@@ -20,6 +20,7 @@
 #include "plan/plan.hpp"
 #include "plan/private_views.hpp"
 #include "plan/project.hpp"
+#include "plan/serving.hpp"
 #include "plan/stages.hpp"
 #include "plan/stand_ins.hpp"
 #include "plan/system_files.hpp"
@@ -74,7 +75,9 @@ class Planner {
     if (target_.caller) allow_for_caller(*target_.caller);
     process_.layers = layers_for(process_.confinement, process_.landlock_abi, for_loader());
 
-    host_.no_namespaces ? do_without_mounts() : begin_layout();
+    if (!host_.no_namespaces) begin_layout();
+    if (policy_.serving) plan_second_phase();
+    if (host_.no_namespaces) do_without_mounts();
     if (process_.has_program()) plan_program_grants(machine_, lookup_, rules_, layout_, process_);
     if (for_loader()) plan_stage_two(host_, rules_, resolver_, layout_, process_, findings_);
     if (!host_.no_namespaces) finish_layout();
@@ -237,6 +240,36 @@ class Planner {
     process_.confinement.signals_open = process_.confinement.permits(Promise::proc);
     for (const std::string& path : caller.readable_files)
       process_.program_grants.push_back({path, kRead, Grantor::promise});
+  }
+
+  void plan_second_phase() {
+    ServingPlan serving = plan_serving(policy_, process_.confinement, rules_, resolver_, findings_, is_unconfined());
+    if (host_.no_landlock) {
+      for_each_rule_that_needs_landlock(serving.confinement, false, [&](const char* rule) {
+        findings_.unenforced.push_back({text_of("{} while serving", rule), *host_.no_landlock});
+      });
+    }
+    if (!process_.has_program()) return;
+    auto missing = host_.no_seccomp;
+    if (target_.environment.get(serving::kVariable))
+      missing = {"it is under another policy with serving already", "put both in one policy"};
+    if (!missing) missing = locate_serving_injector(host_, rules_, layout_, process_.program, serving);
+    if (missing)
+      return findings_.unenforced.push_back({text_of("narrow {} for serving", process_.program.binary), *missing});
+
+    if (!serving.library.empty()) process_.program_grants.push_back({serving.library, kRead, Grantor::promise});
+    if (serving.manner.in_memory && process_.confinement.permits(Promise::exec)) {
+      findings_.warnings.push_back(text_of(
+          "{} is not installed, so what the program executes cannot accept connections", serving::kLibraryName));
+    }
+    serving.manner.observed = process_.observation && process_.observation->sees_errors;
+    serving.manner.audited = process_.is_audited() || is_unconfined();
+    serving.text = text_of_serving(serving);
+    process_.serving = std::move(serving);
+    process_.confinement.phase = Phase::starting;
+    process_.layers.selection.facts |= seccomp::Fact::awaits_serving;
+    if (process_.observation && process_.observation->sees_errors)
+      divert_for_serving(process_, process_.observation->watched);
   }
 
   void do_without_mounts() {

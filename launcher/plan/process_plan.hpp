@@ -7,6 +7,7 @@
 
 #include "confine/confinement.hpp"
 #include "confine/layers.hpp"
+#include "confine/serving.hpp"
 #include "host/accounts.hpp"
 #include "host/program.hpp"
 #include "plan/target.hpp"
@@ -36,8 +37,17 @@ struct StageTwo {
   bool narrows_calls = false;
   std::string library;        // where the injector is; empty to load it from memory
   std::string first_preload;  // a sanitizer runtime, which insists on coming first
+  bool serves = false;        // the build for `serving` comes from memory, and does stage 2 as well
 
-  bool needed() const { return narrows_paths || narrows_calls; }
+  bool needed() const { return narrows_paths || narrows_calls || serves || !first_preload.empty(); }
+};
+
+struct ServingPlan {
+  Confinement confinement;
+  std::vector<FileGrant> grants;
+  serving::Manner manner;
+  std::string library;  // for the program and all that it executes; empty if it comes as stage 2
+  std::string text;     // all of the above, for SBX_SERVING
 };
 
 struct ResourceLimit {
@@ -69,6 +79,7 @@ struct ProcessPlan {
   std::vector<PortGrant> ports;
   std::vector<LoaderGrant> program_grants;
   StageTwo stage_two;
+  std::optional<ServingPlan> serving;
   std::optional<Observation> observation;
 
   Credentials credentials;

@@ -26,7 +26,7 @@ concept Is = std::same_as<std::remove_const_t<T>, Wanted>;
 
 SBX_MEMBERS(Confinement, promises, file_promises, allowed_calls, denied_calls, penalty, network, path_rules,
             opens_without_rpath, own_pids, notifies, abstract_sockets_open, signals_open, connect_ports, bind_ports,
-            binds_nothing, best_effort)
+            binds_nothing, best_effort, phase)
 SBX_MEMBERS(seccomp::Selection, facts, allowed, denied)
 SBX_MEMBERS(landlock::Access, fs, net, scopes)
 SBX_MEMBERS(Layers, selection, handled, withheld)
@@ -34,7 +34,9 @@ SBX_MEMBERS(Origin, label, source)
 SBX_MEMBERS(FileGrant, path, permissions, grantor, optional, resolved, is_file, origin)
 SBX_MEMBERS(PortGrant, port, for_binding)
 SBX_MEMBERS(LoaderGrant, path, permissions, grantor)
-SBX_MEMBERS(StageTwo, narrows_paths, narrows_calls, library, first_preload)
+SBX_MEMBERS(StageTwo, narrows_paths, narrows_calls, library, first_preload, serves)
+SBX_MEMBERS(serving::Manner, filter_only, in_memory, observed, audited)
+SBX_MEMBERS(ServingPlan, confinement, grants, manner, library, text)
 SBX_MEMBERS(Observation, watched, is_unconfined, audits, sees_errors)
 SBX_MEMBERS(Account, uid, gid)
 SBX_MEMBERS(Credentials, account, capabilities, drop_bounding_set, keeps_privileges)
@@ -43,7 +45,7 @@ SBX_MEMBERS(Elf, position_independent, interpreter, needed, rpath, runpath)
 SBX_MEMBERS(Program, exec_path, arguments, scripts, binary, elf)
 SBX_MEMBERS(Invocation, arguments, environment, kept_fds)
 SBX_MEMBERS(ProcessPlan, confinement, layers, use_seccomp, landlock_abi, all_threads, grants, ports, program_grants,
-            stage_two, observation, credentials, limits, directory, program, invocation)
+            stage_two, serving, observation, credentials, limits, directory, program, invocation)
 SBX_MEMBERS(Redirection, from, to)
 SBX_MEMBERS(KeptOverlay, upper, work, common_hide_rules, outside)
 SBX_MEMBERS(Caller, has_threads, keeps_privileges, opens_without_rpath, readable_files)
@@ -55,13 +57,14 @@ SBX_MEMBERS(Login, account, refuse)
 SBX_MEMBERS(HostRule, kind, host, port)
 SBX_MEMBERS(NetworkRules, mode, allow, connect_ports, bind_ports, publish)
 SBX_MEMBERS(VariableRules, clear, keep, unset, set, kept_by_profiles)
+SBX_MEMBERS(Serving, origin, promises, denied, allowed_calls, denied_calls, system, paths)
 SBX_MEMBERS(Question, kind, subject)
 SBX_MEMBERS(Expectation, is_allowed, origin, lacks_variable)
 SBX_MEMBERS(Policy, description, promises, named_promises, denied_by_flags, asks_for_route, allowed_calls, denied_calls,
             calls_denied_by_flags, penalty, paths, system, notify_socket, projects, find_repository, git_config,
             insists_on_git_config, hide, follow, transcripts, readonly_root, private_root, private_tmp, private_dev,
             pid_namespace, home, overlays, writable, snapshot, box, persistent_home, maps_projects, network, env, cwd,
-            uid, gid, capabilities, keep_fds, limits, best_effort, backend, image, engine, expected)
+            uid, gid, capabilities, keep_fds, limits, best_effort, backend, image, engine, serving, expected)
 #undef SBX_MEMBERS
 
 template <typename T>

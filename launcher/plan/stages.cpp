@@ -75,7 +75,7 @@ std::optional<MissingFeature> locate_injector(const Machine& machine, const Path
     layout.nodes.try_emplace(stage.library, mount_step::Node{S_IFREG | 0555, std::string(embedded_stage_two())});
     return std::nullopt;
   }
-  if (auto installed = machine.find_installed_injector()) {
+  if (auto installed = machine.find_installed_injector(kInjectorName)) {
     stage.library = std::move(*installed);
     return std::nullopt;
   }
@@ -125,6 +125,26 @@ void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, Pr
   });
 }
 
+std::optional<MissingFeature> locate_serving_injector(const Host& host, const PathRules& rules, Layout& layout,
+                                                      const Program& program, ServingPlan& serving) {
+  if (program.elf && !program.is_dynamic())
+    return MissingFeature{"it is static, and loads no library", "start a dynamic program"};
+  if (auto obstacle = obstacle_to_preloading(host, program)) return obstacle;
+  const bool can_copy = host.machine->can_write_out_injector();
+  if (can_copy && layout.mounts.at("/").is_own()) {
+    serving.library = join_path("/.sbx", serving::kLibraryName);
+    layout.nodes.try_emplace(serving.library,
+                             mount_step::Node{S_IFREG | 0555, std::string(embedded_serving_injector())});
+  } else if (auto installed = host.machine->find_installed_injector(serving::kLibraryName)) {
+    serving.library = std::move(*installed);
+  } else if (can_copy && shows_host_path("/proc", rules, layout) && host.machine->can_name_descriptors()) {
+    serving.manner.in_memory = true;
+  } else {
+    return MissingFeature{text_of("there is no {} to load", serving::kLibraryName), "install sbx"};
+  }
+  return std::nullopt;
+}
+
 void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Layout& layout, ProcessPlan& process,
                     Findings& findings) {
   const seccomp::Selection exact = layers_for(process.confinement, process.landlock_abi).selection;
@@ -140,10 +160,12 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
       return grant.grantor == Grantor::loader && grant.permissions == kRead;
     });
   }
+  stage.serves = process.serving && process.serving->manner.in_memory;
+  if (process.serving) stage.first_preload = sanitizer_runtime(process);
   if (!stage.needed()) return;
 
   std::optional<MissingFeature> missing = obstacle_to_preloading(host, process.program);
-  if (!missing) missing = locate_injector(*host.machine, rules, layout, stage);
+  if (!missing && !stage.serves) missing = locate_injector(*host.machine, rules, layout, stage);
   if (missing) {
     findings.unenforced.push_back(
         {text_of("take the loader allowance away from {}", process.program.binary), std::move(*missing)});

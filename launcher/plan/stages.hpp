@@ -10,6 +10,10 @@ namespace sbx {
 void plan_program_grants(const Machine& machine, const Lookup& lookup, const PathRules& rules, const Layout& layout,
                          ProcessPlan& process);
 
+// What the program executes has to load it too, so it is a file wherever that can be.
+std::optional<MissingFeature> locate_serving_injector(const Host& host, const PathRules& rules, Layout& layout,
+                                                      const Program& program, ServingPlan& serving);
+
 // Under a private root, this may put the injector in the layout.
 void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver, Layout& layout, ProcessPlan& process,
                     Findings& findings);

@@ -5,6 +5,7 @@
 #include "policy/expect_key.hpp"
 #include "policy/home_keys.hpp"
 #include "policy/key_kinds.hpp"
+#include "policy/serving.hpp"
 #include "policy/words.hpp"
 #include "util/strings.hpp"
 
@@ -22,12 +23,6 @@ void read_version(Reader& reader, const Value& value, Policy& /*policy*/) {
   if (*version > kPolicyVersion) {
     fail("version {} is newer than this sbx, which reads version {}; upgrade sbx", *version, kPolicyVersion);
   }
-}
-
-Promises read_promises(Reader& reader, const Value& value) {
-  Promises promises;
-  for (const Value& item : Reader::items(value)) promises |= parse_promises(reader.string(item));
-  return promises;
 }
 
 // Promises left over from the full set bring no files under path rules, so such a set is written by what it lacks.
@@ -362,10 +357,18 @@ constexpr Key kKeys[] = {
      [](const Policy& policy) { return policy.backend ? Value::string(kBackends.name(*policy.backend)) : Value(); },
      [](const Policy& policy) { return policy.backend == Backend::container ? Need::container_engine : Needs(); }},
     {"container", read_container, write_container, no_needs},  // it only says what a container would be
-    {"expect", read_expect, write_expect, no_needs},           // only `check` looks at it
+    {"serving", read_serving, write_serving,
+     [](const Policy& policy) { return policy.serving ? Need::interposer : Needs(); }},
+    {"expect", read_expect, write_expect, no_needs},  // only `check` looks at it
 };
 
 }  // namespace
+
+Promises read_promises(Reader& reader, const Value& value) {
+  Promises promises;
+  for (const Value& item : Reader::items(value)) promises |= parse_promises(reader.string(item));
+  return promises;
+}
 
 std::span<const Key> policy_keys() { return kKeys; }
 

@@ -29,6 +29,8 @@ struct Key {
 // In the order in which they are merged, whatever the order in the file. The first is the version.
 std::span<const Key> policy_keys();
 
+Promises read_promises(Reader& reader, const json::Value& value);
+
 // A document that extends nothing and reads back as the same policy, from any directory.
 json::Value to_json(const Policy& policy);
 

@@ -26,6 +26,7 @@ enum class Need : uint8_t {
   sized_directories,
   descriptors,  // above 2, passed on
   notify_socket,
+  interposer,  // the injector, in front of a new program's accept
   container_engine,
 };
 using Needs = EnumSet<Need>;

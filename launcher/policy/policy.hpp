@@ -85,6 +85,19 @@ enum class HomeMode : uint8_t { host, overlay, empty };
 
 enum class Backend : uint8_t { automatic, native, container };
 
+// What it leaves out is not narrowed.
+struct Serving {
+  Origin origin;
+  std::optional<Promises> promises;
+  Promises denied;
+  std::optional<kernel::SyscallSet> allowed_calls;
+  kernel::SyscallSet denied_calls;
+  std::optional<bool> system;
+  std::optional<std::vector<PathRule>> paths;
+
+  bool narrows_paths(bool has_system) const { return paths || system.value_or(has_system) != has_system; }
+};
+
 struct Policy {
   std::string description;
 
@@ -138,6 +151,7 @@ struct Policy {
   std::string image;
   std::string engine;
 
+  std::optional<Serving> serving;
   std::map<Question, Expectation> expected;
 
   bool has_path_rules() const { return paths || system; }

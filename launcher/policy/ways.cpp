@@ -29,6 +29,7 @@ constexpr std::string_view kNeedNames[] = {
     "private directories of sbx's own making",
     "descriptors to be passed on",
     "messages to reach $NOTIFY_SOCKET from the service itself",
+    "a program that starts with the injector in front of its accept",
     "a container engine, which only `sbx-launch run` starts",
 };
 static_assert(std::size(kNeedNames) == static_cast<size_t>(container_engine) + 1);
@@ -44,7 +45,7 @@ constexpr Needs kInAnyProcess{injector, descriptors, notify_socket};
 constexpr Needs kInNamespaces =
     kInAnyProcess |
     Needs{mounts, views, overlays, own_files, network_namespace, process_setup, process_count, sized_directories};
-constexpr Needs kInAChild = kInNamespaces | Needs{new_program, pid_namespace, store};
+constexpr Needs kInAChild = kInNamespaces | Needs{new_program, pid_namespace, store, interposer};
 constexpr Needs kUnderASupervisor = kInAChild | Needs{supervisor, relay, snapshot, cgroup};
 
 // In the order of the enumeration.
@@ -52,7 +53,8 @@ constexpr WayRow kWays[] = {
     {"the native backend", kUnderASupervisor, "remove that rule"},
     {"sbx_spawn", kUnderASupervisor, "remove that rule"},
     {"a process that confines itself", kInNamespaces, "remove that rule, or spawn a new program instead"},
-    {"the two variables", kInAnyProcess, "that needs the launcher, so put sbx-launch in front of the command"},
+    {"the two variables", kInAnyProcess | interposer,
+     "that needs the launcher, so put sbx-launch in front of the command"},
     // An engine that lacks the cgroup for a count of processes drops the limit with a warning.
     {"a container",
      {injector, mounts, views, network_namespace, pid_namespace, supervisor, new_program, process_setup, notify_socket,

@@ -6,9 +6,11 @@
 #include <sys/socket.h>
 
 #include "host/supposition.hpp"
+#include "policy/serving.hpp"
 #include "policy/words.hpp"
 #include "query/diagnosis.hpp"
 #include "query/network_rules.hpp"
+#include "query/serving.hpp"
 #include "query/sight.hpp"
 #include "query/verdict.hpp"
 #include "util/error.hpp"
@@ -171,6 +173,16 @@ std::optional<std::string> supposed_for(const Question& question, const std::str
 }
 
 }  // namespace
+
+Answer narrowed_for_serving(const Answer& at_start, const Question& question, const Policy& policy, const Host& host) {
+  const Answer later = answer(question, while_serving(policy), host);
+  if (later.is_allowed || (!at_start.is_allowed && at_start.remedy.as_text().empty())) return at_start;
+  Remedy denial = later.remedy;
+  denial.cause = later.rule;
+  const auto of_whole = at_start.is_allowed ? std::nullopt : std::optional(at_start.remedy);
+  const Remedy cure = cure_while_serving(policy, of_whole, denial).value();
+  return {false, at_start.is_allowed ? cure.cause : at_start.rule, cure};
+}
 
 Answer answer(const Question& question, const Policy& policy, Host host) {
   if (question.kind == Kind::call) return Inquiry(policy, host).about_call(parse_syscall(question.subject));

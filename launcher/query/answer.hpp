@@ -18,4 +18,7 @@ struct Answer {
 // A file that is missing is taken to be there. Mistakes in the policy throw.
 Answer answer(const Question& question, const Policy& policy, Host host);
 
+// The same for a process that has begun to serve.
+Answer narrowed_for_serving(const Answer& at_start, const Question& question, const Policy& policy, const Host& host);
+
 }  // namespace sbx::query

@@ -6,8 +6,11 @@
 
 #include "confine/builtin_grants.hpp"
 #include "confine/landlock_needs.hpp"
+#include "landlock/ruleset.hpp"
 #include "plan/limits.hpp"
+#include "policy/serving.hpp"
 #include "policy/words.hpp"
+#include "query/verdict.hpp"
 #include "util/format.hpp"
 #include "util/strings.hpp"
 
@@ -177,6 +180,41 @@ Section describe_process(const Policy& policy, const Plan& plan) {
   return section;
 }
 
+size_t count_calls(const ProcessPlan& start, const ProcessPlan& later) {
+  size_t count = 0;
+  for (uint32_t number = 0; number < kernel::kSyscallNumberLimit; ++number) {
+    const auto call = kernel::syscall_with_number(kernel::kNativeArch, number);
+    if (call && can_succeed(start.layers.selection, *call) && can_succeed(later.layers.selection, *call)) ++count;
+  }
+  return count;
+}
+
+Section describe_serving(const Policy& policy, const Host& host, const Plan& plan) {
+  Section section{"While serving (in each process, from its first accept)"};
+  if (!policy.serving) return section;
+  const Policy narrowed = while_serving(policy);
+  const Plan later = make_plan(narrowed, host, {.purpose = Purpose::description});
+  auto& lines = section.lines;
+  lines.push_back(text_of("{} system calls are left of {}", count_calls(plan.process(), later.process()),
+                          count_calls(plan.process(), plan.process())));
+  const Promises kept = narrowed.promises.value_or(kAllPromises);
+  if (const Promises lost = policy.promises.value_or(kAllPromises) - kept; !lost.empty()) {
+    lines.push_back("promises kept: " + join(promise_names(kept), " "));
+    lines.push_back("promises lost: " + join(promise_names(lost), " "));
+  }
+  if (!narrowed.allowed_calls.empty())
+    lines.push_back("also allowed: " + join(syscall_names(narrowed.allowed_calls), " "));
+  if (!narrowed.denied_calls.empty()) lines.push_back("denied: " + join(syscall_names(narrowed.denied_calls), " "));
+  if (!narrowed.has_path_rules()) {
+    lines.emplace_back("the paths are not narrowed");
+    return section;
+  }
+  for (std::string& line : describe_paths(host, later).lines) lines.push_back(std::move(line));
+  if (host.landlock_abi < kAbiForThreads)
+    lines.emplace_back("a process that has threads by then is stopped: path rules for those need Landlock ABI 8");
+  return section;
+}
+
 Section describe_unenforced(const Plan& plan, bool is_refused, const std::optional<Error>& obstacle) {
   Section section{is_refused ? "A launch here is refused" : "Not enforced here (best effort)"};
   for (const UnenforcedRule& dropped : plan.findings().unenforced) {
@@ -240,6 +278,7 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
     lines.emplace_back("listen on an unbound socket gets a random port");
   if (plan.sandbox().relay && plan.sandbox().relay->answers_names)
     lines.emplace_back("two names on one server's address cannot be told apart");
+  if (policy.serving) lines.emplace_back("a process that serves keeps its memory and its open descriptors");
   if (confinement.notifies) lines.emplace_back("if $NOTIFY_SOCKET is abstract, all abstract sockets are open");
   lines.emplace_back("code that runs before main can keep the loader allowance: reading and mapping libraries");
   return section;
@@ -255,6 +294,7 @@ std::string describe(const Policy& policy, const Host& host, const Plan& plan, c
   std::vector<Section> sections{describe_unenforced(plan, is_refused, obstacle),
                                 describe_calls(policy, plan),
                                 describe_paths(host, plan),
+                                describe_serving(policy, host, plan),
                                 describe_hidden(plan),
                                 describe_followed(plan),
                                 describe_filtered(plan),

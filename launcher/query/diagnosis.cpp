@@ -78,7 +78,11 @@ Remedy Diagnosis::beyond_promises(const Syscall& call,
   const bool is_guarded = !passes(selection);
   selection.allowed.add(call.id);
   if (!passes(selection)) {
-    const std::string cause = is_isolated ? "there is no network" : "it would get around the policy's other rules";
+    const bool is_accept = call.is("accept") || call.is("accept4");
+    const std::string cause =
+        is_isolated ? "there is no network"
+        : is_accept ? "under serving an accept has to go through libc, in a process that has kept LD_PRELOAD"
+                    : "it would get around the policy's other rules";
     return {.cause = cause, .advice = cause, .is_by_view = is_isolated};
   }
   Remedy remedy{.cause = is_named     ? "the policy denies it by name"

@@ -1,5 +1,7 @@
 #include "query/remedy.hpp"
 
+#include "policy/json.hpp"
+#include "policy/path_text.hpp"
 #include "policy/words.hpp"
 #include "util/format.hpp"
 #include "util/quoting.hpp"
@@ -7,7 +9,24 @@
 
 namespace sbx::query {
 
+std::string ServingAdditions::as_keys() const {
+  using json::Value;
+  Value keys = Value::object();
+  if (!promises.empty()) keys.add("promises", Value::string(join(promise_names(promises), " ")));
+  if (!calls.empty()) keys.add("syscalls", Value::object().add("allow", Value::strings(syscall_names(calls))));
+  if (system) keys.add("system", Value::boolean(true));
+  Value rules = Value::object();
+  for (const auto& [path, permissions] : paths)
+    rules.add(Value::lossy_string(pattern_text(path)).text, Value::string(permission_letters(permissions)));
+  if (!paths.empty()) keys.add("paths", std::move(rules));
+  return keys.children.empty() ? "" : std::string(trim(json::write_line(keys)));
+}
+
 Remedy& Remedy::operator|=(const Remedy& other) {
+  serving.promises |= other.serving.promises;
+  other.serving.calls.for_each([this](kernel::SyscallId call) { serving.calls.add(call); });
+  serving.system = serving.system || other.serving.system;
+  for (const auto& [path, permissions] : other.serving.paths) serving.paths[path] |= permissions;
   promises |= other.promises;
   other.calls.for_each([this](kernel::SyscallId call) { calls.add(call); });
   system = system || other.system;
@@ -39,12 +58,14 @@ std::string Remedy::as_flags() const {
 
 std::string Remedy::as_text() const {
   const std::string flags = as_flags();
+  if (const std::string keys = serving.as_keys(); !keys.empty())
+    return text_of("{}{}{} in serving", flags, flags.empty() ? "" : " and ", keys);
   return flags.empty() ? advice : flags;
 }
 
 std::string Remedy::as_sentence() const {
-  const std::string flags = as_flags();
-  return flags.empty() ? advice : text_of("allow with {}{}{}", flags, advice.empty() ? "" : ", and ", advice);
+  const std::string text = as_text();
+  return text == advice ? advice : text_of("allow with {}{}{}", text, advice.empty() ? "" : ", and ", advice);
 }
 
 Policy Remedy::applied_to(Policy policy) const {

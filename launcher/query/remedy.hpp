@@ -10,6 +10,17 @@
 
 namespace sbx::query {
 
+// No flag reaches into `serving`, so these have to go in the file.
+struct ServingAdditions {
+  Promises promises;
+  kernel::SyscallSet calls;
+  bool system = false;
+  std::map<std::string, Permissions, PathOrder> paths;
+
+  // As a JSON object, or nothing.
+  std::string as_keys() const;
+};
+
 struct Remedy {
   Promises promises;
   kernel::SyscallSet calls;  // that no promise allows
@@ -19,6 +30,7 @@ struct Remedy {
   std::set<std::string> hosts;
   Ports connect_ports;
   Ports bind_ports;
+  ServingAdditions serving = ServingAdditions();
 
   std::string cause;        // the rule that decides
   std::string advice;       // where no flag can be added to do it
@@ -30,7 +42,7 @@ struct Remedy {
 
   // Ready for a shell.
   std::string as_flags() const;
-  // The flags, or else the advice.
+  // The flags and what `serving` needs, or else the advice.
   std::string as_text() const;
   // "allow with FLAGS", and the advice.
   std::string as_sentence() const;

@@ -78,9 +78,11 @@ std::optional<Promises> fewest_promises(const std::function<bool(Promises)>& suf
   return std::nullopt;
 }
 
-std::optional<Promises> promises_that_allow(const Selection& selection, const Syscall& call, const Identity& self) {
+std::optional<Promises> promises_that_allow(const Selection& selection, const Syscall& call, const Identity& self,
+                                            Promises among) {
   return fewest_promises([&](Promises added) {
-    return outcome_of({selection.facts | Facts(added), selection.allowed, selection.denied}, call, self) == kAllow;
+    return among.has(added) &&
+           outcome_of({selection.facts | Facts(added), selection.allowed, selection.denied}, call, self) == kAllow;
   });
 }
 

@@ -24,6 +24,6 @@ std::optional<Promises> fewest_promises(const std::function<bool(Promises)>& suf
 
 // The same for one call, on top of those that the selection has.
 std::optional<Promises> promises_that_allow(const seccomp::Selection& selection, const Syscall& call,
-                                            const seccomp::Identity& self);
+                                            const seccomp::Identity& self, Promises among = kAllPromises);
 
 }  // namespace sbx::query

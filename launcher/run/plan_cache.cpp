@@ -64,7 +64,7 @@ void PlanCache::remember(const Policy& policy, const Target& target, const std::
   const SandboxPlan& sandbox = plan->sandbox();
   const auto is_pattern = [](const PathRule& rule) { return rule.as_pattern.has_value(); };
   if (sandbox.namespaces.flags != 0 || sandbox.is_supervised || !policy.hide.empty() || sandbox.may_narrow_later ||
-      !policy.follow.empty() || (policy.paths && std::ranges::any_of(*policy.paths, is_pattern)))
+      !policy.follow.empty() || policy.serving || (policy.paths && std::ranges::any_of(*policy.paths, is_pattern)))
     return;
   const Invocation& invocation = plan->process().invocation;
   Entry entry{plan, fingerprint_of(plan->process()), invocation.arguments.size() - (target.command.size() - 1)};

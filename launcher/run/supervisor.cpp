@@ -211,9 +211,10 @@ int Supervisor::kill_init() {
 }
 
 void Supervisor::finish(Outcome outcome) {
-  // An observer knows better.
+  // An observer knows better, unless it is the filter for serving that has killed.
   const ProcessPlan& process = plan_.process();
-  if (process.confinement.penalty == Penalty::kill && !process.observation && outcome.signal == SIGSYS)
+  const bool kernel_kills = !process.observation || (process.serving && !process.serving->manner.observed);
+  if (process.confinement.penalty == Penalty::kill && kernel_kills && outcome.signal == SIGSYS)
     outcome.blame(Outcome::End::violation, SIGSYS);
   for (Service* service : supervision_.services) service->finish(outcome);
   reclaim_terminal();

@@ -17,8 +17,9 @@ std::span<const EmbeddedFile> embedded_known_files();
 std::span<const EmbeddedFile> embedded_libraries();
 std::span<const EmbeddedFile> embedded_launcher();  // only in the library
 
-// libsbinject.so, and its build for stage 2 alone.
+// libsbinject.so, and its builds for stage 2 alone and for `serving`.
 inline std::string_view embedded_injector() { return embedded_libraries()[0].content; }
 inline std::string_view embedded_stage_two() { return embedded_libraries()[1].content; }
+inline std::string_view embedded_serving_injector() { return embedded_libraries()[2].content; }
 
 }  // namespace sbx

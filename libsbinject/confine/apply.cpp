@@ -1,7 +1,6 @@
 #include "confine/apply.hpp"
 
 #include <linux/capability.h>
-#include <sys/stat.h>
 
 #include "confine/environment.hpp"
 #include "confine/landlock_needs.hpp"
@@ -9,11 +8,6 @@
 
 namespace sbx {
 namespace {
-
-bool is_socket_file(const char* path) {
-  struct stat file {};
-  return *path == '/' && kernel::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && S_ISSOCK(file.st_mode);
-}
 
 bool may_have_net_admin() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
@@ -49,8 +43,7 @@ Status apply(const wire::Message& message, wire::GrantReader& grants, char** env
   }
   for (std::string_view ports = message.ports; !ports.empty();)
     SBX_TRY(rulesets.add(*wire::parse_port_grant(take_field(ports, ","))));
-  if (notify_socket != nullptr && is_socket_file(notify_socket))
-    SBX_TRY(rulesets.add({notify_socket, Permission::write}));
+  if (notify_socket != nullptr) SBX_TRY(rulesets.add_notify_socket(notify_socket));
   SBX_TRY(forbid_new_privileges());
   SBX_TRY(rulesets.enforce_first());
   return seccomp::install(filter_for(confinement, layers));
@@ -58,12 +51,20 @@ Status apply(const wire::Message& message, wire::GrantReader& grants, char** env
 
 }  // namespace
 
-void apply_whole_policy(std::string_view text, char** environment, StatusHandler require, StatusHandler warn) {
+void apply_whole_policy(std::string_view text, char** environment, StatusHandler require, StatusHandler warn,
+                        Injector injector) {
   wire::Message message;
   require(wire::decode(text, message));
+  const bool serves = !message.serving.empty();
+  if (serves != (injector == Injector::serving)) {
+    require({"confine this program: for this SBX_POLICY, LD_PRELOAD has to name",
+             (serves ? serving::kLibraryName : kInjectorName).data()});
+  }
+  if (serves && find_variable(environment, serving::kVariable) != nullptr)
+    require({"confine this program: it is under another policy with serving already"});
   wire::GrantReader grants(message.grants);
   require(apply(message, grants, environment, warn));
-  scrub_environment(environment, Preloads::users);
+  serves ? keep_only_serving_part(environment, message.serving) : scrub_environment(environment, Preloads::users);
 }
 
 }  // namespace sbx

@@ -15,6 +15,9 @@ enum class Penalty : uint8_t { eperm, kill };
 
 enum class NetworkIsolation : uint8_t { none, own_namespace, filter };
 
+// Under `serving`, a server is confined twice: as it starts, and at its first accept.
+enum class Phase : uint8_t { only, starting, serving };
+
 struct Confinement {
   std::optional<Promises> promises;  // absent: only the guards apply
   Promises file_promises;            // those that bring their files with them
@@ -32,6 +35,7 @@ struct Confinement {
   bool bind_ports = false;
   bool binds_nothing = false;  // no port is granted for binding
   bool best_effort = false;
+  Phase phase = Phase::only;
 
   constexpr bool permits(Promise promise) const { return !promises || promises->has(promise); }
   // A filter cannot tell a routing socket's questions from its orders, so only a process whose orders the kernel

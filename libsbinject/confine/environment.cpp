@@ -19,9 +19,9 @@ void wipe(char* text) {
   while (*text != '\0') *text++ = '\0';
 }
 
-bool is_injector(std::string_view path) {
+bool is_injector(std::string_view path, std::string_view name = kInjectorName) {
   while (path.find('/') != std::string_view::npos) take_field(path, "/");
-  return take_prefix(path, kInjectorName);
+  return take_prefix(path, name);
 }
 
 void erase(char* from, const char* to) {
@@ -70,11 +70,18 @@ char* find_variable(char** environment, std::string_view name) {
   return nullptr;
 }
 
-bool preloads_injector(std::string_view preloads) {
+bool preloads_injector(std::string_view preloads, std::string_view name) {
   while (!preloads.empty()) {
-    if (is_injector(take_field(preloads, kPreloadSeparators))) return true;
+    if (is_injector(take_field(preloads, kPreloadSeparators), name)) return true;
   }
   return false;
+}
+
+void keep_only_serving_part(char** environment, std::string_view part) {
+  char* at = find_variable(environment, wire::kVariable) - wire::kVariable.size() - 1;
+  for (const char letter : serving::kVariable) *at++ = letter;
+  *at++ = '=';
+  erase(at, part.data());
 }
 
 void scrub_environment(char** environment, Preloads made_by) {

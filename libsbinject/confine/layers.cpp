@@ -57,6 +57,8 @@ Access wanted_from_landlock(const Confinement& confinement, uint64_t withheld) {
     wanted.fs = ~uint64_t{0};
     if (!confinement.abstract_sockets_open) wanted.scopes |= kScopeAbstractSockets;
   }
+  // The first layer has them, and a second would part the workers from their master.
+  if (confinement.phase == Phase::serving) wanted.scopes = 0;
   // A layer that ignores REFER can stop renames across directories, and one that handles it stops every mount.
   if (wanted.fs != 0 || !confinement.allowed_calls.has_any(kMounts)) wanted.fs |= kRefer;
   if (confinement.permits(dns) && !confinement.permits(inet)) wanted.net = kBindTcp | kConnectTcp | kBindUdp | kSendUdp;
@@ -75,6 +77,8 @@ Layers layers_for(const Confinement& confinement, int landlock_abi, bool for_loa
   if (confinement.own_pids) facts |= Fact::own_pids;
   if (confinement.network == NetworkIsolation::own_namespace) facts |= Fact::own_network;
   if (confinement.network == NetworkIsolation::filter) facts |= Fact::no_network;
+  if (confinement.phase == Phase::starting) facts |= Fact::awaits_serving;
+  if (confinement.phase == Phase::serving) facts |= Fact::signals_by_landlock;  // or else the first filter sees to it
   if (landlock_abi <= 0) return layers;
 
   if (confinement.promises) hand_files_to_landlock(confinement, for_loader, layers);

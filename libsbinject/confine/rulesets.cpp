@@ -68,6 +68,13 @@ Status Rulesets::add_descriptor(int fd) const {
   return check(result == -EBADFD ? 0 : result, "add a Landlock rule for an inherited descriptor");
 }
 
+Status Rulesets::add_notify_socket(const char* path) const {
+  struct stat file {};
+  const bool is_socket =
+      *path == '/' && kernel::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && S_ISSOCK(file.st_mode);
+  return is_socket ? add({path, Permission::write}) : Status{};
+}
+
 Status Rulesets::enforce_first(bool all_threads) {
   const Fd ruleset = first_.take_fd();
   return ruleset.valid() ? enforce(ruleset.get(), all_threads) : Status{};

@@ -21,6 +21,9 @@ class Rulesets {
   // Lets the file behind an inherited descriptor be opened again, in the mode that it has.
   Status add_descriptor(int fd) const;
 
+  // Unless it is no socket file.
+  Status add_notify_socket(const char* path) const;
+
   Status enforce_first(bool all_threads = false);
 
   // Invalid unless there are two stages.

@@ -4,6 +4,8 @@ namespace sbx::wire {
 namespace {
 
 constexpr std::string_view kVersion = "1";
+constexpr std::string_view kServingVersion = "2";
+constexpr std::string_view kServing = "serving";
 constexpr std::string_view kEnd = ":end";  // a policy cut short must not pass for a looser one
 constexpr std::string_view kGrantKey = "grant=";
 constexpr std::string_view kEscape = "+";
@@ -25,6 +27,17 @@ constexpr Switch kSwitches[] = {
     {"bind-ports", &Confinement::bind_ports},
     {"no-listen", &Confinement::binds_nothing},
     {"best-effort", &Confinement::best_effort},
+};
+
+struct MannerSwitch {
+  char name[12];
+  bool serving::Manner::*member;
+};
+constexpr MannerSwitch kManners[] = {
+    {"filter-only", &serving::Manner::filter_only},
+    {"in-memory", &serving::Manner::in_memory},
+    {"observed", &serving::Manner::observed},
+    {"audited", &serving::Manner::audited},
 };
 
 void put_promises(std::string_view key, Promises promises, TextWriter& out) {
@@ -106,6 +119,9 @@ bool read_field(std::string_view field, Message& message) {
   for (const Switch& known : kSwitches) {
     if (field == known.name) return set(confinement.*known.member, true);
   }
+  for (const MannerSwitch& known : kManners) {
+    if (confinement.phase == Phase::serving && field == known.name) return set(message.manner.*known.member, true);
+  }
   return false;
 }
 
@@ -121,11 +137,8 @@ bool read_path(std::string_view text, TextWriter& path) {
   return !path.overflowed();
 }
 
-}  // namespace
-
-void encode(const Confinement& confinement, std::span<const Grant> grants, TextWriter& out,
-            std::span<const PortGrant> ports) {
-  out.put(kVersion);
+void put_part(const Confinement& confinement, std::span<const Grant> grants, std::span<const PortGrant> ports,
+              TextWriter& out) {
   if (confinement.promises) put_promises(":promises=", *confinement.promises, out);
   if (!confinement.file_promises.empty()) put_promises(":files=", confinement.file_promises, out);
   put_calls(":allow=", confinement.allowed_calls, out);
@@ -140,23 +153,74 @@ void encode(const Confinement& confinement, std::span<const Grant> grants, TextW
     out.put(&grant == ports.data() ? ":ports=" : ",").put(grant.for_binding ? 'b' : 'c').put_number(grant.port);
 
   for (const Grant& grant : grants) put_grant(grant, out);
+}
+
+Status read_part(std::string_view text, Message& message) {
+  for (std::string_view ahead = text; !ahead.empty() && !take_prefix(ahead, kGrantKey); ahead = text) {
+    if (!read_field(take_field(text, ":"), message)) return kMalformed;
+  }
+  message.grants = text;
+  return {};
+}
+
+Status check_grants(std::string_view grants) {
+  Grant grant;
+  for (GrantReader reader(grants); !reader.done();) SBX_TRY(reader.next(grant));
+  return {};
+}
+
+// Takes it off the fields, with the end that follows them.
+std::string_view take_serving_part(std::string_view& fields) {
+  for (std::string_view rest = fields; !rest.empty();) {
+    const std::string_view part(rest.data(), rest.size() + kEnd.size());
+    const size_t length = rest.size();
+    if (take_field(rest, ":") != kServing) continue;
+    fields.remove_suffix(length < fields.size() ? length + 1 : length);
+    return part;
+  }
+  return {};
+}
+
+}  // namespace
+
+void encode(const Confinement& confinement, std::span<const Grant> grants, TextWriter& out,
+            std::span<const PortGrant> ports, std::string_view serving) {
+  put_part(confinement, grants, ports, out.put(serving.empty() ? kVersion : kServingVersion));
+  serving.empty() ? out.put(kEnd) : out.put(':').put(serving);
+}
+
+void encode_serving(const Confinement& confinement, serving::Manner manner, std::span<const Grant> grants,
+                    TextWriter& out) {
+  out.put(kServing);
+  for (const MannerSwitch& known : kManners) {
+    if (manner.*known.member) out.put(':').put(known.name);
+  }
+  put_part(confinement, grants, {}, out);
   out.put(kEnd);
 }
 
 Status decode(std::string_view text, Message& message) {
   if (!text.ends_with(kEnd)) return kMalformed;
   text.remove_suffix(kEnd.size());
-  if (const std::string_view version = take_field(text, ":"); version != kVersion) {
+  if (const std::string_view version = take_field(text, ":"); version == kServingVersion) {
+    Message second;
+    SBX_TRY(decode_serving(message.serving = take_serving_part(text), second));
+    SBX_TRY(check_grants(second.grants));
+    // The other manners are the launcher's, and would leave something undone.
+    if (second.manner.in_memory || second.manner.observed || second.manner.audited) return kMalformed;
+    message.confinement.phase = Phase::starting;
+  } else if (version != kVersion) {
     return parse_number(version, INT_MAX) ? Status{"read SBX_POLICY: it comes from a newer sbx"} : kMalformed;
   }
-  for (std::string_view ahead = text; !ahead.empty() && !take_prefix(ahead, kGrantKey); ahead = text) {
-    if (!read_field(take_field(text, ":"), message)) return kMalformed;
-  }
-  message.grants = text;
+  SBX_TRY(read_part(text, message));
+  return check_grants(message.grants);
+}
 
-  Grant grant;
-  for (GrantReader reader(text); !reader.done();) SBX_TRY(reader.next(grant));
-  return {};
+Status decode_serving(std::string_view text, Message& message) {
+  if (!text.ends_with(kEnd)) return kMalformed;
+  text.remove_suffix(kEnd.size());
+  message.confinement.phase = Phase::serving;
+  return take_field(text, ":") == kServing ? read_part(text, message) : kMalformed;
 }
 
 std::optional<PortGrant> parse_port_grant(std::string_view text) {

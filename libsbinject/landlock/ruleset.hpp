@@ -28,7 +28,9 @@ class Ruleset {
   Access handled_;
 };
 
-// Restricts the calling thread, which must have no_new_privs. `all_threads` takes ABI 8.
+inline constexpr int kAbiForThreads = 8;
+
+// Restricts the calling thread, which must have no_new_privs, or all threads.
 Status enforce(int ruleset, bool all_threads = false);
 
 }  // namespace sbx::landlock

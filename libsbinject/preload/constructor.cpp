@@ -1,7 +1,6 @@
 // The entry point of libsbinject.so.
 #include "base/exit_status.hpp"
 #include "confine/environment.hpp"
-#include "confine/stage_two.hpp"
 #include "kernel/fd.hpp"
 #include "preload/entry.hpp"
 
@@ -26,6 +25,8 @@ void put_error(int error, TextWriter& out) {
     out.put(": no such file or directory");
   } else if (error == EACCES || error == EPERM) {
     out.put(": permission denied");
+  } else if (error == ELOOP) {
+    out.put(": it has become a link");
   } else if (error == ENOSYS || error == EOPNOTSUPP) {
     out.put(": this kernel does not offer it");
   } else if (error != 0) {
@@ -52,14 +53,15 @@ void exit_unless_ok(const Status& status) {
   kernel::exit_process(kExitRefused);
 }
 
-// glibc passes the environment but has not set `environ` yet; musl passes nothing, and has.
-__attribute__((constructor)) static void confine_before_main(int /*argc*/, char** /*argv*/, char** envp) {
-  char** const environment = &environ != nullptr && environ != nullptr ? environ : envp;
+const char* required_policy(char** environment) {
   const char* const text = find_variable(environment, wire::kVariable);
   if (text == nullptr) exit_unless_ok({"confine this program: SBX_POLICY is not set"});
+  return text;
+}
 
-  stage_two::is_handoff(text) ? exit_unless_ok(stage_two::apply(text, environment))
-                              : confine_without_launcher(text, environment);
+// glibc passes the environment but has not set `environ` yet; musl passes nothing, and has.
+__attribute__((constructor)) static void confine_before_main(int /*argc*/, char** /*argv*/, char** envp) {
+  start_injector(&environ != nullptr && environ != nullptr ? environ : envp);
 }
 
 }  // namespace sbx

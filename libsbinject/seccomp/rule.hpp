@@ -28,6 +28,7 @@ enum class Fact : uint8_t {
   own_pids,               // a pid namespace
   own_network,            // a network namespace
   no_network,             // no network was asked for, and there is no namespace to provide that
+  awaits_serving,         // an accept has to come through the injector
 };
 
 // Promises and facts in one set.

@@ -30,6 +30,7 @@ void snapshots(const testing::Scratch& top);
 void applying(const testing::Scratch& top);
 void observing(const testing::Scratch& top);
 void auditing(const testing::Scratch& top);
+void serving_nginx(const testing::Scratch& top);
 void learning(const testing::Scratch& top);
 
 // bench --client TASK PORT

@@ -6,6 +6,7 @@
 #include "support/end_to_end.hpp"
 #include "support/listener.hpp"
 #include "support/manual.hpp"
+#include "support/postgresql.hpp"
 #include "support/stage.hpp"
 #include "util/strings.hpp"
 
@@ -198,16 +199,10 @@ TEST_F(Services, PsTellsAConfinedProcessFromAFreeOne) {
 }
 
 TEST_F(Services, PostgreSql) {
-  set("PATH",
-      output_of("echo $PATH:$(ls -d $PREFIX/bin/usr/lib/postgresql/*/bin /usr/lib/postgresql/*/bin 2>&- | head -n 1)"));
+  set("PATH", output_of(kPathWithPostgreSql));
   REQUIRE(programs("postgres unshare") + namespaces());
   write("postgres.json", example("postgres.json"));
-  // Debian packages psql apart, so this is a client in a few lines.
-  write("ask.py", R"(import socket, struct, sys
-s = socket.socket(socket.AF_UNIX); s.connect(f"run/.s.PGSQL.{sys.argv[1]}")
-def send(kind, body): s.sendall(kind + struct.pack("!I", len(body) + 4) + body)
-send(b"", b"\0\3\0\0user\0boss\0database\0postgres\0\0"); send(b"Q", sys.argv[2].encode() + b"\0"); send(b"X", b"")
-print(sys.argv[3].encode() in s.makefile("rb").read()))");
+  write("ask.py", kPostgreSqlClient);
   ASSERT_WORKS("mkdir run; unshare -U --map-user=1 initdb -N -A trust -U boss --no-locale db");
   set("PGPORT", std::to_string(port_));
   const auto server = start(example("run-postgres"));

@@ -20,9 +20,9 @@ std::string encoded(const wire::Message& message) {
   std::vector<PortGrant> ports;
   for (std::string_view rest = message.ports; !rest.empty();)
     ports.push_back(wire::parse_port_grant(take_field(rest, ",")).value());
-  std::vector<char> buffer((16 << 10) + 3 * message.grants.size() + message.ports.size());
+  std::vector<char> buffer((16 << 10) + 3 * message.grants.size() + message.ports.size() + message.serving.size());
   TextWriter text(buffer);
-  wire::encode(message.confinement, grants, text, ports);
+  wire::encode(message.confinement, grants, text, ports, message.serving);
   return std::string(text.text());
 }
 

@@ -9,6 +9,8 @@ probes += executable('through', 'through.cpp', link_with: libsbx_static, depende
 foreach name : ['hog', 'notifier']
   probes += executable(name, name + '.c', override_options: unsanitized)
 endforeach
+# With -fexceptions, a cancelled thread cleans up by unwinding, as in C++.
+probes += executable('acceptor', 'acceptor.c', c_args: '-fexceptions', dependencies: threads, override_options: unsanitized)
 probe_code = static_library('probe_code', 'probe.c', override_options: unsanitized)
 foreach name, link_args : {'probe': [], 'probe-static': ['-static'], 'probe-static-pie': ['-static-pie']}
   probes += executable(

@@ -102,6 +102,8 @@ inline constexpr KeySample kKeySamples[] = {
      R"("private_tmp": true)"},
     {"limits", "cpu_fraction", R"({"cpu_seconds": 0.1})", "! hog spin 0.9", "enter env trial"},
     {"keep_fds", "", "7", "true <&7", "container"},
+    {"serving", "", R"({"syscalls": {"deny": "socket"}})", R"sh([ "$(acceptor accept show 3<&-)" = 000 ])sh",
+     "enter container"},
     {"backend", "", R"("container")", "[ -e /.sbx-launch ]", "command spawn enter env trial"},
 };
 

@@ -131,7 +131,7 @@ make_initramfs() {
   ln -s mawk "$root/usr/bin/awk"
   install -m 755 "$source/tests/vm/init.sh" "$root/init"
   cp "$build/tests/confinement-tests" "$root"
-  cp "$build/launcher/sbx-launch" "$build/libsbinject/libsbinject.so" "$root/stage/bin"
+  cp "$build/launcher/sbx-launch" "$build"/libsbinject/libsbinject{,-serving}.so "$root/stage/bin"
   find "$build/tests/probes" -maxdepth 1 -type f -perm -u+x -exec cp {} "$root/stage/bin" \;
   ln -s sbx-launch "$root/stage/bin/sbx"
   for module in crc16 crc32c_generic mbcache jbd2 ext4 loop overlay; do

@@ -9,6 +9,7 @@
 
 #include <cerrno>
 
+#include "confine/serving.hpp"
 #include "seccomp/rules/builder.hpp"
 #include "seccomp/rules/sockets.hpp"
 
@@ -40,6 +41,9 @@ constexpr void add_backstops(Builder& table) {
   // A network namespace does not contain vsock, which reaches the hypervisor.
   table.fail(when(own_network), "socket", EAFNOSUPPORT, {arg(0).is(AF_VSOCK)});
   table.fail(when(no_network), "socket socketpair", EACCES, {arg(0).between(AF_UNIX + 1, ~0U)});
+
+  table.forbid(when(awaits_serving), "accept accept4", {arg(2).has_any(serving::kPassMask & ~serving::kPass)});
+  table.forbid(when(awaits_serving), "accept accept4", {arg(2).lacks(serving::kPass)});
 }
 
 constexpr void add_terminal_guard(Builder& table) {

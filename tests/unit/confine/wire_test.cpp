@@ -37,6 +37,22 @@ Confinement random_confinement(std::mt19937_64& random) {
   return confinement;
 }
 
+TEST(Wire, VersionTwoHasAServingPartAndNoOtherHas) {
+  Message whole;
+  ASSERT_TRUE(
+      decode("2:promises=stdio,inet,proc:grant=r,/serving:serving:promises=stdio,inet:grant=r,/a:end", whole).ok());
+  EXPECT_EQ(whole.grants, "grant=r,/serving");
+  EXPECT_EQ(whole.confinement.phase, Phase::starting);
+  Message part;
+  ASSERT_TRUE(decode_serving(whole.serving, part).ok());
+  EXPECT_EQ(part.confinement.promises, (Promises{Promise::stdio, Promise::inet}));
+  EXPECT_EQ(part.grants, "grant=r,/a");
+  EXPECT_TRUE(is_valid("2:serving:end"));
+  for (const char* text : {"1:serving:end", "2:kill:end", "2:serving:serving:end", "2:serving:grant=r,a:end",
+                           "2:serving:observed:end", "1:filter-only:end", "2:serving"})
+    EXPECT_FALSE(is_valid(text)) << text;
+}
+
 TEST(Wire, RandomPoliciesRoundTrip) {
   std::mt19937_64 random(7);
   for (int round = 0; round < 500; ++round) {
@@ -99,7 +115,7 @@ TEST(Wire, MalformedTextIsRejected) {
     EXPECT_FALSE(is_valid(text)) << text;
   }
   Message message;
-  EXPECT_THAT(decode("2:end", message).action, HasSubstr("newer"));
+  EXPECT_THAT(decode("3:end", message).action, HasSubstr("newer"));
 }
 
 }  // namespace

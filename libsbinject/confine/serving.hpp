@@ -1,0 +1,29 @@
+// What the launcher and the injector's build for `serving` agree on.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace sbx::serving {
+
+inline constexpr std::string_view kLibraryName = "libsbinject-serving.so";
+
+// Holds the serving part of a policy. It stays in the environment, for the server that a wrapper starts.
+inline constexpr std::string_view kVariable = "SBX_SERVING";
+
+// As the operation of seccomp(), it tells an observer that this process narrows, and with which Landlock ABI.
+inline constexpr uint64_t kMark = 0x736279;
+
+// The first filter admits an accept only if the address of its length ends in this byte, as no socklen_t's does. Unlike
+// a spare register, that gets through libc's own accept, which is needed for cancellation.
+inline constexpr uint32_t kPassMask = 0xff;
+inline constexpr uint32_t kPass = 1;
+
+struct Manner {
+  bool filter_only = false;  // the process could not open the paths of a Landlock layer
+  bool in_memory = false;    // this build came as the launcher's stage 2, and has to do that too
+  bool observed = false;     // an observer takes the calls away, when it sees the mark
+  bool audited = false;      // nobody takes anything away
+};
+
+}  // namespace sbx::serving

@@ -1,0 +1,110 @@
+// Mistakes in `serving`, and the commands that tell of it.
+#include "support/serving.hpp"
+
+namespace sbx::testing {
+namespace {
+
+using ServingTools = WithAcceptor;
+
+TEST_F(ServingTools, WhatWouldWidenIsRefusedByName) {
+  const std::pair<const char*, const char*> cases[] = {
+      {R"("promises": "stdio inet flock")", "flock"},
+      {R"("syscalls": {"allow": "ptrace"})", "ptrace"},
+      {R"("syscalls": {"allow": "ioctl"})", "every use of ioctl"},
+      {R"("paths": {"../vault": "r"})", "/vault"},
+      {R"("paths": {"/usr": "rw"})", "w on /usr"},
+      {R"("paths": {".": "rw", "key": "r"})", "read-only"},
+      {R"("paths": {"absent": "r"})", "absent"},
+      {R"("promises": "stdio rpath")", "inet or unix"},
+      {R"("promises": "inet")", "stdio"},
+      {R"("syscalls": {"deny": "futex"})", "futex"},
+      {R"("network": "none")", "network"},
+  };
+  for (const auto& [members, word] : cases) {
+    serve_with(members);
+    EXPECT_REFUSES("sbx --policy p.json echo ran", "p.json", word);
+    EXPECT_REFUSES("sbx env --policy p.json", "p.json", word);
+  }
+  serve_with(kCalls, R"("syscalls": {"allow": "io_uring_setup"},)");
+  EXPECT_REFUSES("sbx --policy p.json echo ran", "io_uring");
+  write("p.json", R"({"paths": {".": "r"}, "serving": {"system": true}})");
+  EXPECT_REFUSES("sbx --policy p.json echo ran", "system", "narrow");
+}
+
+TEST_F(ServingTools, TwoOfThemDoNotNest) {
+  EXPECT_REFUSES("sbx --policy p.json env sbx --policy p.json acceptor accept", "another policy with serving");
+  EXPECT_PRINTS("sbx --policy p.json env sbx --deny exec acceptor show accept show", "111\n001");
+}
+
+TEST_F(ServingTools, OnlyThisKeyBringsItsInjectorAndItsVersion) {
+  EXPECT_PRINTS("sbx env --policy p.json | grep -o 'libsbinject[^ :]*so SBX_POLICY=.'",
+                "libsbinject-serving.so SBX_POLICY=2");
+  EXPECT_PRINTS("sbx env --deny inet | grep -o 'libsbinject[^ :]*so SBX_POLICY=.'", "libsbinject.so SBX_POLICY=1");
+  EXPECT_PRINTS("sbx -p 'stdio rpath' grep -c serving /proc/self/maps /proc/self/environ | cut -d: -f2 | xargs", "0 0");
+}
+
+TEST_F(ServingTools, VariablesThatDoNotMatchRunNothing) {
+  set("SERVING", output_of("sbx env --policy p.json | cut -d' ' -f2-"));
+  set("PLAIN", output_of("sbx env --deny inet | cut -d' ' -f2-"));
+  EXPECT_REFUSES("env ${PLAIN% *} ${SERVING#* } /bin/echo ran", "libsbinject-serving.so");
+  EXPECT_REFUSES("env ${SERVING% *} ${PLAIN#* } /bin/echo ran", "libsbinject.so");
+  EXPECT_REFUSES("env ${SERVING% *} /bin/echo ran", "SBX_POLICY");
+  EXPECT_REFUSES("env ${SERVING%:serving:*}:end /bin/echo ran", "malformed");
+  EXPECT_REFUSES("env ${SERVING%:serving:*}:serving:audited:end /bin/echo ran", "malformed");
+  EXPECT_PRINTS("env $SERVING sbx --deny exec acceptor show accept show", "111\n001");
+}
+
+TEST_F(ServingTools, ExplainNamesThePhaseAndAllowsNothing) {
+  serve_with(R"("promises": "stdio rpath inet", "syscalls": {"deny": "socket"}, "paths": {"www": "r"})");
+  const Outcome outcome =
+      sh_or_refusal("sbx --explain --policy p.json acceptor fork accept show end show raw accept fork");
+  EXPECT_EQ(outcome.out, "001\n111\nerrno 1");
+  EXPECT_SAYS(outcome.err,
+              text_of(R"(denied while serving; allow with {{"paths": {{"{}": "r"}}}} in serving)", at("key")));
+  EXPECT_SAYS(outcome.err, R"({"promises": "proc"} in serving)");
+  EXPECT_SAYS(outcome.err, "take socket out of the calls that serving denies");
+  EXPECT_SAYS(outcome.err, "accept has to go through libc");
+}
+
+TEST_F(ServingTools, AnAuditsLogCompletesThePart) {
+  serve_with(R"("promises": "stdio inet", "paths": {"www": "r"})");
+  EXPECT_PRINTS("sbx --policy p.json acceptor accept show", "010");
+  EXPECT_EQ(sh_or_refusal("sbx --audit --log ../log --policy p.json acceptor accept show").out, "111");
+  EXPECT_SAYS(read("../log"), R"("phase": "serving")");
+  EXPECT_SAYS(sh_or_refusal("sbx learn --from-log ../log -o p.json").err, "in serving");
+  EXPECT_PRINTS("sbx --policy p.json acceptor accept show", "111");
+}
+
+TEST_F(ServingTools, WhyAndDescribe) {
+  EXPECT_WORKS("sbx why --policy p.json read key >said && sbx why --serving --policy p.json read www/page >said");
+  EXPECT_PRINTS("sbx why --serving --policy p.json read key >said; echo $?", "1");
+  EXPECT_SAYS(read("said"), "denied: while serving, no rule grants r");
+  EXPECT_PRINTS("sbx why --serving --policy p.json read $KEY >said; echo $?", "1");
+  EXPECT_SAYS(read("said"), R"(/vault/key and {"paths": )");
+  EXPECT_PRINTS("sbx why --serving --policy p.json call socket >said; echo $?", "1");
+  EXPECT_REFUSES("sbx why --serving --deny inet call socket", "serving");
+  EXPECT_PRINTS("sbx describe p.json | grep -A2 '^While serving' | tail -n 1", "  denied: socket");
+  EXPECT_PRINTS("sbx describe --json p.json >q.json; sbx --policy q.json acceptor show accept show", "111\n001");
+}
+
+TEST_F(ServingTools, LearnWritesBothPartsAndAddsToThem) {
+  const auto learn = [&](const char* steps) {
+    return sh_or_refusal(text_of("sbx learn --serving -o l.json {}", steps));
+  };
+  EXPECT_EQ(learn("acceptor show fork accept end").status, 0);
+  EXPECT_PRINTS("sbx --policy l.json acceptor show accept show", "111\n010");
+  EXPECT_EQ(learn("acceptor accept show").status, 0);
+  EXPECT_PRINTS("sbx --policy l.json acceptor accept show", "111");
+  EXPECT_SAYS(learn("acceptor show").err, "no process accepted");
+  EXPECT_SAYS(learn("acceptor raw").err, "without libc");
+  EXPECT_SAYS(learn("probe-static read note").err, "static");
+}
+
+TEST_F(ServingTools, AReportBlamesAViolationWhileServing) {
+  serve_with(kCalls, R"("penalty": "kill",)");
+  sh("ulimit -c 0; sbx --report r.json --policy p.json acceptor accept show");
+  EXPECT_SAYS(read("r.json"), R"("end": "violation")");
+}
+
+}  // namespace
+}  // namespace sbx::testing
