@@ -8,6 +8,7 @@ confine_sources = files(
   'confine/rulesets.cpp',
   'confine/stage_two.cpp',
   'confine/wire.cpp',
+  'kernel/fd.cpp',
   'kernel/syscalls.cpp',
   'landlock/ruleset.cpp',
   'seccomp/assembler.cpp',

@@ -58,9 +58,9 @@ int learn_command(const Arguments& arguments) {
   observe::Learner learner([&, can_limit_ports = has_port_rules()](const observe::Usage& usage) {
     if (arguments.has("--serving") && usage.evades_injector) {
       print_warning("a process accepted without libc's accept, or without LD_PRELOAD; serving would refuse it that");
-    } else if (arguments.has("--serving") && !usage.serving) {
-      print_warning("no process accepted a connection, so nothing was learnt for serving");
     }
+    if (arguments.has("--serving") && !usage.serving)
+      print_warning("no process accepted a connection through the injector, so nothing is written for serving");
     observe::Draft draft = draft_for(arguments, surroundings);  // the file may have been edited meanwhile
     for (const std::string& warning : draft.add(usage, can_limit_ports)) print_warning(warning);
     save(draft);

@@ -1,4 +1,5 @@
 #include "host/local.hpp"
+#include "confine/serving.hpp"
 
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -57,6 +58,7 @@ class LocalMachine final : public Machine {
     return name;
   }
 
+  bool is_under_serving() const override { return serving::is_in_force(); }
   uint64_t hard_limit(int resource) const override {
     rlimit limit{};
     return getrlimit(resource, &limit) == 0 ? limit.rlim_max : RLIM_INFINITY;

@@ -40,6 +40,7 @@ class Machine {
   virtual Account own_account() const = 0;
   virtual bool is_inherited(int fd) const = 0;
   virtual std::optional<std::string> terminal_name(int fd) const = 0;
+  virtual bool is_under_serving() const = 0;
   virtual uint64_t hard_limit(int resource) const = 0;
   virtual uint64_t random_number() const = 0;
 

@@ -28,6 +28,7 @@ class Supposition : public Machine {
   Account own_account() const override { return real_.own_account(); }
   bool is_inherited(int fd) const override { return real_.is_inherited(fd); }
   std::optional<std::string> terminal_name(int fd) const override { return real_.terminal_name(fd); }
+  bool is_under_serving() const override { return real_.is_under_serving(); }
   uint64_t hard_limit(int resource) const override { return real_.hard_limit(resource); }
   uint64_t random_number() const override { return real_.random_number(); }
   std::string host_name() const override { return real_.host_name(); }

@@ -81,6 +81,23 @@ std::string reference_to(const std::string& base, const std::string& file) {
   return is_beneath(path, parent_of(file)) ? "./" + escape_path(relative_to(path, parent_of(file))) : escape_path(path);
 }
 
+// Neither a path that is missing now nor this kernel stands in its way.
+Plan lenient_plan(Policy policy) {
+  for (auto* rules : {&policy.paths, policy.serving ? &policy.serving->paths : &policy.paths}) {
+    for (PathRule& rule : *rules ? std::span(**rules) : std::span<PathRule>()) rule.optional = true;
+  }
+  return make_plan(policy, {.machine = &this_machine(), .landlock_abi = landlock::kNewestAbi});
+}
+
+// Keys and settings are among them.
+std::set<std::string> read_by_the_start_alone(const Usage& usage) {
+  std::set<std::string> paths;
+  for (const auto& [path, letters] : usage.paths) {
+    if (letters == kRead && !usage.serving->paths.contains(path)) paths.insert(path);
+  }
+  return paths;
+}
+
 Value in_order_of_keys(const Value& document) {
   Value tidy = Value::object();
   for (const Key& key : policy_keys()) {
@@ -119,7 +136,10 @@ Draft::Draft(std::string file, std::vector<std::string> bases, const Policy& fla
 }
 
 Draft::Draft(const Draft& whole, const Usage& usage)
-    : file_(whole.file_), surroundings_(whole.surroundings_), starts_from_nothing_(!whole.known_.serving) {
+    : file_(whole.file_),
+      surroundings_(whole.surroundings_),
+      starts_from_nothing_(!whole.known_.serving),
+      is_part_(true) {
   if (const Value* const own = whole.document_.find("serving")) document_ = *own;
   if (starts_from_nothing_) {
     known_.system = whole.known_.system;
@@ -152,6 +172,17 @@ void Draft::add_serving(Usage& usage) {
   Usage later = *usage.serving;
   later.capabilities = 0;
   later.hosts.clear();
+  // What stays denied to the whole is named when that is drafted.
+  later.promises -= refused_among(later.promises);
+  const Plan plan = known_plan();
+  const query::FileRules rules(plan, this_machine(), query::Coverage(plan.process(), this_machine()));
+  std::erase_if(later.paths, [&](const auto& use) { return rules.is_hidden(use.first); });
+  const std::set<std::string> start_only = read_by_the_start_alone(usage);
+  later.withheld.insert(start_only.begin(), start_only.end());
+  // No rule is to be merged into one that the whole lacks.
+  for (const FileGrant& grant : plan.process().grants) {
+    if (rules.coverage().by_rules(parent_of(grant.path)).empty()) later.withheld.emplace(parent_of(grant.path));
+  }
   part.leaves_out_paths_ = later.lacks_landlock;
   if (later.lacks_landlock)
     warnings_.emplace_back("serving gets no paths: the server has threads, and for those they need Landlock ABI 8");
@@ -159,6 +190,16 @@ void Draft::add_serving(Usage& usage) {
     if (!usage.is_whole) warnings_.push_back("for serving, " + warning);
   }
   const query::Remedy& added = part.added_;
+  std::set<std::string> exposed;
+  for (const std::string& path : start_only) {
+    const auto rule = find_enclosing(added.paths, path);
+    if (rule != added.paths.end() && rule->second.has(Permission::read) && !is_within(path, "/usr") &&
+        !is_within(path, "/proc"))
+      exposed.insert(path);
+  }
+  if (!exposed.empty())
+    warnings_.push_back(
+        text_of("serving can still read {}, which only the start used; move out what is secret", some_of(exposed)));
   added_.serving = {added.promises, added.calls, added.system, added.paths};
   usage.promises |= added.promises;
   usage.system = usage.system || added.system;
@@ -167,6 +208,18 @@ void Draft::add_serving(Usage& usage) {
   std::erase_if(document_.children, [](const Value& member) { return member.key == "serving"; });
   Value tidy = in_order_of_keys(part.document_);
   if (!tidy.children.empty() || !known_.serving) document_.add("serving", std::move(tidy));
+}
+
+// A policy that would be refused is worse than one that lacks something.
+void Draft::check_serving(const std::optional<Value>& before) {
+  try {
+    lenient_plan(added_.applied_to(known_));
+  } catch (const Error& error) {
+    warnings_.push_back(text_of("nothing was added to serving, because a launch would then say: {}", error.what()));
+    added_.serving = query::ServingAdditions();
+    std::erase_if(document_.children, [](const Value& member) { return member.key == "serving"; });
+    if (before) document_.add("serving", *before);
+  }
 }
 
 void Draft::add_flags(const Policy& flags) {
@@ -185,13 +238,18 @@ void Draft::add_flags(const Policy& flags) {
   merge_into(document_, written);
 }
 
+// To name a promise would take the others away from a document that only denies some.
+Promises Draft::refused_among(Promises wanted) const {
+  const Promises lacking = wanted - known_.promises.value_or(Promises());
+  const bool only_denies = document_.find("deny_promises") != nullptr && known_.named_promises.empty();
+  return only_denies ? lacking : lacking & denied_in(document_);
+}
+
 void Draft::add_promises(Promises promises, const kernel::SyscallSet& calls) {
   // A base without promises allows them all, and naming some would take the others away.
   const bool allows_all = !known_.promises && !starts_from_nothing_;
   added_.promises = allows_all ? Promises() : promises - known_.promises.value_or(Promises());
-  // So does a document that only denies some.
-  const bool only_denies = document_.find("deny_promises") != nullptr && known_.named_promises.empty();
-  const Promises denied = only_denies ? added_.promises : added_.promises & denied_in(document_);
+  const Promises denied = refused_among(added_.promises);
   if (!denied.empty())
     warnings_.push_back(text_of("it needs {}, which deny_promises takes away", join(promise_names(denied), " ")));
   added_.promises -= denied;
@@ -212,18 +270,23 @@ void Draft::add_promises(Promises promises, const kernel::SyscallSet& calls) {
 }
 
 Plan Draft::known_plan() const {
-  Policy lenient = known_;
-  lenient.serving.reset();
-  lenient.system = lenient.system || added_.system;
-  for (PathRule& rule : lenient.paths ? *lenient.paths : lenient.paths.emplace()) rule.optional = true;
-  const Host newest{.machine = &this_machine(), .landlock_abi = landlock::kNewestAbi};
-  return make_plan(lenient, newest);
+  Policy whole = known_;
+  whole.serving.reset();
+  whole.system = whole.system || added_.system;
+  if (!whole.paths) whole.paths.emplace();
+  return lenient_plan(std::move(whole));
 }
 
 void Draft::add_paths(const PathUses& rules, const query::Coverage& coverage) {
   if (rules.empty() && known_.has_path_rules() && !starts_from_nothing_) return;
   std::map<std::string, Value, PathOrder> by_spelling;
-  for (const Value& rule : member_of(document_, "paths", Value::object()).children) by_spelling[rule.key] = rule;
+  // However the user has spelt a path, their rule must not come after the new one for it, and undo that.
+  std::multimap<std::string, std::string> spellings;
+  PathExpander expander(this_machine(), file_);
+  for (const Value& rule : member_of(document_, "paths", Value::object()).children) {
+    by_spelling[rule.key] = rule;
+    if (const auto path = expander.from_file(rule.key, true)) spellings.emplace(resolve_path(*path).path, rule.key);
+  }
   for (const auto& [path, wanted] : rules) {
     if (!is_utf8(path)) {
       warnings_.push_back(text_of("left out {}, whose name JSON cannot hold; grant its directory", path));
@@ -233,9 +296,11 @@ void Draft::add_paths(const PathUses& rules, const query::Coverage& coverage) {
     Permissions letters = coverage.rule_to_add(path, wanted, true) | wanted;
     if (letters.has(Permission::read)) letters -= Permission::list;
     added_.paths[path] = letters;
+    const Value text = Value::string(permission_letters(letters) + (link_status_of(path) ? "" : "?"));
     by_spelling.erase(pattern_text(path));
-    by_spelling[spelling_of(path, surroundings_)] =
-        Value::string(permission_letters(letters) + (link_status_of(path) ? "" : "?"));
+    const auto [first, last] = spellings.equal_range(path);
+    for (auto old = first; old != last; ++old) by_spelling[old->second] = text;
+    if (first == last) by_spelling[spelling_of(path, surroundings_)] = text;
   }
   Value& written = member_of(document_, "paths", Value::object());
   if (!rules.empty()) written.children.clear();
@@ -270,6 +335,8 @@ void Draft::add_network(const Usage& usage, bool has_port_rules) {
 }
 
 std::vector<std::string> Draft::add(Usage usage, bool has_port_rules) {
+  const Value* const old_part = document_.find("serving");
+  const auto serving_before = old_part != nullptr ? std::optional(*old_part) : std::nullopt;
   if (usage.serving) add_serving(usage);
   const bool has_path_rules = (starts_from_nothing_ || known_.has_path_rules()) && !leaves_out_paths_;
   if (leaves_out_paths_) usage.paths.clear();
@@ -286,7 +353,7 @@ std::vector<std::string> Draft::add(Usage usage, bool has_port_rules) {
   add_promises(usage.promises | (found.tmppath ? Promises(Promise::tmppath) : Promises()), usage.calls);
   if (found.tmppath && !starts_from_nothing_ && !known_.promises && !known_.private_tmp)
     found.rules["/tmp"] |= kReadWriteCreate;
-  vetting.widen_what_was_changed(usage, found.rules);
+  vetting.widen_what_was_changed(usage, !is_part_, found.rules);
   if (has_path_rules) add_paths(found.rules, coverage);
   for (const std::string& path : added_.writable = usage.writable)
     append(member_of(document_, "writable", Value::array()), Value::strings(std::array{escape_path(path)}));
@@ -298,6 +365,7 @@ std::vector<std::string> Draft::add(Usage usage, bool has_port_rules) {
     found.warnings.emplace_back("the policy has no path rules, so the files that its views leave out were not added");
   if (!usage.hosts.empty() && known_.network.mode == NetworkMode::none)
     found.warnings.push_back(text_of("the policy has no network, so {} stayed out", some_of(usage.hosts)));
+  if (usage.serving) check_serving(serving_before);
   vetting.warn_of_what_stays_denied(usage, added_.paths);
   vetting.warn_of_exposure(added_.paths);
   found.warnings.insert(found.warnings.end(), warnings_.begin(), warnings_.end());

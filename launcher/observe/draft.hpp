@@ -32,8 +32,10 @@ class Draft {
   explicit Draft(const Draft& whole, const Usage& usage);
 
   void add_serving(Usage& usage);
+  void check_serving(const std::optional<json::Value>& before);
   void add_flags(const Policy& flags);
   Plan known_plan() const;
+  Promises refused_among(Promises wanted) const;
   void add_promises(Promises promises, const kernel::SyscallSet& calls);
   void add_paths(const PathUses& rules, const query::Coverage& coverage);
   void add_network(const Usage& usage, bool has_port_rules);
@@ -43,6 +45,7 @@ class Draft {
   json::Value document_ = json::Value::object();
   Policy known_;  // the document, merged with its bases
   bool starts_from_nothing_ = true;
+  bool is_part_ = false;
   bool leaves_out_paths_ = false;
   std::string old_text_;
   query::Remedy added_;

@@ -5,12 +5,12 @@
 #include <sys/socket.h>
 
 #include <charconv>
-#include <climits>
 #include <csignal>
 
 #include "confine/stage_two.hpp"
 #include "query/verdict.hpp"
 #include "util/passing.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::observe {
 namespace {
@@ -28,6 +28,20 @@ bool would_survive_sigsys(const Call& call) {
     handled |= mask;
   }
   return (handled >> (SIGSYS - 1) & 1) != 0;
+}
+
+// As the process itself would find it out. Most calls do not depend on it.
+seccomp::Identity identity_of(const Call& call) {
+  constexpr auto kDependent =
+      kernel::SyscallSet::of("kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo prlimit64 setresuid setresgid");
+  if (!kDependent.has(call.id)) return {};
+  const auto number = [&](const char* key, bool is_last) {
+    const std::string line = call.status(key);
+    const auto fields = split(line, "\t");
+    return static_cast<uint32_t>(
+        fields.empty() ? 0 : parse_number(is_last ? fields.back() : fields.front(), UINT32_MAX).value_or(0));
+  };
+  return {number("NStgid", true), number("Uid", false), number("Gid", false)};
 }
 
 }  // namespace
@@ -140,16 +154,9 @@ int Listener::verdict_on(const Call& call, const Witness& witness) {
   uint8_t outcome = query::outcome_of(state_->loading ? plan_.layers.selection : exact_, call, self_);
   const std::optional<int> serving_abi = serving_abi_of(call);
   if (serving_abi && outcome != seccomp::kViolation) {
-    // Its filter would be for this process, which need not be the first.
-    seccomp::Identity own = self_;
-    if (constexpr auto kOnProcesses =
-            kernel::SyscallSet::of("kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo prlimit64");
-        kOnProcesses.has(call.id)) {
-      const std::string pids = call.status("NStgid");
-      own.pid = static_cast<uint32_t>(parse_number(pids.substr(pids.rfind('\t') + 1), INT_MAX).value_or(0));
-    }
     const Layers second = layers_for(plan_.serving.value().confinement, *serving_abi == 0 ? 0 : plan_.landlock_abi);
-    if (const uint8_t narrower = query::outcome_of(second.selection, call, own); narrower != seccomp::kAllow)
+    if (const uint8_t narrower = query::outcome_of(second.selection, call, identity_of(call));
+        narrower != seccomp::kAllow)
       outcome = narrower;
   }
   const uint8_t upheld = upheld_part_of(outcome, call);

@@ -40,7 +40,7 @@ void Vetting::leave_out_risks(Usage& usage, const std::string& policy_file) {
   });
 }
 
-void Vetting::widen_what_was_changed(const Usage& usage, PathUses& rules) {
+void Vetting::widen_what_was_changed(const Usage& usage, bool can_keep_read_only, PathUses& rules) {
   const query::Coverage& coverage = known_.coverage();
   std::set<std::string, PathOrder> changed = usage.created;
   for (const auto& [path, letters] : usage.paths) {
@@ -57,8 +57,8 @@ void Vetting::widen_what_was_changed(const Usage& usage, PathUses& rules) {
         coverage.by_rules(path).has_any(kModifying))
       continue;
     const auto first = changed.lower_bound(path);
-    first != changed.end() && is_within(*first, path) ? void(rules[path] |= own | above->second)
-                                                      : void(kept.insert(path));
+    const bool goes = !can_keep_read_only || (first != changed.end() && is_within(*first, path));
+    goes ? void(rules[path] |= own | above->second) : void(kept.insert(path));
   }
   if (!kept.empty())
     warnings_.push_back(text_of("the rules keep {} read-only in a directory that is writable now", some_of(kept)));

@@ -16,7 +16,7 @@ class Vetting {
   void leave_out_risks(Usage& usage, const std::string& policy_file);
 
   // A read-only rule that comes to lie beneath a writable one would take the writing away.
-  void widen_what_was_changed(const Usage& usage, PathUses& rules);
+  void widen_what_was_changed(const Usage& usage, bool can_keep_read_only, PathUses& rules);
 
   // `added` has the rules as they have turned out, which may be wider than what was used.
   void warn_of_what_stays_denied(const Usage& usage, const PathUses& added);

@@ -251,7 +251,7 @@ class Planner {
     }
     if (!process_.has_program()) return;
     auto missing = host_.no_seccomp;
-    if (target_.environment.get(serving::kVariable))
+    if (machine_.is_under_serving())
       missing = {"it is under another policy with serving already", "put both in one policy"};
     if (!missing) missing = locate_serving_injector(host_, rules_, layout_, process_.program, serving);
     if (missing)

@@ -27,6 +27,9 @@ void refuse_impossible(const Confinement& start, const Confinement& serving, con
   if (!serving.permits(Promise::inet) && !serving.permits(Promise::unix_sockets) &&
       !serving.allowed_calls.has_any(kAccepts))
     fail("{}: serving has to keep inet or unix, or allow accept by name; it begins before the first accept", label);
+  if (serving.denied_calls.has(*kernel::find_syscall("accept")) &&
+      serving.denied_calls.has(*kernel::find_syscall("accept4")))
+    fail("{}: serving cannot deny accept; it begins before the first one", label);
   refuse_denied(kBefore, start.denied_calls, label);
   refuse_denied(kAfter, serving.denied_calls, label);
   if (start.allowed_calls.has(*kernel::find_syscall("io_uring_setup")))
@@ -96,17 +99,21 @@ ServingPlan plan_serving(const Policy& policy, const Confinement& start, const P
                          Findings& findings, bool is_unconfined) {
   const Serving& asked = policy.serving.value();
   refuse_wider_calls(policy);
+  if (asked.system == false && !asked.paths && !policy.system)
+    fail("{}: serving has no system to take away; give it the paths to keep", asked.origin.label);
   const Policy narrowed = while_serving(policy);
   ServingPlan serving{confinement_of(narrowed)};
   Confinement& confinement = serving.confinement;
   confinement.phase = Phase::serving;
   confinement.own_pids = start.own_pids;
-  confinement.file_promises = confinement.file_promises & (start.file_promises | Promise::exec);
   if (is_unconfined) return serving;
   refuse_impossible(start, confinement, asked.origin.label);
   // The first filter has them, and to keep them a second time might take Landlock.
   if (confinement.promises == start.promises && confinement.allowed_calls == start.allowed_calls)
     confinement.promises.reset();
+  if (!confinement.promises && !confinement.path_rules && confinement.allowed_calls == start.allowed_calls &&
+      confinement.denied_calls == start.denied_calls)
+    findings.warnings.push_back(text_of("{}: serving takes nothing away", asked.origin.label));
 
   serving.manner.filter_only = !can_add_landlock_layer(start);
   for_each_rule_that_needs_landlock(confinement, false, [&](const char* rule) {

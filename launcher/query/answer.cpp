@@ -175,7 +175,10 @@ std::optional<std::string> supposed_for(const Question& question, const std::str
 }  // namespace
 
 Answer narrowed_for_serving(const Answer& at_start, const Question& question, const Policy& policy, const Host& host) {
-  const Answer later = answer(question, while_serving(policy), host);
+  const Policy narrowed = while_serving(policy);
+  Answer later = answer(question, narrowed, host);
+  const bool is_its_business = question.is_about_file() ? narrowed.has_path_rules() : question.kind == Kind::call;
+  if (later.is_allowed && at_start.is_allowed && is_its_business) return later;
   if (later.is_allowed || (!at_start.is_allowed && at_start.remedy.as_text().empty())) return at_start;
   Remedy denial = later.remedy;
   denial.cause = later.rule;

@@ -79,6 +79,15 @@ Policy Remedy::applied_to(Policy policy) const {
   if (!hosts.empty()) policy.network.mode = NetworkMode::allow;
   for (const uint16_t port : connect_ports) port_list(policy.network.connect_ports).insert(port);
   for (const uint16_t port : bind_ports) port_list(policy.network.bind_ports).insert(port);
+  if (serving.as_keys().empty()) return policy;
+  Serving& part = policy.serving ? *policy.serving : policy.serving.emplace(Serving{.origin = {"serving"}});
+  if (!serving.promises.empty()) part.promises = part.promises.value_or(Promises()) | serving.promises;
+  serving.calls.for_each([&](kernel::SyscallId call) {
+    (part.allowed_calls ? *part.allowed_calls : part.allowed_calls.emplace()).add(call);
+  });
+  if (serving.system) part.system = true;
+  for (const auto& [path, permissions] : serving.paths)
+    (part.paths ? *part.paths : part.paths.emplace()).push_back({{path, false, {"serving"}}, permissions});
   return policy;
 }
 

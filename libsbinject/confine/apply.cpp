@@ -60,7 +60,7 @@ void apply_whole_policy(std::string_view text, char** environment, StatusHandler
     require({"confine this program: for this SBX_POLICY, LD_PRELOAD has to name",
              (serves ? serving::kLibraryName : kInjectorName).data()});
   }
-  if (serves && find_variable(environment, serving::kVariable) != nullptr)
+  if (serves && (serving::is_in_force() || find_variable(environment, serving::kVariable) != nullptr))
     require({"confine this program: it is under another policy with serving already"});
   wire::GrantReader grants(message.grants);
   require(apply(message, grants, environment, warn));

@@ -42,14 +42,7 @@ inline Fd open_at(int directory, const char* path, int flags, unsigned mode = 0)
 inline Fd open_path(const char* path, int flags, unsigned mode = 0) { return open_at(AT_FDCWD, path, flags, mode); }
 
 // Opens a path that held no symlink when it was resolved, so that one planted since is an error, not a detour.
-inline Fd open_resolved(int directory, const char* path, int flags) {
-  constexpr uint64_t kResolveNoSymlinks = 0x04;
-  const uint64_t how[] = {static_cast<uint64_t>(flags | O_CLOEXEC), 0, kResolveNoSymlinks};
-  Fd fd(kernel::call(SYS_openat2, directory, path, how, sizeof how));
-  // An enclosing sandbox may withhold openat2, whose flags it cannot inspect.
-  if (fd.error() == ENOSYS || fd.error() == EPERM) return open_at(directory, path, flags);
-  return fd;
-}
+Fd open_resolved(int directory, const char* path, int flags);
 
 inline long write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {

@@ -85,8 +85,7 @@ Status enforce_paths(const wire::Message& message, const Layers& layers, bool al
   for (Grant grant; !grants.done();) {
     SBX_TRY(grants.next(grant));
     // A process that serves already may have put a link there.
-    const std::string_view path = grant.path;
-    grant.resolved = !path.starts_with("/proc/") && !path.starts_with("/dev/");
+    grant.resolved = !std::string_view(grant.path).starts_with("/proc/");
     // To go without a rule is only narrower.
     if (const Status added = rulesets.add(grant); !added.ok()) report("warning: while serving, ", added);
   }

@@ -54,7 +54,7 @@ void start_injector(char** environment) {
   const char* const text = find_variable(environment, serving::kVariable);
   if (text == nullptr) exit_unless_ok({"confine this program: neither SBX_POLICY nor SBX_SERVING is set"});
   wire::Message message;
-  exit_unless_ok(wire::decode_serving(text, message));
+  if (!wire::decode_serving(text, message).ok()) exit_unless_ok({"read SBX_SERVING: it is malformed"});
   exit_unless_ok(serving::remember(text, environment));
   // Any other handoff is for the stage 2 that is loaded beside this.
   if (message.manner.in_memory) exit_unless_ok(stage_two::apply(policy != nullptr ? policy : "", environment));

@@ -94,6 +94,9 @@ TEST_F(WhileServing, APathMayBeMadeAtTheStartButNotSwappedForALink) {
   const Outcome outcome = sh("sbx --policy p.json acceptor link:. accept show");
   EXPECT_EQ(outcome.out, "010");
   EXPECT_SAYS(outcome.err, "www: it has become a link");
+  // Without wpath there is no openat2.
+  ASSERT_WORKS("rm www; mv old www");
+  EXPECT_EQ(sh("sbx --policy p.json --deny wpath acceptor link:. accept show").out, "010");
 }
 
 TEST_F(WhileServing, ThePenaltyIsThePolicys) {

@@ -18,6 +18,7 @@ TEST_F(ServingTools, WhatWouldWidenIsRefusedByName) {
       {R"("promises": "stdio rpath")", "inet or unix"},
       {R"("promises": "inet")", "stdio"},
       {R"("syscalls": {"deny": "futex"})", "futex"},
+      {R"("syscalls": {"deny": "accept accept4"})", "cannot deny accept"},
       {R"("network": "none")", "network"},
   };
   for (const auto& [members, word] : cases) {
@@ -29,10 +30,13 @@ TEST_F(ServingTools, WhatWouldWidenIsRefusedByName) {
   EXPECT_REFUSES("sbx --policy p.json echo ran", "io_uring");
   write("p.json", R"({"paths": {".": "r"}, "serving": {"system": true}})");
   EXPECT_REFUSES("sbx --policy p.json echo ran", "system", "narrow");
+  write("p.json", R"({"serving": {"system": false}})");
+  EXPECT_REFUSES("sbx --policy p.json echo ran", "no system to take away");
 }
 
 TEST_F(ServingTools, TwoOfThemDoNotNest) {
-  EXPECT_REFUSES("sbx --policy p.json env sbx --policy p.json acceptor accept", "another policy with serving");
+  EXPECT_REFUSES("sbx --policy p.json env -u SBX_SERVING -u LD_PRELOAD sbx --policy p.json acceptor accept",
+                 "another policy with serving");
   EXPECT_PRINTS("sbx --policy p.json env sbx --deny exec acceptor show accept show", "111\n001");
 }
 
@@ -98,6 +102,47 @@ TEST_F(ServingTools, LearnWritesBothPartsAndAddsToThem) {
   EXPECT_SAYS(learn("acceptor show").err, "no process accepted");
   EXPECT_SAYS(learn("acceptor raw").err, "without libc");
   EXPECT_SAYS(learn("probe-static read note").err, "static");
+}
+
+TEST_F(ServingTools, LearnWritesNothingThatWouldBeRefused) {
+  REQUIRE(namespaces());
+  for (const char* before : {R"({"deny_promises": "proc"})", R"({"hide": "./key"})",
+                             R"({"system": true, "paths": {".": "rwc"}, "serving": {"paths": {"www/page": "r"}}})"}) {
+    write("l.json", before);
+    sh_or_refusal("rm -f www/new*; sbx learn --serving -o l.json acceptor accept show make:www/new fork end");
+    EXPECT_SAYS(read("l.json"), "www");
+    EXPECT_PRINTS("sbx --policy l.json acceptor accept make:www/newer show | cut -c 2-", "11") << read("l.json");
+  }
+}
+
+TEST_F(ServingTools, LearnMergesNoRulesOverWhatOnlyTheStartRead) {
+  REQUIRE(programs("python3"));
+  write("server.py", R"(import socket, sys
+open("key"); s = socket.create_server(("127.0.0.1", 0)); c = socket.create_connection(s.getsockname()); s.accept()
+for name in sys.argv[1:]: open(name))");
+  ASSERT_WORKS("mkdir a b; touch a/1 a/2 b/1 b/2");
+  const char* const by_hand = R"({"extends": "service", "paths": {"server.py": "r", "key": "r", "a": "r", "b": "r"},
+                                  "serving": {"paths": {}}})";
+  for (const auto& [before, learning] :
+       {std::pair{"", "sbx learn --serving -o l.json python3 server.py [ab]/*"},
+        {by_hand,
+         "sbx --policy l.json --audit --log ../log python3 server.py [ab]/*; sbx learn -o l.json --from-log ../log"}}) {
+    write("l.json", before);
+    sh_or_refusal(learning);
+    EXPECT_PRINTS("for f in a/1 b/2 key; do sbx why --serving --policy l.json read $f >said; echo $?; done | xargs",
+                  "0 0 1")
+        << read("l.json");
+  }
+}
+
+TEST_F(ServingTools, OneThatTakesNothingAwayDrawsAWarning) {
+  serve_with("");
+  EXPECT_WARNS("sbx --policy p.json echo ran", "ran", "takes nothing away");
+}
+
+TEST_F(ServingTools, ItsPromisesBringTheirFiles) {
+  write("p.json", R"({"serving": {"promises": "stdio rpath inet dns", "paths": {"www": "r"}}})");
+  EXPECT_PRINTS("ln -sf /etc/hosts key; sbx --policy p.json acceptor accept show", "111");
 }
 
 TEST_F(ServingTools, AReportBlamesAViolationWhileServing) {

@@ -45,6 +45,7 @@ class FakeMachine : public Machine {
   Account own_account() const override { return {kUser, kUser}; }
   bool is_inherited(int fd) const override { return inherited.contains(fd); }
   std::optional<std::string> terminal_name(int fd) const override;
+  bool is_under_serving() const override { return false; }
   uint64_t hard_limit(int /*resource*/) const override { return UINT64_MAX; }
   uint64_t random_number() const override { return 0xabc; }
 

@@ -44,6 +44,7 @@ constexpr void add_backstops(Builder& table) {
 
   table.forbid(when(awaits_serving), "accept accept4", {arg(2).has_any(serving::kPassMask & ~serving::kPass)});
   table.forbid(when(awaits_serving), "accept accept4", {arg(2).lacks(serving::kPass)});
+  table.fail(when(awaits_serving), "seccomp", serving::kProbeAnswer, {arg(0).is(serving::kProbe)});
 }
 
 constexpr void add_terminal_guard(Builder& table) {
