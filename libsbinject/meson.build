@@ -79,14 +79,16 @@ injector_settings = {
 }
 injector = shared_library('sbinject', 'preload/whole_policy.cpp', install: true, kwargs: injector_settings)
 stage_two_injector = shared_library('sbinject-stage2', 'preload/stage_two_only.cpp', kwargs: injector_settings)
+
+# A thread that is cancelled in accept unwinds through it. Arm's atomics would otherwise call into libgcc.
+serving_args = ['-fasynchronous-unwind-tables'] + (host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [])
 serving_injector = shared_library(
   'sbinject-serving',
   'preload/narrowing.cpp',
   'preload/serving.cpp',
   install: true,
   kwargs: injector_settings + {
-    # A thread that is cancelled in accept unwinds through it. Arm's atomics would otherwise call into libgcc.
-    'cpp_args': freestanding_args + ['-fasynchronous-unwind-tables'] + cpp.get_supported_arguments('-mno-outline-atomics'),
+    'cpp_args': freestanding_args + serving_args,
     'link_args': injector_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'preload/serving.map'],
     'link_depends': 'preload/serving.map',
   },

@@ -1,11 +1,11 @@
 // What the launcher and the injector's build for `serving` agree on.
 #pragma once
 
-#include <cerrno>
 #include <cstdint>
 #include <string_view>
 
 #include "kernel/call.hpp"
+#include "seccomp/accept_gate.hpp"
 
 namespace sbx::serving {
 
@@ -17,16 +17,8 @@ inline constexpr std::string_view kVariable = "SBX_SERVING";
 // As the operation of seccomp(), it tells an observer that this process narrows, and with which Landlock ABI.
 inline constexpr uint64_t kMark = 0x736279;
 
-// The first filter answers this operation with that error. A second policy's injector would pass it without narrowing.
-inline constexpr uint32_t kProbe = 0x73627a;
-inline constexpr int kProbeAnswer = EALREADY;
-
+// If so, a second policy's injector would pass the gate without narrowing to the first.
 inline bool is_in_force() { return kernel::call(SYS_seccomp, kProbe, 0, nullptr) == -kProbeAnswer; }
-
-// The first filter admits an accept only if the address of its length ends in this byte, as no socklen_t's does. Unlike
-// a spare register, that gets through libc's own accept, which is needed for cancellation.
-inline constexpr uint32_t kPassMask = 0xff;
-inline constexpr uint32_t kPass = 1;
 
 struct Manner {
   bool filter_only = false;  // the process could not open the paths of a Landlock layer

@@ -9,7 +9,7 @@
 
 #include <cerrno>
 
-#include "confine/serving.hpp"
+#include "seccomp/accept_gate.hpp"
 #include "seccomp/rules/builder.hpp"
 #include "seccomp/rules/sockets.hpp"
 
