@@ -83,7 +83,8 @@ TEST_P(Examples, Run) {
     if (!example.name.empty()) {
       const std::string tests = source_file("tests/e2e/services_test.cpp") +
                                 source_file("tests/e2e/libraries_test.cpp") + source_file("tests/e2e/audit_test.cpp") +
-                                source_file("tests/e2e/repositories_test.cpp") + "p.json";
+                                source_file("tests/e2e/repositories_test.cpp") +
+                                source_file("tests/e2e/serving_tools_test.cpp") + "p.json";
       EXPECT_NE(tests.find(example.name), std::string::npos) << "no test runs " << example.name;
     } else if (example.language == "sh" || example.language == "console") {
       run_commands(example);

@@ -1,5 +1,7 @@
 // Mistakes in `serving`, and the commands that tell of it.
+#include "support/manual.hpp"
 #include "support/serving.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::testing {
 namespace {
@@ -32,6 +34,24 @@ TEST_F(ServingTools, WhatWouldWidenIsRefusedByName) {
   EXPECT_REFUSES("sbx --policy p.json echo ran", "system", "narrow");
   write("p.json", R"({"serving": {"system": false}})");
   EXPECT_REFUSES("sbx --policy p.json echo ran", "no system to take away");
+}
+
+TEST_F(ServingTools, TheManualsExamples) {
+  write("keys/tls.key", "");
+  ASSERT_WORKS("mkdir conf; ln -sf keys/tls.key key; cp $PREFIX/bin/acceptor server");
+  for (const std::string& policy :
+       {example_in("README.md", "serving.json"), example_in("docs/serving.md", "site.json")}) {
+    write("site.json", policy);
+    EXPECT_PRINTS("sbx --policy site.json ./server show accept show", "111\n011");
+  }
+  const Outcome learnt = sh_or_refusal(
+      "rm site.json\n" + replace_all(example_in("docs/serving.md", "learn-site"), "./server", "./server show accept"));
+  EXPECT_EQ(learnt.status, 1) << learnt;
+  EXPECT_SAYS(learnt.out, "111\n111\ndenied: while serving");
+  EXPECT_PRINTS(
+      text_of("LD_PRELOAD=$(find $PREFIX -name libsbinject-serving.so) SBX_POLICY={} ./server show accept show",
+              trim(example_in("docs/architecture.md", "version-2"))),
+      "111\n010");
 }
 
 TEST_F(ServingTools, TwoOfThemDoNotNest) {
