@@ -115,7 +115,9 @@ TEST_F(WatchedDaemons, WithALogTheLauncherReturnsAndTheWatchGoesOn) {
 
 TEST_F(WatchedDaemons, WithoutAnyObserverDenialsStayDenials) {
   write("daemon", "exec >out <in; while read line; do true <note && echo ok || echo no; echo; done 2>&-");
-  const auto launcher = start("exec " + launch(kExplaining));
+  const auto launcher = start("exec 2>said " + launch(kExplaining));
+  // Until the program itself has ended, the daemon would go with a killed launcher.
+  ASSERT_TRUE(eventually([&] { return read("said").find("still watching") != std::string::npos; }));
   EXPECT_EQ(answer(), "ok\n\n");
   const std::vector<pid_t> understudies = observers();
   ASSERT_EQ(understudies.size(), 1U);
