@@ -88,7 +88,6 @@ confinement_sources = files(
   'e2e/overlays_test.cpp',
   'e2e/paths_test.cpp',
   'e2e/ports_test.cpp',
-  'e2e/programs_test.cpp',
   'e2e/promises_test.cpp',
   'e2e/properties_test.cpp',
   'e2e/serving_test.cpp',

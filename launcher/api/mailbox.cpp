@@ -20,7 +20,7 @@ void Mailbox::post(int file, std::string_view warning) {
 }
 
 void Mailbox::post(int file, const run::Outcome& outcome) {
-  spool_.append(file, kMark + run::Message::of(outcome, run::kFirstProgram).payload);
+  spool_.append(file, kMark + run::Message::of(outcome).payload);
 }
 
 std::vector<std::string> Mailbox::collect() {

@@ -6,12 +6,10 @@
 #include "policy/ways.hpp"
 
 namespace sbx::api {
+namespace {
 
-run::Services services_for(const Policy& policy) { return services_reporting_to({}, policy); }
-
-run::Services services_reporting_to(net::Report report, const Policy& policy, net::RelayService** relay) {
-  const Needs needs = needs_of(policy);
-  run::Services services;
+// Returns the relay, if any of `relayed` is needed.
+net::RelayService* add_services(Needs needs, Needs relayed, run::Services& services) {
   if (needs.has(Need::store)) {
     auto leases = std::make_unique<changes::Leases>();
     auto sharing = std::make_unique<changes::Sharing>(*leases);
@@ -19,12 +17,23 @@ run::Services services_reporting_to(net::Report report, const Policy& policy, ne
     services.push_back(std::move(sharing));
   }
   if (needs.has(Need::snapshot)) services.push_back(std::make_unique<changes::Snapshots>());
-  if (needs.has(Need::relay)) {
-    auto service = std::make_unique<net::RelayService>(std::move(report));
-    if (relay != nullptr) *relay = service.get();
-    services.push_back(std::move(service));
-  }
+  return needs.has_any(relayed) ? &run::add_service<net::RelayService>(services) : nullptr;
+}
+
+}  // namespace
+
+run::Services services_for(const Policy& policy) {
+  run::Services services;
+  add_services(needs_of(policy), Need::relay, services);
   return services;
+}
+
+Features::Features(const Policy& policy, bool is_supervised, observe::Recorder* log) {
+  const Needs needs = needs_of(policy);
+  // Without namespaces, the stand-in for a private /tmp takes a supervisor too.
+  if (!is_supervised && !needs.has_any(kSupervisedNeeds) && !policy.private_tmp) return;
+  relay = add_services(needs, Need::network_namespace, services);
+  control = &control::Control::add_to(services, relay, log);
 }
 
 }  // namespace sbx::api

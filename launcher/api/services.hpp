@@ -1,6 +1,7 @@
 // The features that a launch under a policy may need beside it.
 #pragma once
 
+#include "control/control.hpp"
 #include "net/relay_service.hpp"
 #include "run/service.hpp"
 
@@ -8,7 +9,14 @@ namespace sbx::api {
 
 run::Services services_for(const Policy& policy);
 
-// `report` gets the events of the relay, which `relay` is made to point to if the policy has one.
-run::Services services_reporting_to(net::Report report, const Policy& policy, net::RelayService** relay = nullptr);
+// For a launch that this process supervises, if anybody does.
+struct Features {
+  // `log` may be null. Unless `is_supervised`, a policy that cannot need a supervisor pays for no control.
+  Features(const Policy& policy, bool is_supervised, observe::Recorder* log = nullptr);
+
+  run::Services services;
+  net::RelayService* relay = nullptr;
+  control::Control* control = nullptr;
+};
 
 }  // namespace sbx::api

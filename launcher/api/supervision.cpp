@@ -74,14 +74,14 @@ std::unique_ptr<Capture> capture_for(const Handover& handover) {
   target.purpose = Purpose::launch;
   channel.send({Kind::continued});
 
-  run::Services services = services_for(policy);
+  run::Services services = Features(policy, target.is_measured).services;
   if (target.is_measured) observe::name_violations(policy, services);
   if (auto capture = capture_for(handover)) services.push_back(std::move(capture));
   // It is no service of the run's, which would end it before the others have had their last word.
   std::optional<Postman> postman;
   if (handover.mailbox >= 0) postman.emplace(Fd(handover.mailbox));
   const auto warn = [&](std::string_view text) {
-    if (channel.fd() >= 0) return channel.send({Kind::warning, run::kFirstProgram, 0, std::string(text)});
+    if (channel.fd() >= 0) return channel.send({Kind::warning, 0, std::string(text)});
     if (postman) postman->warn(text);
   };
   run::Run launch(policy, {.target = std::move(target),
@@ -91,7 +91,7 @@ std::unique_ptr<Capture> capture_for(const Handover& handover) {
                            .report_fd = channel.fd(),
                            .last_service = postman ? &*postman : nullptr});
   launch.start();
-  channel.send({Kind::started, run::kFirstProgram, launch.supervisor()->init()});
+  channel.send({Kind::started, launch.supervisor()->init()});
   channel = {};
   try {
     launch.wait_and_exit();

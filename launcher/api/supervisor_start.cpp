@@ -116,7 +116,7 @@ run::Child start_supervisor(const Policy& policy, const Target& target, std::opt
     require(execute(carried.open().get(), descriptors, channel, started));
   theirs = {};
   try {
-    ours.send({Kind::start, run::kFirstProgram, 0,
+    ours.send({Kind::start, 0,
                std::string(reinterpret_cast<const char*>(&handover), sizeof handover) + serialise(policy, target)});
     wait_until_started(ours, warn, record);
   } catch (...) {

@@ -254,6 +254,14 @@ long clone_tree(int source, uint64_t added_attributes) {
   return result < 0 ? result : tree.release();
 }
 
+long make_writable_twin(int place) {
+  Fd twin(call(SYS_open_tree, place, "", OPEN_TREE_CLONE | O_CLOEXEC | AT_EMPTY_PATH));
+  const mount_attr writable{.attr_clr = MOUNT_ATTR_RDONLY};
+  const long result =
+      twin.valid() ? call(SYS_mount_setattr, twin.get(), "", AT_EMPTY_PATH, &writable, sizeof writable) : 0;
+  return result < 0 ? result : twin.release();
+}
+
 long make_blank_directory() {
   Context context("tmpfs");
   context.set("mode", "0");

@@ -16,6 +16,7 @@ long clone_tree(int source, uint64_t added_attributes);
 long make_blank_directory();
 long make_blank_file(int dev_null);
 long make_text_file(const std::string& text, bool as_link);  // all signals must be blocked
+long make_writable_twin(int place);                          // of what sbx has made read-only itself
 long attach_at(int mount, int target);
 
 // Empties the cache of names of the file system that is mounted there.

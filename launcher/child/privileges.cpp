@@ -49,11 +49,12 @@ Status Privileges::drop() const {
   return {};
 }
 
-Status set_limits(std::span<const ResourceLimit> limits) {
+Status set_limits(std::span<const ResourceLimit> limits, unsigned helpers) {
   for (const auto& [resource, value] : limits) {
     rlimit limit{};
     SBX_TRY(check(call(SYS_prlimit64, 0, resource, nullptr, &limit), "read a limit"));
-    limit.rlim_cur = limit.rlim_max = std::min<rlim_t>(limit.rlim_max, value);
+    limit.rlim_cur = limit.rlim_max =
+        std::min<rlim_t>(limit.rlim_max, value + (resource == RLIMIT_NPROC ? helpers : 0));
     SBX_TRY(check(call(SYS_prlimit64, 0, resource, &limit, nullptr), "set a limit"));
   }
   return {};

@@ -25,6 +25,7 @@ class Privileges {
   std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(void*)> kept_;
 };
 
-Status set_limits(std::span<const ResourceLimit> limits);
+// `helpers` are processes of sbx's that the kernel counts along with the program's.
+Status set_limits(std::span<const ResourceLimit> limits, unsigned helpers);
 
 }  // namespace sbx::child

@@ -3,6 +3,7 @@
 #include <linux/prctl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "child/descriptors.hpp"
@@ -14,6 +15,7 @@ namespace sbx::child {
 namespace {
 
 using kernel::call;
+using Step = Failure::Step;
 
 // A domain without rules still keeps signals, ptrace and /proc inside, on which the views rely.
 Status add_bare_domain(const ProcessPlan& plan, Rulesets& rulesets) {
@@ -36,11 +38,6 @@ Status add_rules(const ProcessPlan& plan, const Invocation& invocation, Rulesets
   return {};
 }
 
-Status die_with(pid_t parent) {
-  SBX_TRY(check(call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL), "tie the program to its init"));
-  return call(SYS_getppid) == parent ? Status{} : Status{"start the program: its init is gone"};
-}
-
 Status copy_injector_to_memory(std::string_view injector, int& fd) {
   fd = static_cast<int>(call(SYS_memfd_create, "libsbinject.so", MFD_ALLOW_SEALING));
   SBX_TRY(check(fd, "make a memory file for the injector"));
@@ -50,15 +47,22 @@ Status copy_injector_to_memory(std::string_view injector, int& fd) {
 
 }  // namespace
 
+Status enter_cgroup(int members) { return members < 0 ? Status{} : check(write_all(members, "0"), "enter the cgroup"); }
+
+Status die_with(pid_t parent) {
+  SBX_TRY(check(call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL), "tie the program to its init"));
+  return call(SYS_getppid) == parent ? Status{} : Status{"start the program: its init is gone"};
+}
+
 ProcessSetup::ProcessSetup(const ProcessPlan& plan, const Invocation& invocation)
     : plan_(plan), invocation_(invocation), privileges_(plan.credentials), image_(plan, invocation) {}
 
-Status ProcessSetup::prepare_stage_two(Fd ruleset) {
+Status ProcessSetup::prepare_stage_two() {
   const StageTwo& stage = plan_.stage_two;
   if (!stage.needed()) return {};
   stage_two::Handoff handoff{.added_first_preload = stage.first_preload.empty() ? 0U : 1U,
                              .observed = plan_.observation ? 1U : 0U};
-  if (stage.narrows_paths && !plan_.is_audited()) SBX_TRY(keep_across_exec(handoff.ruleset_fd = ruleset.release()));
+  if (stage.narrows_paths && !plan_.is_audited()) SBX_TRY(keep_across_exec(handoff.ruleset_fd = second_ruleset_));
   if (stage.library.empty())
     SBX_TRY(
         copy_injector_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), handoff.library_fd));
@@ -70,22 +74,26 @@ Status ProcessSetup::prepare_stage_two(Fd ruleset) {
   return filter.empty() ? Status{"compile the seccomp filter", nullptr, E2BIG} : image_.hand_off(handoff, filter);
 }
 
-Status ProcessSetup::apply_landlock_and_privileges(pid_t parent) {
+Status ProcessSetup::apply_landlock() {
   if (plan_.directory) SBX_TRY(check(call(SYS_chdir, plan_.directory->c_str()), "change to", plan_.directory->c_str()));
-
   Rulesets rulesets;
   SBX_TRY(add_rules(plan_, invocation_, rulesets));
-  SBX_TRY(prepare_stage_two(rulesets.take_second()));
-  if (!plan_.credentials.keeps_privileges) SBX_TRY(privileges_.drop());
-  if (parent != 0) SBX_TRY(die_with(parent));  // a change of ids would undo it
+  second_ruleset_ = rulesets.take_second().release();
   SBX_TRY(forbid_new_privileges());
-  SBX_TRY(rulesets.enforce_first(plan_.all_threads));
+  return rulesets.enforce_first(plan_.all_threads);
+}
+
+Status ProcessSetup::give_up_privileges(const Ties& ties) {
+  SBX_TRY(enter_cgroup(ties.cgroup));
+  SBX_TRY(prepare_stage_two());
+  if (!plan_.credentials.keeps_privileges) SBX_TRY(privileges_.drop());
+  if (ties.parent != 0) SBX_TRY(die_with(ties.parent));  // a change of ids would undo it
   // The loader would only warn, and run the program without stage 2.
   if (const char* library = plan_.stage_two.library.c_str(); *library != '\0')
     SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
   if (const char* library = plan_.serving ? plan_.serving->library.c_str() : ""; *library != '\0')
     SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
-  SBX_TRY(set_limits(plan_.limits));
+  SBX_TRY(set_limits(plan_.limits, ties.zygote >= 0 && !plan_.credentials.account ? 1 : 0));
   image_.fill_in_own_pid();
 
   // A short read is impossible at this size; a cookie of zero would only make exec fail.
@@ -94,7 +102,8 @@ Status ProcessSetup::apply_landlock_and_privileges(pid_t parent) {
 }
 
 Status ProcessSetup::close_descriptors(const Ties& ties) const {
-  const int own[] = {std::min(ties.observer, ties.report), std::max(ties.observer, ties.report)};
+  int own[] = {ties.observer, ties.report, ties.cgroup, ties.zygote, second_ruleset_};
+  std::ranges::sort(own);
   return plan_.has_program() ? close_all_but(invocation_.kept_fds, own) : Status{};
 }
 
@@ -112,13 +121,30 @@ Status ProcessSetup::install_filter(int observer) const {
   SBX_TRY(check(call(SYS_write, observer, &filter.self, sizeof filter.self), "reach the observer"));
   int listener = -1;
   SBX_TRY(seccomp::install(filter, &listener));
-  return check(send_descriptor(observer, listener, cookie_), "reach the observer");
+  SBX_TRY(check(send_descriptor(observer, listener, cookie_), "reach the observer"));
+  if (!plan_.stage_two.is_early) return {};
+  return check(call(SYS_seccomp, stage_two::kMark, 0, nullptr), "reach the observer");
 }
 
 Failure ProcessSetup::run(const Ties& ties) {
-  using Step = Failure::Step;
+  if (const Failure failure = enter_domain(ties)) return failure;
+  return become_program(ties);
+}
+
+Failure ProcessSetup::enter_domain(const Ties& ties) {
   if (const Failure failure{Step::build_sandbox, close_descriptors(ties)}) return failure;
-  if (const Failure failure{Step::build_sandbox, apply_landlock_and_privileges(ties.parent)}) return failure;
+  return {Step::build_sandbox, apply_landlock()};
+}
+
+Failure ProcessSetup::inherit_domain(int second_ruleset, const Ties& ties) {
+  second_ruleset_ = second_ruleset;
+  if (const Failure failure{Step::build_sandbox, close_descriptors(ties)}) return failure;
+  return {Step::build_sandbox,
+          plan_.stage_two.is_early && second_ruleset >= 0 ? landlock::enforce(second_ruleset) : Status{}};
+}
+
+Failure ProcessSetup::become_program(const Ties& ties) {
+  if (const Failure failure{Step::build_sandbox, give_up_privileges(ties)}) return failure;
   if (const Failure failure{Step::install_filter, install_filter(ties.observer)}) return failure;
   return {Step::exec, plan_.has_program() ? image_.exec(cookie_) : Status{}};
 }

@@ -13,7 +13,12 @@ struct Ties {
   pid_t parent = 0;   // the process dies when this one does
   int observer = -1;  // takes the filter's listener
   int report = -1;    // stays open until exec, so that a failure can be told
+  int cgroup = -1;    // the cgroup.procs to enter
+  int zygote = -1;    // the socket of a helper that stays in the Landlock domain, and counts among the processes
 };
+
+Status enter_cgroup(int members);
+Status die_with(pid_t parent);
 
 // Replays a process's part of a plan. Like SandboxSetup, it allocates only in its constructor.
 class ProcessSetup {
@@ -23,19 +28,31 @@ class ProcessSetup {
   // Confines this process and executes the program. With a plan that has none, it returns, and closes no descriptor.
   Failure run(const Ties& ties = {});
 
+  // The two halves of run(). Between them the process is in the sandbox's Landlock domain, and otherwise as it was.
+  Failure enter_domain(const Ties& ties);
+  Failure become_program(const Ties& ties);
+
+  // In place of the first half, for a process that was born in that domain.
+  Failure inherit_domain(int second_ruleset, const Ties& ties);
+
+  int second_ruleset() const { return second_ruleset_; }
+  const ProcessPlan& plan() const { return plan_; }
+
   // The one way to say that exec failed, if the policy lacks stdio.
   void write_past_filter(int fd, std::string_view text) const;
 
  private:
   Status close_descriptors(const Ties& ties) const;
-  Status apply_landlock_and_privileges(pid_t parent);
-  Status prepare_stage_two(Fd ruleset);
+  Status apply_landlock();
+  Status give_up_privileges(const Ties& ties);
+  Status prepare_stage_two();
   Status install_filter(int observer) const;
 
   const ProcessPlan& plan_;
   const Invocation& invocation_;
   Privileges privileges_;
   ExecImage image_;
+  int second_ruleset_ = -1;  // no Fd: this memory may be the parent's, and the descriptor is not
   uint64_t cookie_ = 0;
 };
 

@@ -32,7 +32,7 @@ namespace {
   run::occupy_standard_streams();
   const Fd in_use = box::lock_home(box.name, false);
   if (!in_use.valid()) fail("the box {} is being deleted", box.name);
-  launch(policy, std::move(command), arguments);
+  launch(std::move(policy), std::move(command), arguments);
 }
 
 bool is_granted(const box::Box& box, const std::string& path) {

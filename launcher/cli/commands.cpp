@@ -46,8 +46,20 @@ constexpr CommandFlag kWatching[] = {
     {"--probes", "", "also list the denials that programs do well without"},
     {"--audit", "", "do not enforce promises or path, port and host rules; report what they would deny"},
     {"--log", "FILE", "append events as JSON lines; findings go there in place of the terminal"},
-    {"--report", "FILE", "at the end, write how it ended and what it used, as JSON"}};
-constexpr CommandFlag kBoxStart[] = {kWhichBox, kWatching[0], kWatching[1], kWatching[2], kWatching[3], kWatching[4]};
+    {"--report", "FILE", "at the end, write how it ended and what it used, as JSON"},
+    {"--name", "NAME", "the name by which ps, exec, allow and the others know this sandbox"},
+    {"--ask", "", "a connection to a host that is not listed waits for `approve`; implies an allowlist"}};
+constexpr CommandFlag kBoxStart[] = {kWhichBox,    kWatching[0], kWatching[1], kWatching[2],
+                                     kWatching[3], kWatching[4], kWatching[5], kWatching[6]};
+constexpr CommandFlag kWhichSandbox{"-s", kRunningName,
+                                    "this running sandbox, in place of the only one of this project"};
+constexpr CommandFlag kSandbox[] = {kWhichSandbox};
+constexpr CommandFlag kGrants[] = {kWhichSandbox,
+                                   {"--allow-host", "HOST[:PORT]", "an entry of its allowlist"},
+                                   {"--publish", "[HOST_PORT:]PORT", "its port, on the host's loopback"},
+                                   {"--ro", "PATH", "a directory or a file, to read and execute"},
+                                   {"--rw", "PATH", "the same, and to change"}};
+constexpr CommandFlag kLog[] = {kWhichSandbox, {"-f", "", "go on until the sandbox ends"}, kAsJson};
 constexpr CommandFlag kBoxSet[] = {
     kWhichBox,
     {"--agent", "AGENT", "what `box launch` runs"},
@@ -62,7 +74,7 @@ constexpr CommandFlag kFormat[] = {kAsJson,
 
 constexpr Command kCommands[] = {
     {"run",
-     "[run] OPTIONS [--explain[=FILE] | --audit] [--log FILE] [--report FILE] [--] COMMAND...",
+     "[run] OPTIONS [--explain[=FILE] | --audit] [--log FILE] [--report FILE] [--name NAME] [--ask] [--] COMMAND...",
      "run a program under a policy; --explain names what would allow each denial",
      {true, true, kWatching},
      run_command},
@@ -94,10 +106,33 @@ constexpr Command kCommands[] = {
     {"profiles", "profiles", "list the profiles", {}, profiles_command},
     {"test", "test [--json]", "try each layer of the sandbox on this host", {false, false, kJson}, test_command},
     {"ps",
-     "ps PID",
-     "say how many more seccomp filters that process has than this one; exit 1 if none",
-     {},
+     "ps [--json] | ps PID",
+     "list your running sandboxes; or say how many more seccomp filters that process has than this one, and exit 1 if "
+     "none",
+     {false, false, kJson},
      ps_command},
+    {"exec",
+     "exec [-s NAME] [--] [COMMAND...]",
+     "run a command, or a shell, in a running sandbox",
+     {false, true, kSandbox},
+     exec_command},
+    {"stop", "stop [-s NAME]", "end it as a timeout would", {false, false, kSandbox}, stop_command},
+    {"allow",
+     "allow [-s NAME] (--allow-host HOST | --publish PORT | --ro PATH | --rw PATH)...",
+     "grant it that until it ends",
+     {false, false, kGrants},
+     allow_command},
+    {"revoke",
+     "revoke [-s NAME] (--allow-host HOST | --publish PORT | --ro PATH | --rw PATH)...",
+     "take a host, a port or an added path away from it",
+     {false, false, kGrants},
+     revoke_command},
+    {"log", "log [-s NAME] [-f] [--json]", "show its recent events", {false, false, kLog}, log_command},
+    {"approve",
+     "approve [-s NAME]",
+     "answer the connections that wait under --ask",
+     {false, false, kSandbox},
+     approve_command},
     {"changes list",
      "changes list [--json] [--slot N] [--overlay DIR] [-s BOX] [PATH...]",
      "show what this project's kept overlays hold",

@@ -15,6 +15,9 @@ struct Command {
   int (*run)(const Arguments&);  // returns the exit status
 };
 
+// As the name of a flag's value, it is completed from the sandboxes that run.
+inline constexpr std::string_view kRunningName = "SANDBOX";
+
 // The first is the default.
 std::span<const Command> commands();
 
@@ -22,6 +25,12 @@ int run_command(const Arguments& arguments);
 int test_command(const Arguments& arguments);
 int profiles_command(const Arguments& arguments);
 int ps_command(const Arguments& arguments);
+int exec_command(const Arguments& arguments);
+int stop_command(const Arguments& arguments);
+int allow_command(const Arguments& arguments);
+int revoke_command(const Arguments& arguments);
+int log_command(const Arguments& arguments);
+int approve_command(const Arguments& arguments);
 int describe_command(const Arguments& arguments);
 int why_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);

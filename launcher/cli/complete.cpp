@@ -4,14 +4,13 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "control/client.hpp"
 #include "policy/profiles.hpp"
 #include "policy/words.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::cli {
 namespace {
-
-using Words = std::vector<std::string>;
 
 const Command& command_in(const Words& words) {
   const std::string line = join(words, " ");
@@ -35,11 +34,21 @@ Words values_for(const Option& option) {
   return names;
 }
 
+Words running_names() {
+  Words names;
+  for (const control::Listed& sandbox : control::list_sandboxes()) names.push_back(sandbox.name);
+  return names;
+}
+
 Words candidates_for(const Words& words) {
   const Syntax& syntax = command_in(words).syntax;
   const auto options = syntax.policy_options ? policy_options() : std::span<const Option>();
   Words flags{"--help", "--version"};
-  for (const CommandFlag& own : syntax.flags) flags.emplace_back(own.flag);
+  for (const CommandFlag& own : syntax.flags) {
+    if (words.size() > 1 && words[words.size() - 2] == own.flag && own.value_name == kRunningName)
+      return running_names();
+    flags.emplace_back(own.flag);
+  }
   for (const Option& option : options) {
     if (words.size() > 1 && words[words.size() - 2] == option.flag && !option.value_name.empty())
       return values_for(option);

@@ -2,10 +2,11 @@
 
 #include "api/services.hpp"
 #include "changes/inventory.hpp"
+#include "control/address.hpp"
 #include "host/local.hpp"
+#include "observe/connect_watcher.hpp"
 #include "observe/detector.hpp"
 #include "observe/explanation.hpp"
-#include "observe/log_events.hpp"
 #include "observe/sentry.hpp"
 #include "plan/hiding.hpp"
 #include "run/report.hpp"
@@ -43,6 +44,14 @@ Fd open_for_explanation(const std::string& name, const Policy& policy, const Arg
   return fd;
 }
 
+// As the first --allow-host would.
+void start_allowlist(Policy& policy, const Arguments& arguments) {
+  if (arguments.has("--audit")) fail("--ask has nothing to ask under --audit, which lets every host be reached");
+  if (policy.network.mode == NetworkMode::none && !arguments.values_of("--no-network").empty())
+    fail("--ask contradicts --no-network; remove one of them");
+  policy.network.mode = NetworkMode::allow;
+}
+
 }  // namespace
 
 void hint_at_pending_changes(const Policy& policy, const std::string& project) {
@@ -64,12 +73,16 @@ void hint_at_pending_changes(const Policy& policy, const std::string& project) {
   }
 }
 
-void launch(const Policy& policy, std::vector<std::string> command, const Arguments& arguments) {
+void launch(Policy policy, std::vector<std::string> command, const Arguments& arguments) {
   const bool audits = arguments.has("--audit");
+  const bool asks = arguments.has("--ask");
   const bool is_observed = audits || arguments.has("--explain");
+  const auto given_name = arguments.value("--name");
   if (arguments.has("--probes") && !is_observed) fail("--probes needs --explain or --audit");
-  if (!is_observed && !arguments.has("--log") && !arguments.has("--report"))
-    run::run_and_exit(policy, launch_options(std::move(command), api::services_for(policy)));
+  if (given_name) control::require_valid_name(*given_name);
+  if (asks) start_allowlist(policy, arguments);
+  if (!is_observed && !asks && !given_name && !arguments.has("--log") && !arguments.has("--report"))
+    run::run_and_exit(policy, launch_options(std::move(command), api::Features(policy, false).services));
 
   run::occupy_standard_streams();
   std::unique_ptr<run::Report> report_file;
@@ -79,34 +92,43 @@ void launch(const Policy& policy, std::vector<std::string> command, const Argume
     report_file = std::make_unique<run::Report>(std::string(*name));
   }
   std::unique_ptr<observe::Log> log;
-  std::optional<observe::LoggedEvents> logged;
-  std::vector<observe::Audience*> audiences;
   if (const auto name = arguments.value("--log")) {
     if (name->empty()) fail("--log needs a file");
     log = std::make_unique<observe::Log>(std::string(*name));
-    audiences.push_back(&logged.emplace(*log));
   }
+  auto [services, relay, control] = api::Features(policy, true, log.get());
+  std::vector<observe::Audience*> audiences;
   std::optional<observe::Explanation> explanation;
   if (const std::string file(arguments.value("--explain").value_or("")); is_observed && (!log || !file.empty())) {
     Fd fd = file.empty() ? Fd() : open_for_explanation(file, policy, arguments);
     audiences.push_back(&explanation.emplace(std::move(fd), arguments.has("--probes"), print_note, print_warning));
+    if (relay != nullptr) relay->leave_refusals_unnamed();
   }
 
-  // Without an observer it hears only from the relay.
-  observe::Detector detector(audiences, audits);
-  const auto report = [&](const net::Event& event) {
-    detector.see_relay_event(event);
-    if (logged) logged->see_relay_event(event);
-  };
-  net::RelayService* relay = nullptr;
-  run::Services services = api::services_reporting_to(report, policy, &relay);
-  detector.set_relay(relay);
-  if (is_observed) services.push_back(std::make_unique<observe::Observer>(detector, log.get(), !explanation));
-  if (!is_observed && report_file) observe::name_violations(policy, services);
+  std::unique_ptr<observe::Watcher> watcher;
+  if (is_observed) {
+    audiences.push_back(&control->hear_denials());
+    auto detector = std::make_unique<observe::Detector>(audiences, audits);
+    detector->set_relay(relay);
+    detector->set_cured(std::bind_front(&control::Control::has_cured, control));
+    if (relay != nullptr) relay->report_to(std::bind_front(&observe::Detector::see_relay_event, detector.get()));
+    watcher = std::move(detector);
+  } else if (asks) {
+    watcher = std::make_unique<observe::ConnectWatcher>(*relay);
+  }
+  if (watcher) {
+    control->observe_guests_by(run::add_service<observe::GuestObserver>(services, *watcher));
+    run::add_service<observe::Observer>(services, *watcher, log.get(), !explanation);
+  }
+  if (!watcher && report_file) observe::name_violations(policy, services);
   if (log) services.push_back(std::move(log));
   if (report_file) services.push_back(std::move(report_file));
   if (audits) print_warning("this is an audit, so the program is not confined: only its views and the base guard hold");
-  run::run_and_exit(policy, launch_options(std::move(command), std::move(services)));
+  run::Options options = launch_options(std::move(command), std::move(services));
+  options.target.name = given_name.value_or("");
+  options.target.is_named = given_name.has_value();
+  options.target.asks = asks;
+  run::run_and_exit(policy, std::move(options));
 }
 
 }  // namespace sbx::cli

@@ -18,6 +18,6 @@ inline run::Options launch_options(std::vector<std::string> command, run::Servic
 void hint_at_pending_changes(const Policy& policy, const std::string& project);
 
 // The arguments say how it is to be watched.
-[[noreturn]] void launch(const Policy& policy, std::vector<std::string> command, const Arguments& arguments);
+[[noreturn]] void launch(Policy policy, std::vector<std::string> command, const Arguments& arguments);
 
 }  // namespace sbx::cli

@@ -7,19 +7,19 @@
 namespace sbx::cli {
 
 int run_command(const Arguments& arguments) {
-  require_policy(arguments);
-  const Policy policy = arguments.policy();
+  if (!arguments.has("--ask")) require_policy(arguments);
+  Policy policy = arguments.policy();
   if (arguments.operands().empty()) fail("no command was given; put it after the options");
   // Only for a launch that works on a project, so that no other pays for looking.
   if (!policy.projects.empty() || needs_of(policy).has(Need::store))
     hint_at_pending_changes(policy, working_directory());
   if (container::is_chosen(policy)) {
-    for (const char* flag : {"--explain", "--probes", "--audit", "--log", "--report"}) {
+    for (const char* flag : {"--explain", "--probes", "--audit", "--log", "--report", "--name", "--ask"}) {
       if (arguments.has(flag)) fail("{} needs the native backend", flag);
     }
     container::launch(policy, arguments.operands(), print_warning);
   }
-  launch(policy, arguments.operands(), arguments);
+  launch(std::move(policy), arguments.operands(), arguments);
 }
 
 }  // namespace sbx::cli

@@ -77,17 +77,22 @@ std::vector<Listener> listeners_for(const RelayPlan& plan) {
   if (!plan.answers_names) return listeners;
   listeners.push_back({Listener::Kind::dns_datagrams, {IpAddress::loopback_v4(), kDnsPort}});
   listeners.push_back({Listener::Kind::dns_stream, {IpAddress::loopback_v4(), kDnsPort}});
-  std::map<Endpoint, Listener::Kind> kinds;
+  std::set<Endpoint> endpoints;
   for (const HostRule& rule : plan.allow) {
-    for (const uint16_t port : rule.ports()) {
-      if (rule.kind == HostRule::Kind::address)
-        kinds.try_emplace({*IpAddress::parse(rule.host), port}, Listener::Kind::address);
-      if (rule.kind != HostRule::Kind::localhost) continue;
-      for (const IpAddress& address : {IpAddress::loopback_v4(), IpAddress::loopback_v6()})
-        kinds[{address, port}] = Listener::Kind::localhost;
-    }
+    for (const Listener& listener : listeners_for(rule)) endpoints.insert(listener.endpoint);
   }
-  for (const auto& [endpoint, kind] : kinds) listeners.push_back({kind, endpoint});
+  for (const Endpoint& endpoint : endpoints) listeners.push_back({Listener::Kind::destination, endpoint});
+  return listeners;
+}
+
+std::vector<Listener> listeners_for(const HostRule& rule) {
+  std::vector<IpAddress> addresses;
+  if (rule.kind == HostRule::Kind::address) addresses = {IpAddress::parse(rule.host).value()};
+  if (rule.kind == HostRule::Kind::localhost) addresses = {IpAddress::loopback_v4(), IpAddress::loopback_v6()};
+  std::vector<Listener> listeners;
+  for (const IpAddress& address : addresses) {
+    for (const uint16_t port : rule.ports()) listeners.push_back({Listener::Kind::destination, {address, port}});
+  }
   return listeners;
 }
 
@@ -101,20 +106,21 @@ Status open_listeners(const RelayPlan& plan, int broker) {
     if (!address.is_loopback()) SBX_TRY(check(netlink.make_local(address), "route an allowed address to the relay"));
     const Fd socket =
         listen_at(listener.endpoint, listener.kind == Listener::Kind::dns_datagrams ? SOCK_DGRAM : SOCK_STREAM);
-    if (listener.kind != Listener::Kind::localhost || address.is_v4())
-      SBX_TRY(check(socket.get(), "listen for the relay"));
+    if (address != IpAddress::loopback_v6()) SBX_TRY(check(socket.get(), "listen for the relay"));
     SBX_TRY(check(send_descriptor(broker, socket.get()), "hand a listener to the relay"));
   }
   return {};
 }
 
 // Port 0 asks for a socket to connect with.
-bool answer_request(const RelayPlan& plan, int broker) {
+bool answer_request(int broker) {
   Endpoint wanted;
   if (recv(broker, &wanted, sizeof wanted, 0) != sizeof wanted) return false;
-  // If this fails, so does the listening.
-  if (plan.audits && wanted.port != 0 && !wanted.address.is_loopback()) Netlink().make_local(wanted.address);
-  const Fd socket = wanted.port == 0 ? make_socket(wanted.address.family()) : listen_at(wanted);
+  const bool is_local = wanted.address.is_loopback() || is_synthetic(wanted.address);
+  const long routed = wanted.port == 0 || is_local ? 0 : Netlink().make_local(wanted.address);
+  const Fd socket = routed < 0         ? Fd(routed)
+                    : wanted.port == 0 ? make_socket(wanted.address.family())
+                                       : listen_at(wanted);
   return send_descriptor(broker, socket.get()) >= 0;
 }
 

@@ -12,9 +12,13 @@ namespace sbx::net {
 inline constexpr uint32_t kFirstSyntheticAddress = 0xc6120001;
 inline constexpr unsigned kSyntheticPrefixBits = 15;
 
+inline bool is_synthetic(const IpAddress& address) {
+  return address.is_within(IpAddress::from_v4(kFirstSyntheticAddress), kSyntheticPrefixBits);
+}
+
 // A listener that exists before the program starts.
 struct Listener {
-  enum class Kind : uint8_t { dns_datagrams, dns_stream, localhost, address };
+  enum class Kind : uint8_t { dns_datagrams, dns_stream, destination };
 
   Kind kind;
   Endpoint endpoint;
@@ -23,10 +27,12 @@ struct Listener {
 
 // In the order in which their sockets are sent.
 std::vector<Listener> listeners_for(const RelayPlan& plan);
+// Those of an address or of localhost.
+std::vector<Listener> listeners_for(const HostRule& rule);
 
 // The init's side. The second returns false once the relay is gone.
 Status open_listeners(const RelayPlan& plan, int broker);
-bool answer_request(const RelayPlan& plan, int broker);
+bool answer_request(int broker);
 
 // The relay's side.
 Fd request_listener(int broker, const Endpoint& endpoint);

@@ -13,6 +13,9 @@ using Kind = Destination::Kind;
 
 constexpr std::chrono::seconds kPatienceWithOthersLeft{2};
 constexpr std::chrono::seconds kPatience{30};
+constexpr std::chrono::seconds kPatienceWithUser{60};
+constexpr size_t kMostWaiting = 256;
+constexpr size_t kMostQuestions = 32;
 
 bool goes_through_proxy(const Destination& to, const std::optional<Proxy>& proxy) {
   const auto address = IpAddress::parse(to.host);
@@ -22,15 +25,13 @@ bool goes_through_proxy(const Destination& to, const std::optional<Proxy>& proxy
 }  // namespace
 
 Connection::Connection(RelayContext& context, Fd client, Destination destination)
-    : context_(context),
-      destination_(std::move(destination)),
-      through_proxy_(goes_through_proxy(destination_, context.plan.proxy)),
-      client_(std::move(client)) {
+    : context_(context), destination_(std::move(destination)), client_(std::move(client)) {
   ++context_.connections;
   ++context_.unflushed;
 }
 
 Connection::~Connection() {
+  if (stage_ == Stage::waiting) stop_waiting();
   --context_.connections;
   note_flushed();
 }
@@ -40,6 +41,8 @@ void Connection::note_flushed() {
 }
 
 bool Connection::advance(Id self) {
+  if (stage_ == Stage::arriving) stage_ = arrive(self);
+  if (stage_ == Stage::waiting) stage_ = wait_for_answer();
   try {
     if (stage_ == Stage::finding) stage_ = find(self);
   } catch (const std::system_error&) {  // no thread for the look-up
@@ -52,7 +55,42 @@ bool Connection::advance(Id self) {
   return stage_ != Stage::failed;
 }
 
+Connection::Stage Connection::arrive(Id self) {
+  if (destination_.kind != Kind::undecided) return Stage::finding;
+  if (!context_.allowlist.judge(destination_.host, destination_.port)) return refuse();
+  size_t waiting = 0;
+  for (const auto& [entry, count] : context_.waiting) waiting += count;
+  const std::string entry = destination_.entry();
+  if (waiting == kMostWaiting || (context_.waiting.size() == kMostQuestions && !context_.waiting.contains(entry)))
+    return refuse();
+  ++context_.waiting[entry];
+  context_.report(Event::about(Event::Kind::asking, entry));
+  context_.reactor.wake_at(self, deadline_ = Clock::now() + kPatienceWithUser);
+  return Stage::waiting;
+}
+
+Connection::Stage Connection::wait_for_answer() {
+  const auto verdict = context_.allowlist.judge(destination_.host, destination_.port);
+  if (verdict == Kind::undecided && Clock::now() < deadline_) return Stage::waiting;
+  stop_waiting();
+  destination_.kind = verdict.value_or(Kind::undecided);
+  return destination_.kind == Kind::undecided ? refuse() : Stage::finding;
+}
+
+void Connection::stop_waiting() {
+  const auto question = context_.waiting.find(destination_.entry());
+  if (--question->second > 0) return;
+  context_.report(Event::about(Event::Kind::no_longer_asking, question->first));
+  context_.waiting.erase(question);
+}
+
+Connection::Stage Connection::refuse() const {
+  context_.report(Event::about(Event::Kind::refused_connection, destination_.entry()));
+  return Stage::failed;
+}
+
 Connection::Stage Connection::find(Id self) {
+  through_proxy_ = goes_through_proxy(destination_, context_.plan.proxy);
   const bool guarded = destination_.kind == Kind::wildcard && !through_proxy_;
   auto found =
       destination_.kind >= Kind::host_loopback
@@ -114,7 +152,7 @@ Connection::Stage Connection::read_proxy_reply() {
 }
 
 Connection::Stage Connection::begin_pumping() const {
-  if (context_.plan.reports_connections && destination_.kind != Kind::sandbox_loopback) {
+  if (destination_.kind != Kind::sandbox_loopback) {
     const std::string host = destination_.kind == Kind::host_loopback ? "localhost" : destination_.host;
     context_.report(Event::about(Event::Kind::connected, host, {{}, destination_.port}));
   }

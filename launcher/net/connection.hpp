@@ -1,6 +1,7 @@
 // One connection through the relay: it finds the other end, and then pumps both ways.
 #pragma once
 
+#include "net/allowlist.hpp"
 #include "net/event.hpp"
 #include "net/lookups.hpp"
 #include "net/pump.hpp"
@@ -9,29 +10,18 @@
 
 namespace sbx::net {
 
-struct Destination {
-  enum class Kind : uint8_t {
-    written,   // a name or an address that the policy lists
-    wildcard,  // a name that matched one: it reaches only public addresses
-    host_loopback,
-    sandbox_loopback,  // a published port
-  };
-
-  Kind kind;
-  std::string host;
-  uint16_t port = 0;
-};
-
 // What connections share.
 struct RelayContext {
   Reactor& reactor;
   Lookups& lookups;
   const RelayPlan& plan;
+  const Allowlist& allowlist;
   int broker;
   Report report;
   SparePipes spares;
   size_t connections = 0;
-  size_t unflushed = 0;  // those through which the sandbox's bytes may still have to go
+  size_t unflushed = 0;                   // those through which the sandbox's bytes may still have to go
+  std::map<std::string, size_t> waiting;  // for an answer, by entry
 };
 
 class Connection : public Task {
@@ -40,10 +30,15 @@ class Connection : public Task {
   ~Connection() override;
 
   bool advance(Id self) override;
+  bool is_wanted() const override { return context_.allowlist.still_allows(destination_); }
 
  private:
-  enum class Stage : uint8_t { finding, dialling, asking_proxy, pumping, failed };
+  enum class Stage : uint8_t { arriving, waiting, finding, dialling, asking_proxy, pumping, failed };
 
+  Stage arrive(Id self);
+  Stage wait_for_answer();
+  void stop_waiting();
+  Stage refuse() const;
   Stage find(Id self);
   Stage dial_next(Id self);
   Stage check_dial(Id self);
@@ -54,9 +49,9 @@ class Connection : public Task {
   void note_flushed();
 
   RelayContext& context_;
-  const Destination destination_;
-  const bool through_proxy_;
-  Stage stage_ = Stage::finding;
+  Destination destination_;
+  bool through_proxy_ = false;
+  Stage stage_ = Stage::arriving;
   Addresses untried_;
   Clock::time_point deadline_;
   Fd client_;

@@ -43,6 +43,14 @@ bool Reactor::watch(int fd, Task::Id task, bool writing) const {
   return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
+void Reactor::wake_all() {
+  for (const auto& [id, task] : tasks_) wake(id);
+}
+
+void Reactor::cancel_unwanted() {
+  std::erase_if(tasks_, [](const auto& entry) { return !entry.second->is_wanted(); });
+}
+
 int Reactor::milliseconds_to_wait() const {
   if (!ready_.empty()) return 0;
   if (alarms_.empty()) return -1;

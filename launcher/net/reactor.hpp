@@ -27,6 +27,7 @@ class Task {
 
   // Returns false once it is done.
   virtual bool advance(Id self) = 0;
+  virtual bool is_wanted() const { return true; }
 };
 
 // Tasks are known by ids that are never reused, so waking one that has ended is harmless.
@@ -41,7 +42,12 @@ class Reactor {
   // Edge-triggered, for reading and writing, until the descriptor is closed.
   bool watch(int fd, Task::Id task, bool writing = true) const;
   void wake(Task::Id task) { ready_.push_back(task); }
+  void wake_all();
   void wake_at(Task::Id task, Clock::time_point time) { alarms_.emplace(time, task); }
+
+  // Neither may end the task that calls it.
+  void cancel(Task::Id task) { tasks_.erase(task); }
+  void cancel_unwanted();
 
   // Waits until something is due, and advances all that is.
   void turn();

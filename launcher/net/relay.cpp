@@ -12,14 +12,13 @@
 #include "net/stub.hpp"
 #include "policy/words.hpp"
 #include "run/run.hpp"
+#include "util/passing.hpp"
 
 namespace sbx::net {
 namespace {
 
-constexpr size_t kMostConnections = 4096;
 constexpr size_t kSpareDescriptors = 400;  // for look-ups and name server clients
 constexpr std::chrono::seconds kTimeToFlush{5};
-constexpr int kAcceptsInATurn = 64;
 
 size_t raise_descriptor_limit() {
   rlimit limit{};
@@ -58,21 +57,23 @@ class Relay {
  public:
   Relay(RelaySetup setup, size_t descriptors, Report report)
       : setup_(std::move(setup)),
-        context_{reactor_, lookups_, setup_.plan, setup_.broker, std::move(report)},
-        most_connections_(std::min(kMostConnections, descriptors / 4)),
-        stub_(setup_.plan, context_, descriptors / 4,
-              [this](Fd listener, Destination to) { carry(std::move(listener), std::move(to)); }) {}
+        context_{reactor_, lookups_, setup_.plan, allowlist_, setup_.broker, std::move(report)},
+        listeners_(context_, descriptors) {}
 
   void run() {
     for (Listener& listener : setup_.listeners) open(listener);
-    for (Listener& listener : setup_.published)
-      carry(std::move(listener.socket), {Destination::Kind::sandbox_loopback, {}, listener.endpoint.port});
+    for (Listener& listener : setup_.published) {
+      const uint16_t port = listener.endpoint.port;
+      listeners_.adopt_published(std::move(listener.socket), port, setup_.plan.publish.at(port));
+    }
     std::optional<Clock::time_point> deadline;
     reactor_.on_readable(setup_.control, [&](Task::Id self) {
-      Endpoint wanted;
+      Order order;
       ssize_t length = 0;
-      while ((length = recv(setup_.control, &wanted, sizeof wanted, MSG_DONTWAIT)) == sizeof wanted) admit(wanted);
+      while ((length = recv(setup_.control, &order, sizeof order, MSG_DONTWAIT)) == sizeof order) answer(order);
       if (deadline || length != 0) return;
+      allowlist_.stop_asking();
+      reactor_.wake_all();
       reactor_.wake_at(self, *(deadline = Clock::now() + kTimeToFlush));
     });
     // What the program wrote just before it ended still has to go out.
@@ -85,54 +86,65 @@ class Relay {
   void open(Listener& listener) {
     if (listener.kind == Listener::Kind::dns_datagrams) return stub_.serve_datagrams(listener.socket.get());
     if (listener.kind == Listener::Kind::dns_stream)
-      return accept_on(std::move(listener.socket), [this](Fd client) { stub_.serve_stream(std::move(client)); });
-    carry(std::move(listener.socket),
-          {listener.kind == Listener::Kind::localhost ? Destination::Kind::host_loopback : Destination::Kind::written,
-           listener.endpoint.address.text(), listener.endpoint.port});
+      return listeners_.serve(std::move(listener.socket), [this](Fd client) { stub_.serve_stream(std::move(client)); });
+    listeners_.adopt(std::move(listener.socket), listener.endpoint, listener.endpoint.address.text());
+  }
+
+  void answer(const Order& order) {
+    const RelayPlan before = order.kind == Order::Kind::allow ? setup_.plan : RelayPlan();
+    Event done{Event::Kind::done};
+    try {
+      obey(order);
+    } catch (const Error& error) {
+      done = Event::about(Event::Kind::done, error.what());
+      if (order.kind == Order::Kind::allow) setup_.plan = before;
+    }
+    if (order.kind != Order::Kind::admit) {
+      listeners_.close_what_is_refused();
+      reactor_.wake_all();
+    }
+    done.order = order.number;
+    context_.report(done);
+  }
+
+  void obey(const Order& order) {
+    carry_out(order, setup_.plan);
+    switch (order.kind) {
+      case Order::Kind::admit: return admit(order.endpoint);
+      case Order::Kind::allow: return listen_for(HostRule::parse(order.text));
+      case Order::Kind::decline: return allowlist_.decline(HostRule::parse(order.text));
+      case Order::Kind::publish: return publish(parse_publication(order.text));
+      case Order::Kind::revoke:
+      case Order::Kind::unpublish: return;
+    }
   }
 
   void admit(const Endpoint& wanted) {
-    const auto kind = wanted.address.is_loopback() ? Destination::Kind::host_loopback : Destination::Kind::written;
-    if (setup_.plan.audits) {
-      carry(request_listener(setup_.broker, wanted),
-            {kind, stub_.name_at(wanted.address).value_or(wanted.address.text()), wanted.port});
-    }
-    context_.report({Event::Kind::admitted});
+    const auto name = stub_.name_at(wanted.address);
+    if (!name && is_synthetic(wanted.address)) return;  // a name may get it yet
+    const std::string host = name.value_or(wanted.address.text());
+    if (allowlist_.judge(host, wanted.port) && listeners_.has_room_for(1))
+      listeners_.open(wanted.address, {wanted.port}, host);
   }
 
-  void carry(Fd listener, Destination destination) {
-    accept_on(std::move(listener), [this, destination = std::move(destination)](Fd client) {
-      if (context_.connections < most_connections_) {
-        reactor_.start(std::make_unique<Connection>(context_, std::move(client), destination));
-        return;
-      }
-      context_.report(Event::about(Event::Kind::trouble,
-                                   text_of("the relay has reached its limit of {} connections", most_connections_)));
-      reset(client);
-    });
+  void listen_for(const HostRule& rule) {
+    stub_.listen_for(rule);
+    for (const Listener& listener : listeners_for(rule))
+      listeners_.open(listener.endpoint.address, {listener.endpoint.port}, listener.endpoint.address.text());
   }
 
-  void accept_on(Fd listener, std::function<void(Fd)> take) {
-    if (!listener.valid()) return;
-    const int fd = listeners_.emplace_back(std::move(listener)).get();
-    reactor_.on_readable(fd, [this, fd, take = std::move(take)](Task::Id self) {
-      for (int taken = 0; taken < kAcceptsInATurn; ++taken) {
-        Fd client(kernel::call(SYS_accept4, fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-        if (client.error() == EAGAIN) return;
-        if (!client.valid()) return reactor_.wake_at(self, Clock::now() + std::chrono::milliseconds(100));
-        take(std::move(client));
-      }
-      reactor_.wake(self);
-    });
+  void publish(std::pair<uint16_t, uint16_t> ports) {
+    for (Fd sockets[] = {receive_descriptor(setup_.control), receive_descriptor(setup_.control)}; Fd & socket : sockets)
+      listeners_.adopt_published(std::move(socket), ports.first, ports.second);
   }
 
   RelaySetup setup_;
   Reactor reactor_;
   Lookups lookups_{reactor_};
+  Allowlist allowlist_{setup_.plan};
   RelayContext context_;
-  size_t most_connections_;
-  Stub stub_;
-  std::vector<Fd> listeners_;
+  Listeners listeners_;
+  Stub stub_{context_, listeners_};
 };
 
 void keep_only_own_descriptors(const RelaySetup& setup) {
@@ -154,7 +166,8 @@ void run_relay(RelaySetup setup) {
   uint32_t lost = 0;
   const auto report = [&](Event event) {
     event.lost = lost;
-    lost = send(control, &event, sizeof event, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? lost + 1 : 0;
+    const int urgency = event.kind == Event::Kind::done ? 0 : MSG_DONTWAIT;  // for that one it is reading
+    lost = send(control, &event, sizeof event, urgency | MSG_NOSIGNAL) < 0 ? lost + 1 : 0;
   };
   try {
     prctl(PR_SET_NAME, "sbx-relay");

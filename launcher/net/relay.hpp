@@ -6,11 +6,11 @@
 namespace sbx::net {
 
 struct RelaySetup {
-  const RelayPlan& plan;
+  RelayPlan plan;
   std::vector<Listener> listeners;
   std::vector<Listener> published;
   int broker;
-  int control;  // takes its events, and brings endpoints to admit; its end says that the program has ended
+  int control;  // takes its events, and brings orders; its end says that the program has ended
 };
 
 [[noreturn]] void run_relay(RelaySetup setup);

@@ -5,11 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "net/allowlist.hpp"
 #include "net/dns.hpp"
 #include "net/relay.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/passing.hpp"
+#include "util/quoting.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::net {
 namespace {
@@ -29,23 +32,33 @@ void refuse_query(int socket) {
 
 }  // namespace
 
-void RelayService::prepare(const Policy& /*policy*/, Target& target, const run::Warn& warn) {
+void RelayService::prepare(const Policy& policy, Target& target, const run::Warn& warn) {
+  is_best_effort_ = policy.best_effort;
   warn_ = warn;
   is_rehearsal_ = target.purpose == Purpose::rehearsal;
 }
 
+std::vector<Listener> RelayService::bind_on_host(uint16_t port) const {
+  std::vector<Listener> listeners;
+  for (const IpAddress& address : {IpAddress::loopback_v4(), IpAddress::loopback_v6()}) {
+    const Listener& listener =
+        listeners.emplace_back(Listener{Listener::Kind::destination, {address, port}, listen_at({address, port})});
+    if (!address.is_v4() && listener.socket.error() != EADDRINUSE) continue;
+    require(check(listener.socket.get(), "publish", listener.endpoint.text().c_str()));
+  }
+  return listeners;
+}
+
 bool RelayService::open(const Plan& plan) {
   published_.clear();
-  if (!plan.sandbox().relay) return false;
-  plan_ = &*plan.sandbox().relay;
-  for (const uint16_t port : plan_->publish) {
-    for (const IpAddress& address : {IpAddress::loopback_v4(), IpAddress::loopback_v6()}) {
-      const Listener& listener =
-          published_.emplace_back(Listener{Listener::Kind::localhost, {address, port}, listen_at({address, port})});
-      if (!address.is_v4() && listener.socket.error() != EADDRINUSE) continue;
-      require(check(listener.socket.get(), "publish", listener.endpoint.text().c_str()));
-    }
+  plan_ = plan.sandbox().relay;
+  is_planned_ = plan_.has_value();
+  if (!is_planned_) {
+    if (plan.process().confinement.network == NetworkIsolation::own_namespace) plan_ = {.best_effort = is_best_effort_};
+    return plan_.has_value();
   }
+  for (const auto& [outer, inner] : plan_->publish)
+    std::ranges::move(bind_on_host(outer), std::back_inserter(published_));
   if (is_rehearsal_) published_.clear();  // a real launch may want them
   std::tie(inits_end_, relays_end_) = make_socket_pair(SOCK_SEQPACKET);
   return true;
@@ -57,10 +70,15 @@ Status RelayService::begin_inside(const run::Inside& /*inside*/) {
 }
 
 void RelayService::serve_inside() {
-  if (!answer_request(*plan_, inits_end_.get())) inits_end_ = {};
+  if (!answer_request(inits_end_.get())) inits_end_ = {};
+}
+
+void RelayService::receive_inside(std::string_view /*payload*/, std::span<Fd> descriptors) {
+  inits_end_ = std::move(descriptors[0]);
 }
 
 void RelayService::begin() {
+  if (!is_planned_) return;
   inits_end_ = {};
   inside_ = listeners_for(*plan_);
   for (Listener& listener : inside_) listener.socket = receive_descriptor(relays_end_.get());
@@ -84,6 +102,7 @@ void RelayService::start_relay() {
       run_relay({*plan_, std::move(inside_), std::move(published_), relays_end_.get(), relays_control.get()});
     control_ = std::move(control);
   } catch (const Error& error) {
+    relay_ = 0;
     handle(Event::about(Event::Kind::trouble, text_of("{}; connections fail until it can start", error.what())));
     return turn_away_pending();
   }
@@ -113,7 +132,7 @@ void RelayService::serve() {
   take_event();
 }
 
-std::optional<Event::Kind> RelayService::take_event() {
+std::optional<Event> RelayService::take_event() {
   Event event;
   if (recv(control_.get(), &event, sizeof event, 0) != sizeof event) {
     reap_relay();
@@ -121,12 +140,11 @@ std::optional<Event::Kind> RelayService::take_event() {
   }
   event.text[sizeof event.text - 1] = '\0';
   handle(event);
-  return event.kind;
+  return event;
 }
 
 bool RelayService::has_event(int milliseconds) const {
-  pollfd watched{control_.get(), POLLIN, 0};
-  return control_.valid() && poll(&watched, 1, milliseconds) > 0;
+  return control_.valid() && is_ready(control_.get(), POLLIN, milliseconds);
 }
 
 void RelayService::catch_up() {
@@ -135,13 +153,56 @@ void RelayService::catch_up() {
 }
 
 void RelayService::admit(const Endpoint& endpoint) {
-  constexpr int kMostMilliseconds = 1000;
-  if (plan_ == nullptr || !plan_->audits || admitted_.contains(endpoint)) return;
-  if (pending_.valid()) start_relay();
-  catch_up();  // or the answer might find no room
-  if (send(control_.get(), &endpoint, sizeof endpoint, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) return;
-  admitted_.insert(endpoint);
-  while (has_event(kMostMilliseconds) && take_event() != Event::Kind::admitted) continue;
+  constexpr size_t kMostRemembered = 16384;
+  if (!plan_ || (!plan_->audits && (!plan_->asks || endpoint.address.is_loopback()))) return;
+  if (admitted_.size() == kMostRemembered) admitted_.clear();
+  try {
+    if (admitted_.insert(endpoint).second) give({.endpoint = endpoint});
+  } catch (const Error&) {  // the connection fails, as it would have
+  }
+}
+
+void RelayService::change(Order::Kind kind, std::string_view subject) {
+  Order order{kind};
+  subject.copy(order.text, sizeof order.text - 1);
+  const std::vector<Listener> sockets =
+      kind == Order::Kind::publish ? bind_on_host(parse_publication(subject).first) : std::vector<Listener>();
+  if (!is_planned_ && relay_ == 0) {
+    Fd inits_end;
+    std::tie(inits_end, relays_end_) = make_socket_pair(SOCK_SEQPACKET);
+    outside_->deliver(*this, {}, std::array{inits_end.get()});
+  }
+  give(order, sockets);
+  carry_out(order, plan_.value());
+  admitted_.clear();
+  if (kind == Order::Kind::allow)
+    std::erase_if(refused_, [rule = HostRule::parse(subject)](const std::string& entry) {
+      const auto parts = split_host_and_port(entry);
+      return parts && rule.covers(std::string(parts->host), parts->port.value_or(rule.ports()[0]));
+    });
+}
+
+void RelayService::give(Order order, std::span<const Listener> sockets) {
+  constexpr int kMostMilliseconds = 2000;
+  if (relay_ == 0) start_relay();
+  catch_up();
+  order.number = ++orders_;
+  if (send(control_.get(), &order, sizeof order, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) {
+    for (const Listener& listener : sockets) send_descriptor(control_.get(), listener.socket.get());
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(kMostMilliseconds);
+    while (std::chrono::steady_clock::now() < deadline && has_event(kMostMilliseconds)) {
+      const auto event = take_event();
+      if (!event || event->kind != Event::Kind::done || event->order != order.number) continue;
+      if (event->text[0] != '\0') fail("{}", event->text);
+      return;
+    }
+  }
+  if (!control_.valid()) fail("the relay does not run, so no connection passes");
+  if (order.kind == Order::Kind::admit) return;
+  // Nobody would know which rules it goes by.
+  kill(relay_, SIGKILL);
+  reap_relay();
+  fail("the relay did not answer and has been ended, so no connection passes any more");
 }
 
 void RelayService::reap_relay() {
@@ -154,7 +215,11 @@ void RelayService::reap_relay() {
 
 void RelayService::handle(const Event& event) {
   constexpr size_t kMostWarnings = 20;  // the sandbox chooses how many events there are
-  if (report_) report_(event);
+  constexpr size_t kMostRefused = 100;
+  for (const Report& report : reports_) report(event);
+  if ((event.kind == Event::Kind::refused_name || event.kind == Event::Kind::refused_connection) &&
+      refused_.size() < kMostRefused)
+    refused_.insert(event.text);
   if (event.kind != Event::Kind::trouble && (event.kind != Event::Kind::private_address || plan_->audits)) return;
   const std::string text = event.kind == Event::Kind::trouble
                                ? event.text
@@ -163,11 +228,21 @@ void RelayService::handle(const Event& event) {
   if (warnings_.size() < kMostWarnings && warnings_.insert(text).second) warn_(text);
 }
 
-void RelayService::finish(run::Outcome& /*outcome*/) {
+void RelayService::name_refusals() const {
+  constexpr size_t kMostNamed = 10;
+  std::vector<std::string> hosts;
+  std::ranges::transform(refused_, std::back_inserter(hosts), shell_word);
+  if (hosts.empty()) return;
+  warn_(text_of("the sandbox refused {}; if that is why the program failed, add --allow-host {}",
+                some_of(hosts, kMostNamed), hosts.size() == 1 ? hosts[0] : "for each that it needs"));
+}
+
+void RelayService::finish(run::Outcome& outcome) {
   if (epoll_event ready{}; pending_.valid() && epoll_wait(pending_.get(), &ready, 1, 0) > 0) start_relay();
   pending_ = {};
   shutdown(control_.get(), SHUT_WR);
   while (control_.valid()) serve();
+  if (names_refusals_ && !outcome.succeeded()) name_refusals();
 }
 
 }  // namespace sbx::net

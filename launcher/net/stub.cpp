@@ -49,24 +49,10 @@ class StreamClient : public Task {
 
 }  // namespace
 
-std::map<uint16_t, Destination::Kind> Stub::ports_for(const std::string& name) const {
-  std::map<uint16_t, Destination::Kind> ports;
-  for (const HostRule& rule : plan_.allow) {
-    if (!rule.matches_name(name)) continue;
-    for (const uint16_t port : rule.ports()) {
-      ports.try_emplace(port, Destination::Kind::wildcard);
-      if (rule.kind == HostRule::Kind::name) ports[port] = Destination::Kind::written;
-    }
-  }
-  return ports;
-}
-
-std::optional<IpAddress> Stub::assign_address(const std::string& name) {
+std::optional<IpAddress> Stub::assign_address(const std::string& name, const Ports& ports) {
   if (const auto known = addresses_.find(name); known != addresses_.end()) return known->second;
-  const auto ports = ports_for(name);
-  const bool is_written =
-      std::any_of(ports.begin(), ports.end(), [](auto port) { return port.second == Destination::Kind::written; });
-  if (!is_written && (addresses_.size() >= kMostWildcardNames || listeners_left_ < ports.size())) {
+  if (!context_.allowlist.names(name) &&
+      (addresses_.size() >= kMostWildcardNames || !listeners_.has_room_for(ports.size()))) {
     context_.report(
         Event::about(Event::Kind::trouble, "the relay has reached its limit of names, and refuses new ones"));
     return std::nullopt;
@@ -74,24 +60,24 @@ std::optional<IpAddress> Stub::assign_address(const std::string& name) {
   IpAddress address;
   uint32_t number = assigned_;
   do address = IpAddress::from_v4(kFirstSyntheticAddress + ++number);
-  while (std::any_of(plan_.allow.begin(), plan_.allow.end(),
+  while (std::any_of(context_.plan.allow.begin(), context_.plan.allow.end(),
                      [&](const HostRule& rule) { return IpAddress::parse(rule.host) == address; }));
 
-  // All or none: a port that a server inside has taken would get what is meant for the host.
-  std::vector<std::pair<Fd, Destination>> listeners;
-  for (const auto& [port, kind] : ports) {
-    const Fd& listener =
-        listeners.emplace_back(request_listener(context_.broker, {address, port}), Destination{kind, name, port}).first;
-    if (listener.valid()) continue;
-    context_.report(
-        Event::about(Event::Kind::trouble, text_of("cannot relay port {}: {}", port, error_text(listener.error()))));
+  try {
+    listeners_.open(address, ports, name);
+  } catch (const Error& error) {
+    context_.report(Event::about(Event::Kind::trouble, error.what()));
     return std::nullopt;
   }
   assigned_ = number;
-  listeners_left_ -= std::min(listeners_left_, listeners.size());
-  for (auto& [listener, destination] : listeners) serve_(std::move(listener), std::move(destination));
   context_.report(Event::about(Event::Kind::assigned_address, name, {address}));
   return addresses_[name] = address;
+}
+
+void Stub::listen_for(const HostRule& rule) {
+  for (const auto& [name, address] : addresses_) {
+    if (rule.matches_name(name)) listeners_.open(address, context_.allowlist.ports_for(name), name);
+  }
 }
 
 std::optional<std::string> Stub::name_at(const IpAddress& address) const {
@@ -106,12 +92,13 @@ std::optional<std::string> Stub::answer(std::string_view packet) {
   const bool wants_address = query->type == kTypeA;
   if (query->name == "localhost")
     return reply_to(*query, DnsCode::ok, wants_address ? std::optional(IpAddress::loopback_v4()) : std::nullopt);
-  if (!query->name || (ports_for(*query->name).empty() && !plan_.audits)) {
+  const Ports ports = query->name ? context_.allowlist.ports_for(*query->name) : Ports();
+  if (!query->name || (ports.empty() && !context_.plan.audits)) {
     if (query->name && wants_address) context_.report(Event::about(Event::Kind::refused_name, *query->name));
     return reply_to(*query, DnsCode::no_such_name);
   }
   if (!wants_address) return reply_to(*query, DnsCode::ok);
-  const auto address = assign_address(*query->name);
+  const auto address = assign_address(*query->name, ports);
   return reply_to(*query, address ? DnsCode::ok : DnsCode::failure, address);
 }
 

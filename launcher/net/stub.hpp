@@ -4,16 +4,13 @@
 
 #include "net/connection.hpp"
 #include "net/dns.hpp"
-#include "plan/plan.hpp"
+#include "net/listeners.hpp"
 
 namespace sbx::net {
 
 class Stub {
  public:
-  using Serve = std::function<void(Fd listener, Destination destination)>;
-
-  Stub(const RelayPlan& plan, RelayContext& context, size_t most_listeners, Serve serve)
-      : plan_(plan), context_(context), listeners_left_(most_listeners), serve_(std::move(serve)) {}
+  Stub(RelayContext& context, Listeners& listeners) : context_(context), listeners_(listeners) {}
 
   // Nothing if the packet deserves no reply.
   std::optional<std::string> answer(std::string_view packet);
@@ -21,17 +18,17 @@ class Stub {
   // The name that got this address.
   std::optional<std::string> name_at(const IpAddress& address) const;
 
+  // For the names that have an address already. Throws if a port cannot be listened on.
+  void listen_for(const HostRule& rule);
+
   void serve_datagrams(int socket);
   void serve_stream(Fd client);
 
  private:
-  std::map<uint16_t, Destination::Kind> ports_for(const std::string& name) const;
-  std::optional<IpAddress> assign_address(const std::string& name);
+  std::optional<IpAddress> assign_address(const std::string& name, const Ports& ports);
 
-  const RelayPlan& plan_;
   RelayContext& context_;
-  size_t listeners_left_;
-  Serve serve_;
+  Listeners& listeners_;
   std::map<std::string, IpAddress> addresses_;
   uint32_t assigned_ = 0;
   size_t streams_ = 0;

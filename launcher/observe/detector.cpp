@@ -88,7 +88,7 @@ void Detector::finish(bool succeeded) {
 }
 
 void Detector::announce(const std::optional<Denial>& denial, const Call& call) const {
-  if (!denial) return;
+  if (!denial || (is_cured_ && is_cured_(*denial))) return;
   for (Audience* audience : audiences_)
     audience->tell(*denial, [&] { return Actor{call.process(), call.status("Name")}; });
 }
@@ -224,7 +224,8 @@ std::optional<Denial> Detector::of_endpoint(const Notification& notification, co
       access.is_look_up() || (!access.is_tcp && (access.binds ? endpoint.port == 0 : last_to_look_up_.pid != 0));
   if (is_resolvers) attempt.meant = Promise::dns;
   auto denial = diagnose(notification, std::move(attempt), {.target = HostRule{{}, host, endpoint.port}.text()});
-  if (denial && !denial->is_enforced && !denial->remedy.hosts.empty() && relay_ != nullptr) relay_->admit(endpoint);
+  if (denial && !denial->remedy.hosts.empty() && !(audits_ && denial->is_enforced) && relay_ != nullptr)
+    relay_->admit(endpoint);
   return denial;
 }
 

@@ -17,6 +17,8 @@ class Detector : public Watcher {
   Detector(std::vector<Audience*> audiences, bool audits) : audiences_(std::move(audiences)), audits_(audits) {}
 
   void set_relay(net::RelayService* relay) { relay_ = relay; }
+  // For denials that the plan foretells, and a later grant has cured.
+  void set_cured(std::function<bool(const Denial&)> is_cured) { is_cured_ = std::move(is_cured); }
   void see_relay_event(const net::Event& event);
 
   Observation observation(const Policy& policy) const override;
@@ -42,6 +44,7 @@ class Detector : public Watcher {
   std::vector<Audience*> audiences_;
   const bool audits_;
   net::RelayService* relay_ = nullptr;
+  std::function<bool(const Denial&)> is_cured_;
   const ProcessPlan* plan_ = nullptr;
   std::optional<query::Diagnosis> diagnosis_;
   const Policy* policy_ = nullptr;

@@ -18,34 +18,6 @@ constexpr std::chrono::seconds kLongestPause = 1h;
 constexpr std::chrono::nanoseconds kCredit = 1h;
 constexpr std::chrono::nanoseconds kCostOfByte = kCredit / (1 << 20);
 
-std::string time_now() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  tm parts{};
-  char text[32];
-  strftime(text, sizeof text, "%FT%T", gmtime_r(&now.tv_sec, &parts));
-  return text_of("{}.{:03}Z", text, now.tv_nsec / 1'000'000);
-}
-
-Value start_of(const Target& target) {
-  constexpr size_t kMostWords = 32;
-  constexpr size_t kLongestWord = 256;
-  Value command = Value::array();
-  for (const std::string& word : std::span(target.command).first(std::min(target.command.size(), kMostWords)))
-    command.children.push_back(Value::lossy_string(word.substr(0, kLongestWord)));
-  return Value::object()
-      .add("version", Value::number(kLogVersion))
-      .add("command", std::move(command))
-      .add("directory", Value::lossy_string(working_directory()))
-      .add("audit", Value::boolean(target.observation && target.observation->audits));
-}
-
-Value end_of(const run::Outcome& outcome) {
-  Value fields = run::fields_of(outcome);
-  std::erase_if(fields.children, [](const Value& field) { return field.type == Value::Type::null; });
-  return fields;
-}
-
 }  // namespace
 
 Log::~Log() {
@@ -70,20 +42,12 @@ bool Log::open(const Plan& plan) {
 }
 
 void Log::begin() {
-  if (!std::exchange(is_open_, true)) writer_.send(line_for("start", start_of(*target_)), 1);
-}
-
-std::string Log::line_for(std::string_view event, const Value& fields, uint64_t count) const {
-  Value record = Value::object();
-  record.add("time", Value::string(time_now()))
-      .add("event", Value::string(event))
-      .add("launch", Value::number(static_cast<uint64_t>(launcher_)));
-  record.children.insert(record.children.end(), fields.children.begin(), fields.children.end());
-  if (count > 1) record.add("count", Value::number(count));
-  return json::write_line(record);
+  if (!std::exchange(is_open_, true))
+    writer_.send(event_line(launcher_, "start", start_of(*target_, working_directory())), 1);
 }
 
 void Log::record(std::string_view event, const std::string& key, const std::function<Value()>& fields) {
+  if (key.empty()) return writer_.send(event_line(launcher_, event, fields()), 1);
   auto found = entries_.find(key);
   if (found == entries_.end() && entries_.size() == kMostEntries) {
     lose(1);
@@ -97,7 +61,7 @@ void Log::record(std::string_view event, const std::string& key, const std::func
 
 void Log::write_if_due(Entry& entry, Clock::time_point now) {
   if (entry.unwritten == 0 || now < entry.due || spent_until_ > now + kCredit) return;
-  const std::string line = line_for(entry.event, entry.fields, entry.unwritten);
+  const std::string line = event_line(launcher_, entry.event, entry.fields, entry.unwritten);
   writer_.send(line, std::exchange(entry.unwritten, 0));
   spent_until_ = std::max(spent_until_, now) + kCostOfByte * static_cast<int64_t>(line.size());
   entry.pause = std::clamp(2 * entry.pause, kFirstPause, kLongestPause);
@@ -133,7 +97,7 @@ void Log::close(const Value& fields) {
     write_if_due(entry, Clock::now());
     lose(entry.unwritten);
   }
-  if (const uint64_t lost = writer_.close(line_for("end", fields)); lost > 0)
+  if (const uint64_t lost = writer_.close(event_line(launcher_, "end", fields)); lost > 0)
     warn_(text_of("the log lacks its last {}, which could not be written", counted(lost, "event")));
 }
 

@@ -4,22 +4,19 @@
 #include <chrono>
 #include <map>
 
+#include "observe/event_line.hpp"
 #include "observe/log_writer.hpp"
-#include "policy/json.hpp"
 #include "run/service.hpp"
 
 namespace sbx::observe {
 
-inline constexpr uint64_t kLogVersion = 1;
-
-class Log : public run::Service {
+class Log final : public run::Service, public Recorder {
  public:
   explicit Log(const std::string& name) : writer_(name) {}
   ~Log() override;
 
-  // Events with one key are repeats of the first, whose fields stand for all.
-  void record(std::string_view event, const std::string& key, const std::function<json::Value()>& fields);
-  void lose(uint64_t events) { writer_.lose(events); }
+  void record(std::string_view event, const std::string& key, const std::function<json::Value()>& fields) override;
+  void lose(uint64_t events) override { writer_.lose(events); }
   // A child of this process goes on with it.
   void abandon() { is_open_ = false; }
 
@@ -43,7 +40,6 @@ class Log : public run::Service {
     std::chrono::seconds pause{0};  // between its lines
   };
 
-  std::string line_for(std::string_view event, const json::Value& fields, uint64_t count = 1) const;
   void write_if_due(Entry& entry, Clock::time_point now);
   void set_timer(bool on);
   void close(const json::Value& fields);

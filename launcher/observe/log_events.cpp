@@ -2,6 +2,7 @@
 
 #include "policy/key_kinds.hpp"
 #include "policy/words.hpp"
+#include "util/files.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::observe {
@@ -126,9 +127,11 @@ void LoggedEvents::tell(const Denial& denial, const std::function<Actor()>& acto
 
 void LoggedEvents::see_relay_event(const net::Event& event) {
   log_.lose(event.lost);
-  if (event.kind != net::Event::Kind::connected) return;
-  const std::string target = HostRule{{}, event.text, event.endpoint.port}.text();
-  log_.record("connected", "connected " + target,
+  const bool is_question = event.kind == net::Event::Kind::asking;
+  if (!is_question && event.kind != net::Event::Kind::connected) return;
+  const std::string target = is_question ? event.text : HostRule{{}, event.text, event.endpoint.port}.text();
+  const char* const name = is_question ? "asked" : "connected";
+  log_.record(name, text_of("{} {}", name, target),
               [&] { return Value::object().add("target", Value::lossy_string(target)); });
 }
 

@@ -2,21 +2,21 @@
 #pragma once
 
 #include "observe/denial.hpp"
-#include "observe/log.hpp"
+#include "observe/event_line.hpp"
 #include "observe/usage.hpp"
 
 namespace sbx::observe {
 
 class LoggedEvents : public Audience {
  public:
-  explicit LoggedEvents(Log& log) : log_(log) {}
+  explicit LoggedEvents(Recorder& log) : log_(log) {}
 
   void tell(const Denial& denial, const std::function<Actor()>& actor) override;
   // All but its denials.
   void see_relay_event(const net::Event& event);
 
  private:
-  Log& log_;
+  Recorder& log_;
   std::map<std::string, std::set<std::string>> targets_;  // by cure
 };
 

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "host/local.hpp"
+#include "observe/event_line.hpp"
 #include "run/helper_process.hpp"
 #include "run/output_name.hpp"
 #include "util/files.hpp"
@@ -92,9 +93,8 @@ void write_lines(int socket, const std::string& path, int stream, std::atomic<ui
   Heading heading{};
   for (ssize_t length = 0; (length = recv(socket, buffer.data(), buffer.size(), 0)) > 0;) {
     std::memcpy(&heading, buffer.data(), sizeof heading);
-    std::string line = buffer.substr(sizeof heading, static_cast<size_t>(length) - sizeof heading);
-    if (const uint64_t lost = heading.before - accounted_for; lost > 0)
-      line.insert(line.rfind('}'), text_of(R"(, "lost": {})", lost));
+    std::string line = with_lost(buffer.substr(sizeof heading, static_cast<size_t>(length) - sizeof heading),
+                                 heading.before - accounted_for);
     if (stream >= 0 ? write_to_stream(stream, line) : file.append(std::move(line)))
       accounted_for = heading.before + heading.count;
   }

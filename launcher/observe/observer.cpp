@@ -54,7 +54,7 @@ void Observer::begin() {
 }
 
 void Observer::miss(uint64_t calls, std::string_view why) {
-  if (calls == 0) return;
+  if (calls == 0 || !watcher_.is_thorough()) return;
   if (log_ != nullptr) log_->lose(calls);
   if (!std::exchange(has_missed_calls_, true)) warn_(text_of("some calls went unobserved: {}", why));
 }
@@ -78,7 +78,7 @@ void Observer::pause(bool on) {
 void Observer::finish(run::Outcome& outcome) {
   if (listener_) listener_->blame(outcome);
   reap_orphans();
-  if (listener_ && !listener_->has_ended()) {
+  if (listener_ && !listener_->has_ended() && watcher_.is_thorough()) {
     if (only_logs_ && leave_to_successor(outcome)) return;
     serve_leftovers();
   }

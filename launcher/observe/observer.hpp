@@ -21,6 +21,8 @@ class Watcher {
   virtual void begin(const Policy& /*policy*/, const Plan& /*plan*/) {}
   virtual void see(const Notification& notification) = 0;
   virtual void finish(bool succeeded) = 0;
+  // Whether it matters if calls go unseen.
+  virtual bool is_thorough() const { return true; }
 };
 
 class Observer : public run::Service {

@@ -10,16 +10,6 @@
 namespace sbx {
 namespace {
 
-void refuse_loops(const NetworkRules& network) {
-  for (const HostRule& rule : network.allow) {
-    const auto address = IpAddress::parse(rule.host);
-    if (rule.kind != HostRule::Kind::localhost && !(address && address->is_loopback())) continue;
-    for (const uint16_t port : rule.ports()) {
-      if (network.publish.contains(port)) fail("port {} cannot be both published and allowed as {}", port, rule.text());
-    }
-  }
-}
-
 std::string hosts_file(const Machine& machine, const std::vector<HostRule>& allowed) {
   const std::string own = canonical_host_name(machine.host_name()).value_or("sandbox");
   const bool is_allowed =
@@ -38,6 +28,15 @@ std::string name_service_file(const Machine& machine) {
 
 }  // namespace
 
+void refuse_loops(const std::vector<HostRule>& allowed, const PortMap& published) {
+  for (const HostRule& rule : allowed) {
+    for (const auto& [outer, inner] : published) {
+      if (rule.is_on_loopback() && rule.covers(rule.host, inner))
+        fail("port {} cannot be both published and allowed as {}", inner, rule.text());
+    }
+  }
+}
+
 NetworkIsolation network_isolation(const Policy& policy, const Host& host) {
   if (policy.network.mode == NetworkMode::host) return NetworkIsolation::none;
   return host.no_namespaces ? NetworkIsolation::filter : NetworkIsolation::own_namespace;
@@ -47,7 +46,7 @@ std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, cons
   const NetworkRules& network = policy.network;
   if (!network.needs_relay()) return std::nullopt;
   const bool allows = network.mode == NetworkMode::allow;
-  if (allows) refuse_loops(network);
+  if (allows) refuse_loops({network.allow.begin(), network.allow.end()}, network.publish);
   if (host.no_namespaces) {
     if (allows)
       findings.unenforced.push_back({"reach the allowed hosts", *host.no_namespaces, "The program has no network"});
@@ -61,7 +60,7 @@ std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, cons
                    proxy_in(target.environment),
                    policy.best_effort,
                    target.observation && target.observation->audits,
-                   target.is_logged};
+                   target.asks};
 }
 
 void replace_resolver(const std::optional<RelayPlan>& relay, Resolver& resolver, PathRules& rules, Layout& layout) {

@@ -4,6 +4,9 @@
 
 namespace sbx {
 
+// Throws if the relay itself would be listening on a port inside that it publishes.
+void refuse_loops(const std::vector<HostRule>& allowed, const PortMap& published);
+
 NetworkIsolation network_isolation(const Policy& policy, const Host& host);
 
 std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, const Target& target, Findings& findings);

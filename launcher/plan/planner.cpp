@@ -23,6 +23,7 @@
 #include "plan/serving.hpp"
 #include "plan/stages.hpp"
 #include "plan/stand_ins.hpp"
+#include "plan/status_file.hpp"
 #include "plan/system_files.hpp"
 #include "plan/views.hpp"
 #include "plan/without_mounts.hpp"
@@ -324,6 +325,7 @@ class Planner {
     // The old working directory may now be covered, and would still reach what is underneath.
     if (!process_.directory) process_.directory = machine_.working_directory();
     layout_.ensure_directory(*process_.directory);
+    if (!target_.name.empty() && needs_supervisor()) add_status_file(policy_, target_, machine_, rules_, layout_);
     sandbox_.mounts = steps_for(layout_, machine_);
   }
 
@@ -345,16 +347,31 @@ class Planner {
     namespaces.gid_map = text_of("{0} {0} 1", host_.gid);
   }
 
+  bool needs_supervisor() const {
+    return !sandbox_.git_configs.empty() || sandbox_.own_pids || process_.observation || target_.is_logged ||
+           target_.is_named || sandbox_.relay || sandbox_.timeout_ms || sandbox_.is_measured || sandbox_.cgroup ||
+           !sandbox_.sampled.empty() || layout_.has_kept_overlays() || !rules_.git_redirections.empty() ||
+           (sandbox_.temporary_directory && !target_.caller);
+  }
+
   void plan_supervision() {
+    sandbox_.is_supervised = needs_supervisor();
     sandbox_.git_redirections = std::move(rules_.git_redirections);
     sandbox_.repositories = std::move(rules_.git_directories);
-    sandbox_.is_supervised = !sandbox_.git_configs.empty() || sandbox_.own_pids || process_.observation ||
-                             target_.is_logged || sandbox_.relay || sandbox_.timeout_ms || sandbox_.is_measured ||
-                             sandbox_.cgroup || !sandbox_.sampled.empty() || layout_.has_kept_overlays() ||
-                             !sandbox_.git_redirections.empty() || (sandbox_.temporary_directory && !target_.caller);
+    if (sandbox_.is_supervised) note_workplaces();
     if (sandbox_.is_supervised && !sandbox_.mounts.steps.empty()) return;
     sandbox_.covers.clear();
     sandbox_.overlay_patterns.clear();
+  }
+
+  void note_workplaces() {
+    std::vector<std::string>& places = sandbox_.workplaces = rules_.work_trees;
+    for (const auto& [path, grant] : rules_.granted) {
+      if (grant.is_directory() &&
+          ((grant.is_project && grant.modifies()) || grant.origin.source == Origin::Source::box_project))
+        places.push_back(path);
+    }
+    for (const OverlayRule& overlay : policy_.overlays) places.push_back(resolver_.resolve(overlay.path).path);
   }
 
   void plan_privileges() {

@@ -38,6 +38,7 @@ struct StageTwo {
   std::string library;        // where the injector is; empty to load it from memory
   std::string first_preload;  // a sanitizer runtime, which insists on coming first
   bool serves = false;        // the build for `serving` comes from memory, and does stage 2 as well
+  bool is_early = false;      // for a further program that loads no injector: it loses the allowance before exec
 
   bool needed() const { return narrows_paths || narrows_calls || serves || !first_preload.empty(); }
 };

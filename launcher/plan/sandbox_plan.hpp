@@ -80,11 +80,11 @@ struct StateDirectory {
 struct RelayPlan {
   bool answers_names = false;  // false if it only publishes ports
   std::vector<HostRule> allow;
-  Ports publish;
+  PortMap publish;
   std::optional<Proxy> proxy;
   bool best_effort = false;
   bool audits = false;  // any name is answered, and the supervisor may admit any destination
-  bool reports_connections = false;
+  bool asks = false;    // likewise, but a connection to what is not listed waits for the user's answer
 };
 
 struct CgroupPlan {
@@ -111,6 +111,7 @@ struct SandboxPlan {
 
   // The rest takes a supervisor.
   bool is_supervised = false;
+  std::vector<std::string> workplaces;  // a command that is typed in one of these means this sandbox
   bool own_pids = false;
   std::optional<RelayPlan> relay;
   std::optional<uint64_t> timeout_ms;

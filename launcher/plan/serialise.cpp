@@ -10,7 +10,7 @@ namespace sbx {
 namespace {
 
 // System calls travel as indices into the table, which differs between releases.
-constexpr std::string_view kHeading = "sbx-process " SBX_VERSION;
+constexpr std::string_view kHeading = "sbx-order " SBX_VERSION;
 
 template <typename T, typename Wanted>
 concept Is = std::same_as<std::remove_const_t<T>, Wanted>;
@@ -24,33 +24,13 @@ concept Is = std::same_as<std::remove_const_t<T>, Wanted>;
     return std::tie(__VA_ARGS__); \
   }
 
-SBX_MEMBERS(Confinement, promises, file_promises, allowed_calls, denied_calls, penalty, network, path_rules,
-            opens_without_rpath, own_pids, notifies, abstract_sockets_open, signals_open, connect_ports, bind_ports,
-            binds_nothing, best_effort, phase)
-SBX_MEMBERS(seccomp::Selection, facts, allowed, denied)
-SBX_MEMBERS(landlock::Access, fs, net, scopes)
-SBX_MEMBERS(Layers, selection, handled, withheld)
 SBX_MEMBERS(Origin, label, source)
-SBX_MEMBERS(FileGrant, path, permissions, grantor, optional, resolved, is_file, origin)
-SBX_MEMBERS(PortGrant, port, for_binding)
-SBX_MEMBERS(LoaderGrant, path, permissions, grantor)
-SBX_MEMBERS(StageTwo, narrows_paths, narrows_calls, library, first_preload, serves)
-SBX_MEMBERS(serving::Manner, filter_only, in_memory, observed, audited)
-SBX_MEMBERS(ServingPlan, confinement, grants, manner, library, text)
 SBX_MEMBERS(Observation, watched, is_unconfined, audits, sees_errors)
-SBX_MEMBERS(Account, uid, gid)
-SBX_MEMBERS(Credentials, account, capabilities, drop_bounding_set, keeps_privileges)
-SBX_MEMBERS(ResourceLimit, resource, value)
-SBX_MEMBERS(Elf, position_independent, interpreter, needed, rpath, runpath)
-SBX_MEMBERS(Program, exec_path, arguments, scripts, binary, elf)
-SBX_MEMBERS(Invocation, arguments, environment, kept_fds)
-SBX_MEMBERS(ProcessPlan, confinement, layers, use_seccomp, landlock_abi, all_threads, grants, ports, program_grants,
-            stage_two, serving, observation, credentials, limits, directory, program, invocation)
 SBX_MEMBERS(Redirection, from, to)
 SBX_MEMBERS(KeptOverlay, upper, work, common_hide_rules, outside)
 SBX_MEMBERS(Caller, has_threads, keeps_privileges, opens_without_rpath, readable_files)
 SBX_MEMBERS(Target, command, environment, directory, descriptors, kept_overlays, observation, caller, is_measured,
-            is_logged, log, purpose, has_own_session)
+            is_logged, log, purpose, has_own_session, name, is_named, asks)
 SBX_MEMBERS(PathEntry, path, optional, origin, is_literal)
 SBX_MEMBERS(Filter, format, drop, projects)
 SBX_MEMBERS(Login, account, refuse)
@@ -226,7 +206,7 @@ class PlanReader {
 
  private:
   static void expect(bool condition) {
-    if (!condition) fail("the plan of a process is damaged, or comes from another version of sbx");
+    if (!condition) fail("the order for a supervisor is damaged, or comes from another version of sbx");
   }
 
   std::string_view take(size_t length) {
@@ -247,20 +227,6 @@ class PlanReader {
 };
 
 }  // namespace
-
-std::string serialise(const ProcessPlan& plan) {
-  PlanWriter writer;
-  writer.put(plan);
-  return std::move(writer).bytes();
-}
-
-ProcessPlan deserialise_process_plan(std::string_view bytes) {
-  PlanReader reader(bytes);
-  ProcessPlan plan;
-  reader.get(plan);
-  reader.expect_end();
-  return plan;
-}
 
 std::string serialise(const Policy& policy, const Target& target) {
   PlanWriter writer;

@@ -176,4 +176,17 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
   process.stage_two = std::move(stage);
 }
 
+void replace_program(const Host& host, Program program, ProcessPlan& process) {
+  process.program = std::move(program);
+  process.invocation.arguments = process.program.arguments;
+  StageTwo& stage = process.stage_two;
+  stage.first_preload.clear();
+  if (!process.program.is_dynamic() || obstacle_to_preloading(host, process.program)) {
+    stage = {.is_early = true};
+    process.layers.selection = layers_for(process.confinement, process.landlock_abi).selection;
+  } else if (stage.needed()) {
+    stage.first_preload = sanitizer_runtime(process);
+  }
+}
+
 }  // namespace sbx

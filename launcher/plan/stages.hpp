@@ -21,4 +21,7 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
 // Looking for them costs more than one launch saves. The plan must have no views.
 void drop_needless_program_grants(const PathRules& rules, Resolver& resolver, ProcessPlan& process);
 
+// For a program that joins the first one's Landlock domain, and so can have no rule or allowance of its own.
+void replace_program(const Host& host, Program program, ProcessPlan& process);
+
 }  // namespace sbx

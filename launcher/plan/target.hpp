@@ -65,6 +65,9 @@ struct Target {
   std::optional<std::string> log;  // its path, unless it is a descriptor
   Purpose purpose = Purpose::launch;
   bool has_own_session = false;  // for a child without a supervisor: no signal to the caller's group reaches it
+  std::string name;              // by which it can be found if it is supervised; empty if it cannot
+  bool is_named = false;         // by the user, who therefore means to find it
+  bool asks = false;             // about hosts that are not listed
 
   // The descriptor that will be this standard stream.
   int source_of(int stream) const {

@@ -148,8 +148,8 @@ constexpr Option kOptions[] = {
      [](const FlagUse& use) { port_list(use.policy.network.connect_ports).insert(parse_port(use.value)); }},
     {"", "--bind-port", "PORT", "bind only these TCP ports",
      [](const FlagUse& use) { port_list(use.policy.network.bind_ports).insert(parse_port(use.value, true)); }},
-    {"", "--publish", "PORT", "make the sandbox's port reachable on the host's loopback",
-     [](const FlagUse& use) { use.policy.network.publish.insert(parse_port(use.value)); }},
+    {"", "--publish", "[HOST_PORT:]PORT", "make the sandbox's port reachable on the host's loopback",
+     [](const FlagUse& use) { use.policy.network.add_publication(use.value); }},
 
     {"Environment", "--clear-env", "", "pass on only what --keep-env names",
      [](const FlagUse& use) { use.policy.env.clear = true; }},

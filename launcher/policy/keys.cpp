@@ -211,7 +211,9 @@ void read_network(Reader& reader, const Value& value, Policy& policy) {
   }
   if (const Value* list = value.find("connect_ports")) read_ports(reader, *list, port_list(network.connect_ports));
   if (const Value* list = value.find("bind_ports")) read_ports(reader, *list, port_list(network.bind_ports));
-  if (const Value* list = value.find("publish")) read_ports(reader, *list, network.publish);
+  if (const Value* list = value.find("publish")) {
+    for (const Value& item : Reader::items(*list)) network.add_publication(reader.scalar(item));
+  }
 }
 
 Value write_network(const Policy& policy) {
@@ -221,7 +223,12 @@ Value write_network(const Policy& policy) {
   if (network.mode == NetworkMode::allow) rules.add("allow", Value::strings(network.entries()));
   if (network.connect_ports) rules.add("connect_ports", Value::numbers(*network.connect_ports));
   if (network.bind_ports) rules.add("bind_ports", Value::numbers(*network.bind_ports));
-  rules.add("publish", unless_empty(Value::numbers(network.publish)));
+  Value published = Value::array();
+  for (const auto& ports : network.publish) {
+    published.children.push_back(ports.first == ports.second ? Value::number(ports.first)
+                                                             : Value::string(text_of_publication(ports)));
+  }
+  rules.add("publish", unless_empty(std::move(published)));
   return rules.children.size() == 1 && network.mode == NetworkMode::none ? Value::string("none")
                                                                          : unless_empty(std::move(rules));
 }

@@ -1,5 +1,7 @@
 #include "policy/network.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "util/error.hpp"
 #include "util/strings.hpp"
@@ -43,6 +45,29 @@ std::string HostRule::text() const {
                             : host.find(':') != std::string::npos ? '[' + host + ']'
                                                                   : host;
   return port ? text_of("{}:{}", spelt, *port) : spelt;
+}
+
+bool HostRule::covers(const std::string& wanted, uint16_t wanted_port) const {
+  if (port ? wanted_port != *port : wanted_port != 80 && wanted_port != 443) return false;
+  if (kind != Kind::localhost) return wanted == host || matches_name(wanted);
+  const auto address = IpAddress::parse(wanted);
+  return wanted == host || address == IpAddress::loopback_v4() || address == IpAddress::loopback_v6();
+}
+
+bool HostRule::is_on_loopback() const {
+  const auto address = IpAddress::parse(host);
+  return kind == Kind::localhost || (address && address->is_loopback());
+}
+
+std::pair<uint16_t, uint16_t> parse_publication(std::string_view text) {
+  if (std::ranges::count(text, ':') > 1)
+    fail("{} is neither PORT nor HOST_PORT:PORT; ports are published on the loopback only", in_quotes(text));
+  const size_t colon = text.find(':');
+  return {parse_port(text.substr(0, colon)), parse_port(text.substr(colon + 1))};
+}
+
+std::string text_of_publication(const PortMap::value_type& ports) {
+  return ports.first == ports.second ? std::to_string(ports.first) : text_of("{}:{}", ports.first, ports.second);
 }
 
 uint16_t parse_port(std::string_view digits, bool allow_zero) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -28,6 +29,9 @@ struct HostRule {
   bool matches_name(std::string_view canonical) const {
     return kind == Kind::name ? canonical == host : kind == Kind::suffix && canonical.ends_with(host);
   }
+  // `host` is a canonical name or address.
+  bool covers(const std::string& host, uint16_t wanted_port) const;
+  bool is_on_loopback() const;
 
   friend auto operator<=>(const HostRule&, const HostRule&) = default;
 };
@@ -37,12 +41,23 @@ using Ports = std::set<uint16_t>;
 // Naming a list, even an empty one, switches its rule on.
 inline Ports& port_list(std::optional<Ports>& ports) { return ports ? *ports : ports.emplace(); }
 
+// A port of the host's loopback, and the sandbox's that it leads to.
+using PortMap = std::map<uint16_t, uint16_t>;
+// PORT or HOST_PORT:PORT.
+std::pair<uint16_t, uint16_t> parse_publication(std::string_view text);
+std::string text_of_publication(const PortMap::value_type& ports);
+
 struct NetworkRules {
   NetworkMode mode = NetworkMode::host;
   std::set<HostRule> allow;
   std::optional<Ports> connect_ports;  // absent: any
   std::optional<Ports> bind_ports;
-  Ports publish;
+  PortMap publish;
+
+  void add_publication(std::string_view text) {
+    const auto [outer, inner] = parse_publication(text);
+    publish[outer] = inner;
+  }
 
   std::vector<std::string> entries() const {
     std::vector<std::string> texts;

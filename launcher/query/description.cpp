@@ -142,8 +142,9 @@ Section describe_network(const Policy& policy, const Plan& plan) {
   };
   if (plan.sandbox().relay) {
     for (const HostRule& rule : plan.sandbox().relay->allow) section.lines.push_back("allowed: " + rule.text());
-    if (!plan.sandbox().relay->publish.empty())
-      add_ports("published on the host's loopback:", plan.sandbox().relay->publish);
+    std::string published;
+    for (const auto& ports : plan.sandbox().relay->publish) published += ' ' + text_of_publication(ports);
+    if (!published.empty()) section.lines.push_back("published on the host's loopback:" + published);
   }
   if (needs_newer_landlock(plan.process().confinement, plan.process().landlock_abi)) return section;
   if (policy.network.connect_ports) add_ports("TCP ports to connect to (Landlock):", *policy.network.connect_ports);

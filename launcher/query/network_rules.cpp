@@ -1,20 +1,13 @@
 #include "query/network_rules.hpp"
 
-#include <algorithm>
-
 #include "util/format.hpp"
 
 namespace sbx::query {
 
 const HostRule* entry_for(const std::string& host, uint16_t port, const Plan& plan) {
   if (!plan.sandbox().relay) return nullptr;
-  const auto address = IpAddress::parse(host);
-  const bool is_localhost = address == IpAddress::loopback_v4() || address == IpAddress::loopback_v6();
   for (const HostRule& rule : plan.sandbox().relay->allow) {
-    const auto ports = rule.ports();
-    const bool is_it =
-        rule.host == host || rule.matches_name(host) || (is_localhost && rule.kind == HostRule::Kind::localhost);
-    if (is_it && std::ranges::find(ports, port) != ports.end()) return &rule;
+    if (rule.covers(host, port)) return &rule;
   }
   return nullptr;
 }

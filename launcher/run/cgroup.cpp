@@ -106,8 +106,6 @@ Status Cgroup::begin_inside(const Inside& inside) {
   return {};
 }
 
-Status Cgroup::admit() const { return check(write_all(members_.get(), "0"), "enter the cgroup"); }
-
 std::vector<int> Cgroup::kept_inside() const {
   return {parent_.fd(),   outer_.get(),       members_.get(),      killer_.get(),
           cpu_use_.get(), memory_peak_.get(), memory_events_.get()};

@@ -17,7 +17,7 @@ class Cgroup : public Service {
 
   bool open(const Plan& /*plan*/) override { return true; }
   Status begin_inside(const Inside& inside) override;
-  Status admit() const override;
+  int cgroup_members() const override { return members_.get(); }
   std::vector<int> kept_inside() const override;
   void kill_inside() override;
   void account(Outcome& outcome) override;

@@ -1,22 +1,20 @@
 // What the processes of a run say to each other: the supervisor to its init, and to the library's caller.
 //
-// A frame is a header of 16 bytes and a payload. It holds no pointer, so its ends need not be forks of each other.
+// A frame is a header of 16 bytes, a payload and descriptors. It holds no pointer, so its ends need not be forks of
+// each other.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "kernel/fd.hpp"
 #include "run/failure.hpp"
 #include "run/outcome.hpp"
 
 namespace sbx::run {
-
-// The programs of a sandbox are numbered as they are started. The sandbox ends when the first one does.
-using ProgramId = uint32_t;
-inline constexpr ProgramId kFirstProgram = 0;
 
 struct Message {
   enum class Kind : uint8_t {
@@ -30,19 +28,21 @@ struct Message {
     ended,  // see as_outcome; value: whether daemons are left
     ping,   // the init got signals; has the supervisor reported all of its own?
     // Downwards.
-    start,   // payload: a process plan. Its standard streams and its kept descriptors follow the frame
-    signal,  // value: the signal
-    kill,    // the whole sandbox
+    start,    // payload: the order for a library's supervisor
+    deliver,  // value: the index of the service that gets the payload and the descriptors
+    signal,   // value: the signal
+    stop,     // the whole sandbox, as a timeout does
+    kill,     // the whole sandbox, at once
     pong,
   };
 
   Kind kind = Kind::pong;
-  ProgramId program = kFirstProgram;
   int value = 0;
   std::string payload;
+  std::vector<Fd> descriptors;  // of one that was received
 
-  static Message of(const Error& error, ProgramId program = kFirstProgram);
-  static Message of(const Outcome& outcome, ProgramId program, bool leaves_daemons = false);
+  static Message of(const Error& error);
+  static Message of(const Outcome& outcome, bool leaves_daemons = false);
   Error as_error() const;
   Outcome as_outcome() const;
   StartFailure as_start_failure() const;
@@ -51,7 +51,7 @@ struct Message {
 // The frame of a `failed` message. It allocates nothing, so it can be made under a filter. A long path is cut short.
 class FailureFrame {
  public:
-  explicit FailureFrame(const child::Failure& failure, ProgramId program = kFirstProgram);
+  explicit FailureFrame(const child::Failure& failure);
 
   std::string_view bytes() const { return {buffer_, length_}; }
 
@@ -71,7 +71,7 @@ class Channel {
   int release() { return socket_.release(); }
 
   // A channel that has lost a frame is shut, which both ends see as the other's end.
-  void send(const Message& message) const;
+  void send(const Message& message, std::span<const int> descriptors = {}) const;
   void send(const FailureFrame& frame) const { send_bytes(frame.bytes()); }
 
   // Blocks. Nothing once the other end is gone, or has sent what is no frame of this version.

@@ -28,12 +28,17 @@ Status bind_on_itself(const Fd& target, uint64_t attributes) {
 
 }  // namespace
 
-bool CoverWatch::open(const Plan& plan) {
-  plan_ = &plan.sandbox();
+bool CoverWatch::open(const SandboxPlan& plan) {
+  plan_ = &plan;
   if (plan_->covers.empty() && plan_->overlay_patterns.empty()) return false;
   host_root_ = open_path("/", O_PATH | O_DIRECTORY);
   require(check(host_root_.get(), "open", "/"));
   return true;
+}
+
+void CoverWatch::keep_to(const std::string& path, int directory) {
+  base_path_ = path;
+  base_ = directory;
 }
 
 // A host without it cannot hide a file at the start either, so that is no reason to refuse a launch that hides none.
@@ -91,6 +96,10 @@ bool CoverWatch::watch(const std::string& directory) {
   const int id = fchdir(opened.get()) == 0 ? inotify_add_watch(events_.get(), ".", IN_CREATE | IN_MOVED_TO) : -1;
   if (id >= 0) watched_[id].insert(directory);
   return id >= 0;
+}
+
+Fd CoverWatch::open_inside(std::string_view path, int flags) const {
+  return open_resolved(base_, std::string(base_ == AT_FDCWD ? path : relative_to(path, base_path_)).c_str(), flags);
 }
 
 Fd CoverWatch::open_on_host(const std::string& path) const {
@@ -157,7 +166,7 @@ void CoverWatch::refresh_entry(const EntryPattern& pattern, const std::string& n
 }
 
 void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
-  const Fd target = open_resolved(AT_FDCWD, cover.path.c_str(), O_PATH | O_NOFOLLOW);
+  const Fd target = open_inside(cover.path, O_PATH | O_NOFOLLOW);
   if (target.error() == ENOENT || target.error() == ENOTDIR) return;
   struct statx file {};
   const long result =
@@ -180,9 +189,9 @@ void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
 
   // A mount point cannot be renamed. This is plainer than the plan's pins, and renames across it fail with EXDEV.
   if (!cover.pinned_beneath || !(has_new_parents || !cover.is_mounted)) return;
-  for (std::string_view between = parent_of(cover.path); is_beneath(between, *cover.pinned_beneath);
-       between = parent_of(between)) {
-    const Fd directory = open_resolved(AT_FDCWD, std::string(between).c_str(), O_PATH);
+  for (std::string_view between = parent_of(cover.path);
+       is_beneath(between, *cover.pinned_beneath) && is_beneath(between, base_path_); between = parent_of(between)) {
+    const Fd directory = open_inside(between, O_PATH);
     const bool is_pinned = kernel::call(SYS_statx, directory.get(), "", AT_EMPTY_PATH, 0, &file) == 0 &&
                            (file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
     if (!is_pinned && !bind_on_itself(directory, 0).ok())

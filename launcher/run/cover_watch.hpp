@@ -12,7 +12,10 @@ namespace sbx::run {
 
 class CoverWatch : public Service {
  public:
-  bool open(const Plan& plan) override;
+  bool open(const Plan& plan) override { return open(plan.sandbox()); }
+  bool open(const SandboxPlan& plan);
+  // Looks after the mounts beneath this descriptor, which stands for `path`, whatever has been mounted over it.
+  void keep_to(const std::string& path, int directory);
   Status enter_inside() override;
   Status begin_inside(const Inside& inside) override;
   std::vector<int> kept_inside() const override { return {host_root_.get(), null_.get(), timer_.get()}; }
@@ -30,10 +33,13 @@ class CoverWatch : public Service {
   void refresh_entry(const EntryPattern& pattern, const std::string& name);
   void refresh(const Cover& cover, bool has_new_parents);
   Status mount_cover(const Cover& cover, const Fd& target, bool is_directory) const;
+  Fd open_inside(std::string_view path, int flags) const;
   Fd open_on_host(const std::string& path) const;
   void warn(const std::string& text);
 
   const SandboxPlan* plan_ = nullptr;
+  std::string base_path_ = "/";
+  int base_ = AT_FDCWD;
   Fd host_root_;  // shows the host's tree, whatever the views do
   Fd null_;       // the host's /dev/null, in the sandbox's namespace
   Fd timer_;

@@ -7,15 +7,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <map>
 
 #include "child/descriptors.hpp"
-#include "child/fresh_start.hpp"
 #include "child/shared_clone.hpp"
-#include "plan/serialise.hpp"
 #include "run/descendants.hpp"
 #include "run/group_signals.hpp"
-#include "util/passing.hpp"
+#include "run/zygote.hpp"
 
 namespace sbx::run {
 namespace {
@@ -30,9 +27,7 @@ class Init : InitSetup {
       while (signals.next()) continue;  // these came before there was a program to get them
       started_ = Clock::now();
       cpu_before_ = childrens_usage().cpu;
-      int observer = -1;
-      for (const Service* service : services) observer = std::max(observer, service->programs_socket());
-      failure = start_program(kFirstProgram, launch.process, {}, observer);
+      failure = start_program();
     }
     if (failure) {
       channel.send(FailureFrame(failure));
@@ -83,50 +78,36 @@ class Init : InitSetup {
     return check(kernel::call(SYS_prctl, PR_SET_DUMPABLE, 0), "shield the init from the program");
   }
 
-  Failure start_program(ProgramId id, child::ProcessSetup& process, std::span<Redirection> descriptors, int observer) {
-    const child::Ties ties{.parent = getpid(), .observer = observer};
+  Failure start_program() {
+    child::Ties ties{.parent = getpid()};
+    for (const Service* service : services) {
+      ties.observer = std::max(ties.observer, service->programs_socket());
+      ties.cgroup = std::max(ties.cgroup, service->cgroup_members());
+    }
+    if (std::ranges::any_of(services, &Service::needs_zygote)) {
+      if (const Failure failure{kBuilding, zygote_.prepare(launch.process.plan(), ties)}) return failure;
+    }
     Failure failure;
     const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
+      failure = launch.process.enter_domain(ties);
+      if (failure) return;
+      zygote_.split_off(launch.process.second_ruleset(), ties);
       signals.restore();
-      for (const Service* service : services) {
-        if (!failure) failure = {kBuilding, service->admit()};
-      }
-      if (!failure) failure = {kBuilding, child::redirect(descriptors)};
-      if (!failure) failure = process.run(ties);
+      failure = launch.process.become_program(ties);
     });
     if (pid < 0) return {kBuilding, check(pid, "start the program")};
     if (failure) {
       waitpid(static_cast<pid_t>(pid), nullptr, 0);
+      zygote_.dismiss();
       return failure;
     }
-    programs_[id] = static_cast<pid_t>(pid);
+    program_ = static_cast<pid_t>(pid);
     return {};
   }
 
-  // The descriptors are taken first, because they have to leave the channel even if the plan is refused.
-  void start_further_program(const Message& request) {
-    std::vector<Fd> received(static_cast<size_t>(std::max(request.value, 0)));
-    for (Fd& fd : received) fd = receive_descriptor(channel.fd());
-    try {
-      const ProcessPlan wanted = deserialise_process_plan(request.payload);
-      std::vector<int> numbers{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
-      numbers.insert(numbers.end(), wanted.invocation.kept_fds.begin(), wanted.invocation.kept_fds.end());
-      if (!wanted.has_program() || numbers.size() != received.size() || programs_.contains(request.program))
-        fail("a further program needs a command, a number of its own and all its descriptors");
-      if (has_ended_ || timed_out_) fail("the sandbox is ending");
-      std::vector<Redirection> descriptors(numbers.size());
-      for (size_t i = 0; i < numbers.size(); ++i) descriptors[i] = {received[i].get(), numbers[i]};
-      child::ProcessSetup process(wanted, wanted.invocation);
-      const Failure failure = start_program(request.program, process, descriptors, -1);
-      failure ? channel.send(FailureFrame(failure, request.program)) : channel.send({Kind::started, request.program});
-    } catch (const Error& error) {
-      channel.send(Message::of(error, request.program));
-    }
-  }
-
   // A pipe that the program closes must be closed.
-  void let_go_of_descriptors() const {
-    std::vector<int> needed{signals.fd(), channel.fd(), lifeline, proc};
+  void let_go_of_descriptors() {
+    std::vector<int> needed{signals.fd(), channel.fd(), lifeline, proc, zygote_.keep_own_end()};
     for (const Service* service : services) {
       const std::vector<int> kept = service->kept_inside();
       needed.insert(needed.end(), kept.begin(), kept.end());
@@ -161,8 +142,7 @@ class Init : InitSetup {
   }
 
   void send_warnings() {
-    for (std::string& text : std::exchange(warnings_, {}))
-      channel.send({Kind::warning, kFirstProgram, 0, std::move(text)});
+    for (std::string& text : std::exchange(warnings_, {})) channel.send({Kind::warning, 0, std::move(text)});
   }
 
   void note_signals() {
@@ -171,21 +151,20 @@ class Init : InitSetup {
     }
   }
 
-  void obey(const std::optional<Message>& message) {
+  void obey(std::optional<Message> message) {
     if (!message) conclude_alone();
     if (message->kind == Kind::kill) finish_by_force();
+    if (message->kind == Kind::stop && !timed_out_) time_out();
     if (message->kind == Kind::pong) group_signals_.end_ping();
-    if (message->kind == Kind::start) start_further_program(*message);
-    if (message->kind == Kind::signal) pass_on(message->program, message->value);
+    if (message->kind == Kind::signal) pass_on(message->value);
+    if (message->kind == Kind::deliver)
+      services[static_cast<size_t>(message->value)]->receive_inside(message->payload, message->descriptors);
   }
 
-  void pass_on(ProgramId id, int signal) {
-    const auto program = programs_.find(id);
-    if (program == programs_.end()) return;
+  void pass_on(int signal) {
     note_signals();
-    const bool has_it_already =
-        id == kFirstProgram && group_signals_.take(signal) && getpgid(program->second) == getpgrp();
-    if (!has_it_already) kill(program->second, signal);
+    const bool has_it_already = group_signals_.take(signal) && getpgid(program_) == getpgrp();
+    if (program_ > 0 && !has_it_already) kill(program_, signal);
   }
 
   // Each is looked at before it is reaped, while its own time can still be told from its children's.
@@ -196,24 +175,24 @@ class Init : InitSetup {
       require(result, "wait");
       const pid_t pid = changed.si_pid;
       if (pid == 0) return;
-      const auto program =
-          std::find_if(programs_.begin(), programs_.end(), [&](const auto& entry) { return entry.second == pid; });
-      const bool is_spent = program != programs_.end() && has_used_up_cpu(pid, plan.cpu_ms);
+      const bool is_spent = pid == program_ && has_used_up_cpu(pid, plan.cpu_ms);
+      if (changed.si_code <= CLD_DUMPED) zygote_.note_end_of(pid);
       int status = 0;
-      if (waitpid(pid, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL) > 0 && program != programs_.end())
-        report_change(program->first, status, is_spent);
+      if (waitpid(pid, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL) <= 0) continue;
+      if (pid == program_) report_change(status, is_spent);
+      for (Service* service : services) service->note_child(pid, status);
     }
   }
 
-  void report_change(ProgramId id, int status, bool is_spent) {
+  void report_change(int status, bool is_spent) {
     if (WIFEXITED(status) || WIFSIGNALED(status)) {
-      programs_.erase(id);
+      program_ = 0;
       Outcome outcome = Outcome::from_wait_status(status);
       if (is_spent) outcome.blame(Outcome::End::cpu, SIGKILL);
-      return id == kFirstProgram ? finish(outcome) : channel.send(Message::of(outcome, id));
+      return finish(outcome);
     }
-    if (id == kFirstProgram) stopped_ = WIFSTOPPED(status);
-    channel.send({WIFSTOPPED(status) ? Kind::stopped : Kind::continued, id, WSTOPSIG(status)});
+    stopped_ = WIFSTOPPED(status);
+    channel.send({stopped_ ? Kind::stopped : Kind::continued, WSTOPSIG(status)});
   }
 
   void time_out() {
@@ -225,12 +204,19 @@ class Init : InitSetup {
         kill(-1, signal);
         continue;
       }
-      for (const auto& [id, pid] : programs_) kill(pid, signal);
+      kill(program_, signal);
+      for (Service* service : services) service->signal_programs(signal);
     }
   }
 
+  void end_further_programs() {
+    for (Service* service : services) service->end_programs(timed_out_);
+    if (!plan.own_pids) zygote_.dismiss();
+  }
+
   void end_sandbox() {
-    programs_.clear();
+    program_ = 0;
+    end_further_programs();
     for (Service* service : services) service->kill_inside();
     plan.own_pids ? end_namespace() : end_descendants(proc);
   }
@@ -266,18 +252,15 @@ class Init : InitSetup {
 
   // Without a pid namespace, daemons outlive the program, as they would outside. Some services have to last as long.
   void finish(Outcome outcome, bool is_forced = false) {
+    end_further_programs();
     if (plan.is_measured && !plan.own_pids && !timed_out_ && has_running_children())
       warnings_.emplace_back("what the program left running was ended, so that all of it could be measured");
     if (timed_out_ || plan.own_pids || plan.is_measured) end_sandbox();
-    for (const auto& [id, pid] : std::exchange(programs_, {})) {
-      kill(pid, SIGKILL);
-      waitpid(pid, nullptr, __WALL);
-    }
     const bool stays = std::any_of(services.begin(), services.end(), std::mem_fn(&Service::outlasts_program)) &&
                        has_running_children();
     account(outcome, is_forced);
     send_warnings();
-    channel.send(Message::of(outcome, kFirstProgram, stays));
+    channel.send(Message::of(outcome, stays));
     if (!stays) leave(0);
     has_ended_ = true;
     deadline_.reset();
@@ -289,8 +272,9 @@ class Init : InitSetup {
   }
 
   std::vector<std::string> warnings_;  // still to be sent
-  const Inside inside_{proc, [this](std::string_view text) { warnings_.emplace_back(text); }};
-  std::map<ProgramId, pid_t> programs_;  // those that run
+  Zygote zygote_;
+  const Inside inside_{proc, [this](std::string_view text) { warnings_.emplace_back(text); }, &zygote_};
+  pid_t program_ = 0;  // the first one, while it runs
   GroupSignals group_signals_;
   Clock::time_point started_;
   std::chrono::microseconds cpu_before_{};  // of the helpers that built the sandbox

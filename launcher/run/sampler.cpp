@@ -8,6 +8,7 @@
 #include <climits>
 #include <csignal>
 
+#include "run/zygote.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
@@ -30,6 +31,7 @@ bool Sampler::open(const Plan& plan) {
 
 Status Sampler::begin_inside(const Inside& inside) {
   warn_ = inside.warn;
+  zygote_ = inside.zygote;
   proc_ = inside.proc >= 0 ? open_at(inside.proc, ".", O_PATH) : open_path("/proc", O_PATH);
   SBX_TRY(check(open_at(proc_.get(), "self/status", O_RDONLY).get(), "watch the limits through", "/proc"));
   timer_ = Fd(kernel::call(SYS_timerfd_create, CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
@@ -67,7 +69,8 @@ std::vector<pid_t> Sampler::processes() {
   std::map<pid_t, bool> known;
   for (const DirectoryEntry& entry : list_entries_at(proc_.get(), ".").value_or(std::vector<DirectoryEntry>())) {
     const auto process = static_cast<pid_t>(parse_number(entry.name, INT_MAX).value_or(0));
-    if (process > 0 && is_inside(process, known) && !dying_.contains(process)) found.push_back(process);
+    if (process > 0 && process != zygote_->pid() && is_inside(process, known) && !dying_.contains(process))
+      found.push_back(process);
   }
   is_inside_ = std::move(known);
   std::erase_if(dying_, [this](pid_t process) { return !is_inside_.contains(process); });

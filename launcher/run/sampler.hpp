@@ -33,6 +33,7 @@ class Sampler : public Service {
 
   Limits limits_;
   Warn warn_;
+  const Zygote* zygote_ = nullptr;
   Fd proc_;
   Fd timer_;
   long processors_ = 1;

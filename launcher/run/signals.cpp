@@ -14,6 +14,19 @@ using kernel::kEverySignal;
 // A real-time signal is queued, so no other can swallow it. The value tells it from one that is meant for the program.
 constexpr int kCarrier = 64;
 constexpr int kKillRequest = 0x7362784b;
+constexpr int kKnock = 0x73627857;
+
+long queue_signal(int pidfd, int signal, int value) {
+  siginfo_t info{};
+  info.si_signo = signal;
+  info.si_code = SI_QUEUE;
+  info.si_int = value;
+  return kernel::call(SYS_pidfd_send_signal, pidfd, signal, &info, 0);
+}
+
+bool is_queued(const signalfd_siginfo& got, int signal, int value) {
+  return static_cast<int>(got.ssi_signo) == signal && got.ssi_code == SI_QUEUE && got.ssi_int == value;
+}
 
 }  // namespace
 
@@ -43,18 +56,15 @@ void wake_when_readable(int fd, bool on) {
 }
 
 long ask_supervisor_to_kill(int pidfd) {
-  siginfo_t request{};
-  request.si_signo = kCarrier;
-  request.si_code = SI_QUEUE;
-  request.si_int = kKillRequest;
-  const long result = kernel::call(SYS_pidfd_send_signal, pidfd, kCarrier, &request, 0);
+  const long result = queue_signal(pidfd, kCarrier, kKillRequest);
   return result < 0 ? result : kernel::call(SYS_pidfd_send_signal, pidfd, SIGCONT, nullptr, 0);
 }
 
-bool is_request_to_kill(const signalfd_siginfo& signal) {
-  return static_cast<int>(signal.ssi_signo) == kCarrier && signal.ssi_code == SI_QUEUE &&
-         signal.ssi_int == kKillRequest;
-}
+bool is_request_to_kill(const signalfd_siginfo& signal) { return is_queued(signal, kCarrier, kKillRequest); }
+
+long knock(int pidfd) { return queue_signal(pidfd, SIGCONT, kKnock); }
+
+bool is_knock(const signalfd_siginfo& signal) { return is_queued(signal, SIGCONT, kKnock); }
 
 void take_default_action(int signal) {
   const uint64_t only = uint64_t{1} << (signal - 1);

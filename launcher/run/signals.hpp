@@ -37,6 +37,10 @@ inline bool is_wake_up(const signalfd_siginfo& signal) {
 long ask_supervisor_to_kill(int pidfd);
 bool is_request_to_kill(const signalfd_siginfo& signal);
 
+// Wakes a supervisor that has stopped along with its program, for as long as it has work. The program stays stopped.
+long knock(int pidfd);
+bool is_knock(const signalfd_siginfo& signal);
+
 // Lets a blocked signal have its default effect on this process.
 void take_default_action(int signal);
 

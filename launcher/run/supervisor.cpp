@@ -8,20 +8,13 @@
 
 #include <algorithm>
 
-#include "plan/serialise.hpp"
 #include "run/descendants.hpp"
 #include "run/foreground.hpp"
 #include "run/init.hpp"
 #include "util/files.hpp"
-#include "util/passing.hpp"
 
 namespace sbx::run {
 namespace {
-
-bool is_readable(int fd) {
-  pollfd watched{fd, POLLIN, 0};
-  return poll(&watched, 1, 0) > 0;
-}
 
 // The kernel signals a group's members one by one, under a lock that this harmless call has to wait for.
 void wait_out_group_signals() { setpgid(0, getpgrp()); }
@@ -40,6 +33,7 @@ std::optional<StartFailure> Supervisor::start() {
     signals_.restore();
     return StartFailure::of(failure);
   }
+  for (Service* service : supervision_.services) service->connect(*this);
   for (Service* service : supervision_.services) service->begin();
   const auto first = channel_.receive();
   if (!first) {
@@ -88,34 +82,43 @@ void Supervisor::let_go_of_descriptors() const {
   occupy_standard_streams();
 }
 
-ProgramId Supervisor::add(const ProcessPlan& plan, std::span<const int> descriptors) {
-  const ProgramId program = ++last_program_;
-  answer_.reset();
-  channel_.send({Message::Kind::start, program, static_cast<int>(descriptors.size()), serialise(plan)});
-  for (const int fd : descriptors) {
-    // The init waits for each, so an error goes in the place of one that cannot be sent.
-    const long sent = send_descriptor(channel_.fd(), fd);
-    if (sent < 0 && send_descriptor(channel_.fd(), static_cast<int>(sent)) < 0) shutdown(channel_.fd(), SHUT_RDWR);
-  }
-  while (!answer_ && !outcomes_.contains(kFirstProgram)) wait_for_event();
-  if (!answer_) fail("the sandbox has ended");
-  if (answer_->kind == Message::Kind::failed) throw error_for(answer_->as_start_failure());
-  if (answer_->kind == Message::Kind::error) throw answer_->as_error();
-  return program;
+void Supervisor::deliver(const Service& to, std::string_view payload, std::span<const int> descriptors) const {
+  if (outcome_ || init_ == 0) fail("the sandbox has ended");
+  if (!is_ready(channel_.fd(), POLLOUT)) fail("the sandbox's init is busy or has been stopped");
+  const auto index = std::ranges::find(supervision_.services, &to) - supervision_.services.begin();
+  channel_.send({Message::Kind::deliver, static_cast<int>(index), std::string(payload)}, descriptors);
 }
 
-Outcome Supervisor::wait(ProgramId program) {
-  while (!outcomes_.contains(program) && !outcomes_.contains(kFirstProgram)) wait_for_event();
-  if (const auto found = outcomes_.find(program); found != outcomes_.end()) return found->second;
-  const bool timed_out = outcomes_.at(kFirstProgram).end == Outcome::End::timeout;
-  return timed_out ? Outcome{Outcome::End::timeout} : Outcome::from_wait_status(SIGKILL);
+void Supervisor::stop() const {
+  if (init_ > 0) kill(init_, SIGCONT);
+  channel_.send({Message::Kind::stop});
+}
+
+Outcome Supervisor::wait() {
+  while (!outcome_) wait_for_event();
+  return *outcome_;
+}
+
+// Returns how many milliseconds the next event may be waited for. To a shell a job that is awake runs, and `fg` would
+// not continue its program.
+int Supervisor::stop_again_unless_busy() {
+  using namespace std::chrono_literals;
+  if (!knocked_ || stopped_by_ == 0) return -1;
+  if (std::ranges::any_of(supervision_.services, &Service::is_busy) &&
+      std::chrono::steady_clock::now() < *knocked_ + 5s)
+    return 100;
+  report_signals();
+  knocked_.reset();
+  if (stopped_by_ != 0) stop_likewise();
+  return -1;
 }
 
 void Supervisor::wait_for_event() {
   const auto& services = supervision_.services;
+  const int patience = stop_again_unless_busy();
   std::vector<pollfd> watched{{signals_.fd(), POLLIN, 0}, {channel_.fd(), POLLIN, 0}};
   for (const Service* service : services) watched.push_back({service->fd(), POLLIN, 0});
-  poll(watched.data(), watched.size(), -1);
+  poll(watched.data(), watched.size(), patience);
   for (size_t i = 0; i < services.size(); ++i) {
     if (watched[2 + i].revents == 0) continue;
     (watched[2 + i].revents & POLLIN) != 0 ? services[i]->serve() : services[i]->hang_up();
@@ -123,7 +126,7 @@ void Supervisor::wait_for_event() {
   }
   if (watched[0].revents != 0) report_signals();
   if (watched[1].revents == 0) return;
-  if (auto message = channel_.receive()) return handle(std::move(*message));
+  if (const auto message = channel_.receive()) return handle(*message);
   const int status = kill_init();
   if (!WIFSIGNALED(status)) supervision_.warn("the sandbox's init ended unexpectedly, and the program with it");
   Outcome outcome = WIFSIGNALED(status) ? Outcome::from_wait_status(status) : Outcome{.status = kExitRefused};
@@ -134,48 +137,42 @@ void Supervisor::wait_for_event() {
   finish(outcome);
 }
 
-void Supervisor::handle(Message message) {
+void Supervisor::handle(const Message& message) {
   using enum Message::Kind;
-  const bool is_first = message.program == kFirstProgram;
   switch (message.kind) {
-    case started:
-    case failed:
-    case error: answer_ = std::move(message); break;
     case warning: supervision_.warn(message.payload); break;
     case ping:
       report_signals();
       channel_.send({pong});
       break;
     case stopped:
-      if (is_first) stop_likewise(message.value);
+      stopped_by_ = message.value;
+      stop_likewise();
       break;
-    case ended: {
-      const Outcome outcome = message.as_outcome();
-      if (!is_first) {
-        outcomes_[message.program] = outcome;
-        break;
-      }
+    case continued: stopped_by_ = 0; break;
+    case ended:
       if (message.value == 0) waitpid(init_, nullptr, 0);
       init_ = 0;
-      finish(outcome);
+      finish(message.as_outcome());
       break;
-    }
     default: break;
   }
 }
 
-void Supervisor::report_signals() const {
+void Supervisor::report_signals() {
   wait_out_group_signals();
   while (const auto got = signals_.next()) {
     const bool is_own = (got->ssi_signo == SIGCHLD && got->ssi_code > 0) || is_wake_up(*got) ||
                         got->ssi_pid == static_cast<uint32_t>(getpid());
-    if (is_own) continue;
+    if (is_knock(*got)) knocked_ = std::chrono::steady_clock::now();
+    if (is_own || is_knock(*got)) continue;
+    if (got->ssi_signo == SIGCONT) stopped_by_ = 0;
     if (is_request_to_kill(*got)) {
       ask_init_to_kill();
       continue;
     }
     wait_out_group_signals();
-    signal(kFirstProgram, static_cast<int>(got->ssi_signo));
+    channel_.send({Message::Kind::signal, static_cast<int>(got->ssi_signo)});
   }
 }
 
@@ -184,13 +181,13 @@ void Supervisor::ask_init_to_kill() const {
   if (init_ > 0) kill(init_, SIGCONT);  // it may have been stopped along with its group
 }
 
-void Supervisor::stop_likewise(int signal) const {
+void Supervisor::stop_likewise() const {
   if (std::ranges::any_of(supervision_.services, &Service::keeps_supervisor_awake)) return;
   const pid_t foreground = foreground_group();
   // The program may be continued or killed directly, and then nobody else would wake this process.
   wake_when_readable(channel_.fd(), true);
   for (Service* service : supervision_.services) service->pause(true);
-  if (!is_readable(channel_.fd())) take_default_action(signal);
+  if (!is_ready(channel_.fd(), POLLIN)) take_default_action(stopped_by_);
   for (Service* service : supervision_.services) service->pause(false);
   wake_when_readable(channel_.fd(), false);
   pass_terminal_to(foreground);
@@ -219,7 +216,7 @@ void Supervisor::finish(Outcome outcome) {
   for (Service* service : supervision_.services) service->finish(outcome);
   reclaim_terminal();
   for (Service* service : supervision_.services) service->conclude(outcome);
-  outcomes_[kFirstProgram] = outcome;
+  outcome_ = outcome;
 }
 
 void occupy_standard_streams() {

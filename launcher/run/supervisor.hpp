@@ -1,7 +1,6 @@
-// Runs a plan that needs a parent, and stands in for the first program towards the outside.
+// Runs a plan that needs a parent, and stands in for the program towards the outside.
 #pragma once
 
-#include <map>
 #include <span>
 #include <vector>
 
@@ -21,7 +20,7 @@ struct Supervision {
 
 // It takes over the process: the signals, and once the program runs, standard input and output, which it closes.
 // Descriptors 0 to 2 must be open.
-class Supervisor {
+class Supervisor final : Outside {
  public:
   Supervisor(const Plan& plan, Supervision supervision);
   Supervisor(const Supervisor&) = delete;
@@ -31,24 +30,22 @@ class Supervisor {
   // After a failure the process is as it was, and another plan can be tried.
   std::optional<StartFailure> start();
 
-  // Starts a further program in the sandbox, or throws. It gets `descriptors` as its three standard streams and its
-  // kept ones, in their order. It is killed when the first program ends.
-  ProgramId add(const ProcessPlan& plan, std::span<const int> descriptors);
-
-  void signal(ProgramId program, int signal) const { channel_.send({Message::Kind::signal, program, signal}); }
-
-  Outcome wait(ProgramId program = kFirstProgram);
+  Outcome wait();
 
   pid_t init() const { return init_; }
 
  private:
+  void deliver(const Service& to, std::string_view payload, std::span<const int> descriptors) const override;
+  void stop() const override;
+
   child::Failure start_init();
   void let_go_of_descriptors() const;
   void wait_for_event();
-  void handle(Message message);
-  void report_signals() const;
+  void handle(const Message& message);
+  void report_signals();
   void ask_init_to_kill() const;
-  void stop_likewise(int signal) const;
+  void stop_likewise() const;
+  int stop_again_unless_busy();
   int kill_init();
   void finish(Outcome outcome);
 
@@ -60,10 +57,10 @@ class Supervisor {
   Channel channel_;
   Fd lifeline_;
   Fd proc_;
-  pid_t init_ = 0;  // while it is this object's to end
-  ProgramId last_program_ = kFirstProgram;
-  std::optional<Message> answer_;  // to the last start of a program
-  std::map<ProgramId, Outcome> outcomes_;
+  pid_t init_ = 0;      // while it is this object's to end
+  int stopped_by_ = 0;  // while the program is stopped
+  std::optional<std::chrono::steady_clock::time_point> knocked_;
+  std::optional<Outcome> outcome_;
 };
 
 // Fills closed standard streams with placeholders that vanish at exec, so that nothing else gets their numbers.

@@ -1,6 +1,7 @@
 #include "util/files.hpp"
 
 #include <dirent.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -147,6 +148,11 @@ std::pair<Fd, Fd> make_socket_pair(int type) {
   int ends[2];
   require(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends), "make a socket pair");
   return {Fd(ends[0]), Fd(ends[1])};
+}
+
+bool is_ready(int fd, short wanted, int milliseconds) {
+  pollfd watched{fd, wanted, 0};
+  return poll(&watched, 1, milliseconds) > 0;
 }
 
 std::string path_of_descriptor(int fd) { return "/proc/self/fd/" + std::to_string(fd); }

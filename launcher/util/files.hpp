@@ -53,6 +53,9 @@ void write_new_file(const std::string& path, std::string_view content);
 std::pair<Fd, Fd> make_pipe();
 std::pair<Fd, Fd> make_socket_pair(int type);
 
+// `wanted` is POLLIN or POLLOUT. An error or a hang-up counts too.
+bool is_ready(int fd, short wanted, int milliseconds = 0);
+
 std::string path_of_descriptor(int fd);
 
 std::string working_directory();

@@ -25,7 +25,8 @@ RESTS_ON = {
     "observe": "net",
     "box": "run",
     "container": "run",
-    "api": "changes observe",
+    "control": "observe",
+    "api": "changes control",
     "cli": "api box container",
 }
 

@@ -14,11 +14,12 @@ TEST(Channels, FramesKeepTheirBoundsWhateverTheirSize) {
   const auto ends = Channel::make_pair();
   const std::string large(3 << 20, 'x');
   const std::jthread sender([&] {
-    ends.first.send({Message::Kind::start, 7, -3, large});
+    ends.first.send({Message::Kind::start, -3, large}, std::array{STDERR_FILENO, -ENOENT});
     ends.first.send({Message::Kind::pong});
   });
   const Message first = ends.second.receive().value();
-  EXPECT_TRUE(first.kind == Message::Kind::start && first.program == 7 && first.value == -3 && first.payload == large);
+  EXPECT_TRUE(first.kind == Message::Kind::start && first.value == -3 && first.payload == large);
+  EXPECT_TRUE(first.descriptors.at(0).valid() && first.descriptors.at(1).error() == ENOENT);
   EXPECT_EQ(ends.second.receive().value().kind, Message::Kind::pong);
 }
 

@@ -1,0 +1,152 @@
+#include "control/guest_start.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "child/fresh_start.hpp"
+#include "control/monitor.hpp"
+#include "control/protocol.hpp"
+#include "control/pty.hpp"
+#include "plan/invocation.hpp"
+#include "plan/stages.hpp"
+#include "run/failure.hpp"
+#include "util/files.hpp"
+
+namespace sbx::control {
+namespace {
+
+class GuestStart {
+ public:
+  GuestStart(const Policy& policy, const Plan& plan, run::Zygote::Heritage& heritage)
+      : policy_(policy), sandbox_(plan.sandbox()), process_(plan.process()), heritage_(heritage) {}
+
+  [[noreturn]] void run(bool has_monitor, bool is_observed) {
+    require(child::enter_cgroup(heritage_.cgroup));
+    require(setsid(), "leave the first program's terminal");
+    take_order();
+    if (has_monitor == order_.terminals.empty()) fail("the order contradicts the request");
+    give_up_privileges();
+    choose_directory();
+    if (has_monitor) take_terminal();
+    if (!is_observed) process_.observation.reset();
+    if (is_observed) require(check(heritage_.passed[1].get(), "reach the observer"));
+    process_.invocation.kept_fds.clear();
+    replace_program(inspect_host(), find_what_runs(), process_);
+
+    Redirection streams[] = {{streams_[0].get(), 0}, {streams_[1].get(), 1}, {streams_[2].get(), 2}};
+    require(child::redirect(streams));
+    if (has_monitor) parent_ = leave_monitor_behind(order_.terminals[0] - '0');
+    become_program();
+  }
+
+ private:
+  int socket() const { return heritage_.passed[0].get(); }
+
+  void take_order() {
+    constexpr size_t kLongestOrder = 16 << 20;
+    std::string bytes;
+    for (bool is_whole = false; !is_whole;) {
+      std::optional<Packet> packet = await_packet(socket(), -1);
+      if (!packet) continue;
+      if (packet->words.empty() || bytes.size() > kLongestOrder) fail("the command has not arrived whole");
+      if (packet->descriptors.size() == std::size(streams_)) std::ranges::move(packet->descriptors, &streams_[0]);
+      bytes.append(bytes_of_words(packet->words)).pop_back();
+      is_whole = streams_[0].valid();
+    }
+    order_ = ExecOrder::parse(bytes);
+  }
+
+  // Before any file is read that the sandbox may have written.
+  void give_up_privileges() {
+    const Credentials& credentials = process_.credentials;
+    if (credentials.account && !order_.terminals.empty())
+      kernel::call(SYS_fchown, terminal(), credentials.account->uid, -1);
+    require(child::Privileges(credentials).drop());
+    require(prctl(PR_SET_DUMPABLE, 0), "shield the new process");
+    process_.credentials.keeps_privileges = true;  // it has none left to drop
+  }
+
+  int terminal() const { return streams_[order_.terminals[0] - '0'].get(); }
+
+  // The caller's, if that lies where the sandbox works. It starts out in the launcher's.
+  void choose_directory() {
+    const std::string& callers = order_.directory;
+    const auto holds = [&](std::string_view place) { return place != "/" && is_within(callers, place); };
+    const std::string own = process_.directory ? *process_.directory : working_directory();
+    const bool is_meant = callers.starts_with('/') && (holds(own) || std::ranges::any_of(sandbox_.workplaces, holds));
+    const std::string& chosen = is_meant ? callers : own;
+    require(chdir(chosen.c_str()), "change to", chosen.c_str());
+    set_working_directory(process_.invocation.environment, chosen);
+    process_.directory.reset();
+  }
+
+  // The host's pty has no name in a private /dev, and no rule covers it. So one from there takes its place.
+  void take_terminal() {
+    const auto mount = sandbox_.layout.mounts.find("/dev/pts");
+    const bool has_own = mount != sandbox_.layout.mounts.end() && mount->second.kind == Mount::Kind::terminals;
+    const Pty pty = has_own ? open_pty("/dev/pts/ptmx", terminal()) : Pty();
+    if (pty.slave.valid())
+      require(check(send_packet(socket(), {""}, std::array{pty.master.get()}), "hand a terminal over"));
+    for (const char stream : pty.slave.valid() ? order_.terminals : "")
+      streams_[stream - '0'] = Fd(require(fcntl(pty.slave.get(), F_DUPFD_CLOEXEC, 3), "pass on a terminal"));
+
+    Environment callers({"TERM=" + order_.term});
+    policy_.env.apply_to(callers);
+    if (const auto term = callers.get("TERM"); term && !term->empty())
+      process_.invocation.environment.set("TERM", *term);
+  }
+
+  Program find_what_runs() const {
+    const Environment& environment = process_.invocation.environment;
+    const Lookup lookup{std::optional<std::string>(environment.get("PATH"))};
+    if (!order_.command.empty()) return find_program(order_.command, lookup);
+    const std::string shell(environment.get("SHELL").value_or(""));
+    return find_program({shell.starts_with('/') && access(shell.c_str(), X_OK) == 0 ? shell : "/bin/sh"}, lookup);
+  }
+
+  [[noreturn]] void become_program() {
+    const child::Ties ties{.parent = parent_, .observer = heritage_.passed[1].get(), .report = socket()};
+    child::ProcessSetup setup(process_, process_.invocation);
+    child::Failure failure = setup.inherit_domain(heritage_.second_ruleset, ties);
+    child::reset_signals();
+    if (!failure) failure = setup.become_program(ties);
+
+    // The filter may be in force, and deny even malloc.
+    const auto& [action, subject, error] = failure.status;
+    char buffer[2 * PATH_MAX];
+    TextWriter text(buffer);
+    text.put("cannot ").put(action).put(subject != nullptr ? " " : "").put(subject != nullptr ? subject : "");
+    if (error != 0) text.put(": ").put(error_text(error));
+    if (failure.step == child::Failure::Step::exec && error == EACCES)
+      text.put("; it has the first program's rules, which do not let it be executed");
+    setup.write_past_filter(socket(), {text.text().data(), text.text().size() + 1});
+    kernel::exit_process(run::exit_status_for(failure.step, error));
+  }
+
+  const Policy& policy_;
+  const SandboxPlan& sandbox_;
+  ProcessPlan process_;
+  run::Zygote::Heritage& heritage_;
+  pid_t parent_ = getppid();
+  Fd streams_[3];
+  ExecOrder order_;
+};
+
+}  // namespace
+
+void start_guest(const Policy& policy, const Plan& plan, run::Zygote::Heritage& heritage, bool has_monitor,
+                 bool is_observed) {
+  try {
+    GuestStart(policy, plan, heritage).run(has_monitor, is_observed);
+  } catch (const std::exception& error) {
+    send_packet(heritage.passed[0].get(), {std::string(std::string_view(error.what()).substr(0, 2 * PATH_MAX))});
+    const auto* const known = dynamic_cast<const Error*>(&error);
+    kernel::exit_process(known != nullptr ? known->exit_status() : kExitRefused);
+  }
+}
+
+}  // namespace sbx::control

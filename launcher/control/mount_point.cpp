@@ -1,0 +1,94 @@
+#include "control/mount_point.hpp"
+
+#include <linux/magic.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "child/mounts.hpp"
+#include "util/error.hpp"
+
+namespace sbx::control {
+namespace {
+
+struct stat status_at(const Fd& fd) {
+  struct stat status {};
+  require(fstat(fd.get(), &status), "examine a file in the sandbox");
+  return status;
+}
+
+bool is_read_only_in_memory(const Fd& fd) {
+  struct statfs system {};
+  return fstatfs(fd.get(), &system) == 0 && system.f_type == TMPFS_MAGIC && (system.f_flags & ST_RDONLY) != 0;
+}
+
+}  // namespace
+
+// A private root, or the cover of a hidden directory, is read-only for the programs alone.
+Fd MountPoint::writable_view_of(const Fd& directory, std::string_view path) const {
+  constexpr mode_t kOpenCover = 0555;
+  const mode_t mode = status_at(directory).st_mode & 07777;
+  const bool is_own = sandbox_.layout.enclosing(path).second.is_own() || mode == 0 || mode == kOpenCover;
+  if (!is_own || !is_read_only_in_memory(directory)) return open_at(directory.get(), ".", O_PATH);
+  Fd twin(child::make_writable_twin(directory.get()));
+  if (mode == 0) fchmodat(twin.get(), ".", kOpenCover, 0);
+  return twin;
+}
+
+Fd MountPoint::enter(const Fd& parent, const std::string& path, mode_t type) {
+  const std::string name(base_name(path));
+  Fd found = open_at(parent.get(), name.c_str(), O_PATH | O_NOFOLLOW);
+  if (found.error() == ENOENT) {
+    Fd writable = writable_view_of(parent, parent_of(path));
+    require(
+        S_ISDIR(type) ? mkdirat(writable.get(), name.c_str(), 0755) : mknodat(writable.get(), name.c_str(), S_IFREG, 0),
+        "make a place in the sandbox for", path.c_str());
+    made_.push_back({std::move(writable), name, type});
+    found = open_at(parent.get(), name.c_str(), O_PATH | O_NOFOLLOW);
+  } else if (S_ISDIR(type) && sandbox_.layout.whiteouts.end() != find_enclosing(sandbox_.layout.whiteouts, path)) {
+    // Another addition may have made it, and go first.
+    made_.push_back({open_at(parent.get(), ".", O_PATH), name, type});
+  }
+  require(check(found.get(), "open, in the sandbox,", path.c_str()));
+  const mode_t there = status_at(found).st_mode;
+  if (S_ISLNK(there) || S_ISDIR(there) != S_ISDIR(type))
+    fail("in the sandbox {} is {}; remove that first", path,
+         S_ISLNK(there)   ? "a link"
+         : S_ISDIR(there) ? "a directory"
+                          : "a file");
+  return found;
+}
+
+Fd MountPoint::make(const std::string& path, mode_t type) {
+  if (path == "/") return open_path("/", O_PATH);
+  return enter(make(std::string(parent_of(path)), S_IFDIR), path, type);
+}
+
+void MountPoint::make_link(const Symlink& link) {
+  if (open_resolved(AT_FDCWD, link.path.c_str(), O_PATH | O_NOFOLLOW).error() != ENOENT) return;
+  const std::string directory(parent_of(link.path));
+  const std::string name(base_name(link.path));
+  Fd writable = writable_view_of(make(directory, S_IFDIR), directory);
+  require(symlinkat(link.target.c_str(), writable.get(), name.c_str()), "make, in the sandbox, the link",
+          link.path.c_str());
+  made_.push_back({std::move(writable), name, S_IFLNK});
+}
+
+void MountPoint::remove_what_was_made() {
+  for (; !made_.empty(); made_.pop_back()) {
+    const auto& [parent, name, type] = made_.back();
+    struct stat now {};
+    if (fstatat(parent.get(), name.c_str(), &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+        (now.st_mode & S_IFMT) == (type & S_IFMT) && (!S_ISREG(type) || now.st_size == 0))
+      unlinkat(parent.get(), name.c_str(), S_ISDIR(type) ? AT_REMOVEDIR : 0);
+  }
+}
+
+bool is_in_view(const std::string& path) {
+  const Fd found = open_resolved(AT_FDCWD, path.c_str(), O_PATH);
+  if (!found.valid()) return false;
+  const mode_t mode = status_at(found).st_mode;
+  return !S_ISCHR(mode) && ((mode & S_IWUSR) != 0 || !is_read_only_in_memory(found));
+}
+
+}  // namespace sbx::control

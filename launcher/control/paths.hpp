@@ -1,0 +1,61 @@
+// The paths that have been added to a running sandbox. Each has a process of its own, so that planning a large
+// directory holds up nobody. Changes are made one at a time.
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "control/lender.hpp"
+#include "control/protocol.hpp"
+#include "plan/addition.hpp"
+#include "util/poller.hpp"
+
+namespace sbx::control {
+
+class Paths {
+ public:
+  struct Change {
+    AddedPath subject;
+    bool adds;
+    // Gets a holder's warnings, and then how it ended: `done`, `error`, or `note` if nothing had to change.
+    std::function<void(const Packet&)> report;
+  };
+
+  Paths(const Policy& policy, const Target& target, const Plan& plan, const Lender& lender, Poller& poller,
+        run::Warn warn)
+      : policy_(policy), target_(target), plan_(plan), lender_(lender), poller_(poller), warn_(std::move(warn)) {}
+  Paths(const Paths&) = delete;
+  Paths& operator=(const Paths&) = delete;
+  ~Paths();  // waits until the holders have cleared up
+
+  void request(Change change);
+  bool allows(std::string_view path, Permissions permissions) const;
+
+ private:
+  struct Holder {
+    AddedPath subject;
+    pid_t pid;
+    Fd socket;
+    bool holds = false;
+  };
+
+  void begin_next();
+  void expand(Change change);
+  void begin(const Change& step);
+  void hear(Holder& holder);
+  void end_step(const Packet& result);
+  Holder* holder_of(std::string_view path);
+
+  const Policy& policy_;
+  const Target& target_;
+  const Plan& plan_;
+  const Lender& lender_;
+  Poller& poller_;
+  const run::Warn warn_;
+  std::deque<Change> requests_;
+  std::deque<Change> steps_;  // of one request; the last has no path, and only answers
+  Holder* busy_ = nullptr;    // with the first step
+  std::list<Holder> holders_;
+};
+
+}  // namespace sbx::control
