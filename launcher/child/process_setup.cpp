@@ -10,6 +10,7 @@
 #include "confine/rulesets.hpp"
 #include "util/embedded.hpp"
 #include "util/passing.hpp"
+#include "util/path.hpp"
 
 namespace sbx::child {
 namespace {
@@ -23,12 +24,22 @@ Status add_bare_domain(const ProcessPlan& plan, Rulesets& rulesets) {
   return rulesets.begin(bare, layers_for(bare, plan.landlock_abi), false);
 }
 
+bool adds_nothing_to(const FileGrant& outer, const FileGrant& inner) {
+  return inner.resolved && outer.resolved && inner.grantor == outer.grantor && outer.permissions.has(inner.permissions);
+}
+
 Status add_rules(const ProcessPlan& plan, const Invocation& invocation, Rulesets& rulesets) {
   if (plan.is_audited()) return add_bare_domain(plan, rulesets);
   SBX_TRY(rulesets.begin(plan.confinement, plan.layers, plan.stage_two.narrows_paths));
   for (const int fd : invocation.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
   for (const PortGrant& grant : plan.ports) SBX_TRY(rulesets.add(grant));
+  const FileGrant* outer = nullptr;
   for (const FileGrant& grant : plan.grants) {
+    if (outer != nullptr && is_beneath(grant.path, outer->path)) {
+      if (adds_nothing_to(*outer, grant)) continue;
+    } else {
+      outer = &grant;
+    }
     SBX_TRY(rulesets.add(
         {grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, grant.resolved, grant.is_file}));
   }

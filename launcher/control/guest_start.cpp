@@ -1,6 +1,7 @@
 #include "control/guest_start.hpp"
 
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,18 +25,38 @@ class GuestStart {
   GuestStart(const Policy& policy, const Plan& plan, run::Zygote::Heritage& heritage)
       : policy_(policy), sandbox_(plan.sandbox()), process_(plan.process()), heritage_(heritage) {}
 
-  [[noreturn]] void run(bool has_monitor, bool is_observed) {
+  // Before any file is read that the sandbox may have written.
+  void give_up_privileges() {
     require(child::enter_cgroup(heritage_.cgroup));
     require(setsid(), "leave the first program's terminal");
+    require(child::Privileges(process_.credentials).drop());
+    require(prctl(PR_SET_DUMPABLE, 0), "shield the new process");
+    process_.credentials.keeps_privileges = true;  // it has none left to drop
+  }
+
+  // Half of a start is spent on page faults, which a dry run takes in advance.
+  void rehearse() const {
+    seccomp::Assembler assembler;
+    seccomp::compile(filter_for(process_.confinement, process_.layers), assembler);
+    ExecOrder::parse(ExecOrder().bytes());
+    const child::ProcessSetup setup(process_, process_.invocation);
+    try {
+      find_what_runs();
+    } catch (const Error&) {  // it has no shell
+    }
+  }
+
+  [[noreturn]] void run(const Packet& request) {
+    const bool has_monitor = request.word(0) == kOnTerminal;
+    socket_ = request.descriptors.at(0).get();
+    observer_ = request.descriptors.size() > 1 ? request.descriptors[1].get() : -1;
     take_order();
     if (has_monitor == order_.terminals.empty()) fail("the order contradicts the request");
-    give_up_privileges();
     choose_directory();
     if (has_monitor) take_terminal();
-    if (!is_observed) process_.observation.reset();
-    if (is_observed) require(check(heritage_.passed[1].get(), "reach the observer"));
+    if (observer_ < 0) process_.observation.reset();
     process_.invocation.kept_fds.clear();
-    replace_program(inspect_host(), find_what_runs(), process_);
+    replace_program(host_, find_what_runs(), process_);
 
     Redirection streams[] = {{streams_[0].get(), 0}, {streams_[1].get(), 1}, {streams_[2].get(), 2}};
     require(child::redirect(streams));
@@ -44,13 +65,11 @@ class GuestStart {
   }
 
  private:
-  int socket() const { return heritage_.passed[0].get(); }
-
   void take_order() {
     constexpr size_t kLongestOrder = 16 << 20;
     std::string bytes;
     for (bool is_whole = false; !is_whole;) {
-      std::optional<Packet> packet = await_packet(socket(), -1);
+      std::optional<Packet> packet = await_packet(socket_, -1);
       if (!packet) continue;
       if (packet->words.empty() || bytes.size() > kLongestOrder) fail("the command has not arrived whole");
       if (packet->descriptors.size() == std::size(streams_)) std::ranges::move(packet->descriptors, &streams_[0]);
@@ -58,16 +77,6 @@ class GuestStart {
       is_whole = streams_[0].valid();
     }
     order_ = ExecOrder::parse(bytes);
-  }
-
-  // Before any file is read that the sandbox may have written.
-  void give_up_privileges() {
-    const Credentials& credentials = process_.credentials;
-    if (credentials.account && !order_.terminals.empty())
-      kernel::call(SYS_fchown, terminal(), credentials.account->uid, -1);
-    require(child::Privileges(credentials).drop());
-    require(prctl(PR_SET_DUMPABLE, 0), "shield the new process");
-    process_.credentials.keeps_privileges = true;  // it has none left to drop
   }
 
   int terminal() const { return streams_[order_.terminals[0] - '0'].get(); }
@@ -90,7 +99,7 @@ class GuestStart {
     const bool has_own = mount != sandbox_.layout.mounts.end() && mount->second.kind == Mount::Kind::terminals;
     const Pty pty = has_own ? open_pty("/dev/pts/ptmx", terminal()) : Pty();
     if (pty.slave.valid())
-      require(check(send_packet(socket(), {""}, std::array{pty.master.get()}), "hand a terminal over"));
+      require(check(send_packet(socket_, {""}, std::array{pty.master.get()}), "hand a terminal over"));
     for (const char stream : pty.slave.valid() ? order_.terminals : "")
       streams_[stream - '0'] = Fd(require(fcntl(pty.slave.get(), F_DUPFD_CLOEXEC, 3), "pass on a terminal"));
 
@@ -109,7 +118,7 @@ class GuestStart {
   }
 
   [[noreturn]] void become_program() {
-    const child::Ties ties{.parent = parent_, .observer = heritage_.passed[1].get(), .report = socket()};
+    const child::Ties ties{.parent = parent_, .observer = observer_, .report = socket_};
     child::ProcessSetup setup(process_, process_.invocation);
     child::Failure failure = setup.inherit_domain(heritage_.second_ruleset, ties);
     child::reset_signals();
@@ -123,7 +132,7 @@ class GuestStart {
     if (error != 0) text.put(": ").put(error_text(error));
     if (failure.step == child::Failure::Step::exec && error == EACCES)
       text.put("; it has the first program's rules, which do not let it be executed");
-    setup.write_past_filter(socket(), {text.text().data(), text.text().size() + 1});
+    setup.write_past_filter(socket_, {text.text().data(), text.text().size() + 1});
     kernel::exit_process(run::exit_status_for(failure.step, error));
   }
 
@@ -132,18 +141,35 @@ class GuestStart {
   ProcessPlan process_;
   run::Zygote::Heritage& heritage_;
   pid_t parent_ = getppid();
+  const Host host_ = inspect_host();
+  int socket_ = -1;
+  int observer_ = -1;
   Fd streams_[3];
   ExecOrder order_;
 };
 
+// Once the socket is shut, the init learns that it has to start another.
+Packet await_request(int socket, bool is_spare) {
+  constexpr int kMillisecondsAsSpare = 2000;
+  std::optional<Packet> request = await_packet(socket, is_spare ? kMillisecondsAsSpare : -1);
+  if (!request && shutdown(socket, SHUT_RD) == 0) request = receive_packet(socket);
+  if (!request || request->words.empty()) kernel::exit_process(0);
+  return std::move(*request);
+}
+
 }  // namespace
 
-void start_guest(const Policy& policy, const Plan& plan, run::Zygote::Heritage& heritage, bool has_monitor,
-                 bool is_observed) {
+void start_guest(const Policy& policy, const Plan& plan, run::Zygote::Heritage& heritage, bool is_spare) {
+  std::optional<Packet> request;
   try {
-    GuestStart(policy, plan, heritage).run(has_monitor, is_observed);
+    GuestStart start(policy, plan, heritage);
+    start.give_up_privileges();
+    if (is_spare) start.rehearse();
+    start.run(request.emplace(await_request(heritage.passed.get(), is_spare)));
   } catch (const std::exception& error) {
-    send_packet(heritage.passed[0].get(), {std::string(std::string_view(error.what()).substr(0, 2 * PATH_MAX))});
+    if (!request) request = await_request(heritage.passed.get(), is_spare);
+    send_packet(request->descriptors.at(0).get(),
+                {std::string(std::string_view(error.what()).substr(0, 2 * PATH_MAX))});
     const auto* const known = dynamic_cast<const Error*>(&error);
     kernel::exit_process(known != nullptr ? known->exit_status() : kExitRefused);
   }

@@ -1,9 +1,9 @@
 #include "control/guests.hpp"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 
 #include "base/text.hpp"
@@ -22,7 +22,8 @@ bool Guests::open(const Plan& plan) {
 }
 
 void Guests::hand_over(int connection, int order, int observer, bool is_on_terminal) const {
-  outside_->deliver(*this, is_on_terminal ? "terminal" : "", std::array{connection, order, observer});
+  const int descriptors[] = {connection, order, observer};
+  outside_->deliver(*this, is_on_terminal ? kOnTerminal : "", std::span(descriptors).first(observer >= 0 ? 3 : 2));
 }
 
 Status Guests::begin_inside(const run::Inside& inside) {
@@ -30,18 +31,32 @@ Status Guests::begin_inside(const run::Inside& inside) {
   return {};
 }
 
+Guests::Newcomer Guests::start_newcomer(bool is_spare) const {
+  auto [ours, its] = make_socket_pair(SOCK_SEQPACKET);
+  const auto job = [&](run::Zygote::Heritage& heritage) { start_guest(*policy_, *plan_, heritage, is_spare); };
+  return {zygote_->start(its.get(), job), std::move(ours)};
+}
+
+void Guests::dismiss_spare() {
+  if (const pid_t pid = std::exchange(spare_, {}).pid; pid > 0 && kill(pid, SIGKILL) == 0)
+    waitpid(pid, nullptr, __WALL);
+}
+
 void Guests::receive_inside(std::string_view payload, std::span<Fd> descriptors) {
   Fd& connection = descriptors[0];
-  const bool has_monitor = !payload.empty();
-  const int observer = descriptors[2].get();  // -EBADF if there is to be none
   try {
-    for (const int fd : {connection.get(), descriptors[1].get(), observer == -EBADF ? 0 : observer})
-      require(check(fd, "take a further program in"));
-    connections_.watch(connection.get(), [] {});
-    const pid_t pid = zygote_->start(descriptors[1].get(), observer, [&](run::Zygote::Heritage& heritage) {
-      start_guest(*policy_, *plan_, heritage, has_monitor, observer >= 0);
-    });
-    const Guest& guest = guests_[pid] = {std::move(connection), has_monitor};
+    std::vector<int> passed;
+    for (const Fd& fd : descriptors) require(check(passed.emplace_back(fd.get()), "take a further program in"));
+    const auto offer = [&](const Newcomer& to) {
+      return send_packet(to.socket.get(), {std::string(payload)}, std::span(passed).subspan(1));
+    };
+    connections_.watch(connection.get(), [] {});  // this can fail, so it comes while no program runs
+    if (offer(spare_) < 0) {
+      dismiss_spare();
+      require(check(offer(spare_ = start_newcomer(false)), "take a further program in"));
+    }
+    const pid_t pid = std::exchange(spare_, {}).pid;
+    const Guest& guest = guests_[pid] = {std::move(connection), payload == kOnTerminal};
     connections_.watch(guest.connection.get(), [this, pid] { obey(pid); });
   } catch (const Error& error) {
     send_packet(connection.get(), {reply::kError, error.what()});
@@ -69,8 +84,17 @@ void Guests::send_signal(pid_t pid, int signal, bool to_group) const {
 
 void Guests::note_child(pid_t pid, int wait_status) {
   const auto guest = guests_.find(pid);
+  const bool has_ended = WIFEXITED(wait_status) || WIFSIGNALED(wait_status);
+  if (pid == spare_.pid) has_ended ? void(spare_ = {}) : dismiss_spare();
   if (guest == guests_.end()) return;
-  if (WIFEXITED(wait_status) || WIFSIGNALED(wait_status)) return see_off(pid, wait_status);
+  if (has_ended) {
+    see_off(pid, wait_status);
+    try {
+      if (spare_.pid == 0 && !zygote_->is_limited()) spare_ = start_newcomer(true);
+    } catch (const Error&) {  // the next exec will meet it again
+    }
+    return;
+  }
   // A program that keeps stopping must leave room for the news of its end.
   const int connection = guest->second.connection.get();
   if (is_ready(connection, POLLOUT))
@@ -89,6 +113,7 @@ void Guests::signal_programs(int signal) {
 }
 
 void Guests::end_programs(bool timed_out) {
+  dismiss_spare();
   while (!guests_.empty()) {
     const pid_t pid = guests_.begin()->first;
     send_signal(pid, SIGKILL, true);

@@ -33,6 +33,13 @@ class Guests : public run::Service {
     bool has_monitor;
   };
 
+  struct Newcomer {
+    pid_t pid = 0;
+    Fd socket;
+  };
+
+  Newcomer start_newcomer(bool is_spare) const;
+  void dismiss_spare();
   void obey(pid_t pid);
   void send_signal(pid_t pid, int signal, bool to_group) const;
   void see_off(pid_t pid, int wait_status);
@@ -44,6 +51,7 @@ class Guests : public run::Service {
   bool are_expected_ = true;
   Poller connections_;
   std::map<pid_t, Guest> guests_;
+  Newcomer spare_;  // one command is often followed by another
 };
 
 }  // namespace sbx::control

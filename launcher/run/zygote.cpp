@@ -47,6 +47,7 @@ void Zygote::split_off(int second_ruleset, child::Ties& ties) {
   second_ruleset_ = second_ruleset;
   cgroup_ = ties.cgroup;
   socket_ = ties.zygote;
+  program_ = static_cast<pid_t>(call(SYS_getpid));
   const auto enter = [](void* self) -> int { static_cast<Zygote*>(self)->serve(); };
   pid_ = std::max(clone(enter, std::end(zygotes_stack), CLONE_VM | CLONE_PARENT | SIGCHLD, this), 0);
   if (pid_ == 0) ties.zygote = -1;
@@ -61,9 +62,14 @@ void Zygote::serve() {
   if (!child::close_all_but(kept).ok() || !child::die_with(init_).ok()) kernel::exit_process(kExitRefused);
   // A new process must find the numbers of the standard streams taken.
   for (int stream = 0; stream <= 2; ++stream) call(SYS_dup3, socket_, stream, O_CLOEXEC);
+  // It ends while the init is still waking up, which is quicker than being killed afterwards.
+  pollfd watched[] = {{socket_, POLLIN, 0}, {static_cast<int>(call(SYS_pidfd_open, program_, 0)), POLLIN, 0}};
   for (;;) {
-    Heritage heritage{second_ruleset_, cgroup_, {receive_descriptor(socket_), receive_descriptor(socket_)}};
-    if (!heritage.passed[0].valid()) kernel::exit_process(0);
+    call(SYS_ppoll, &watched[0], std::size(watched), nullptr, nullptr, 0);
+    if (watched[1].revents != 0) kernel::exit_process(0);
+    if (watched[0].revents == 0) continue;
+    Heritage heritage{second_ruleset_, cgroup_, receive_descriptor(socket_)};
+    if (!heritage.passed.valid()) kernel::exit_process(0);
     const long pid = call(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (pid == 0) {
       (*job_)(heritage);
@@ -79,12 +85,12 @@ int Zygote::keep_own_end() {
 }
 
 // The init must not touch its memory while that is being copied, so it waits. A program may keep stopping the zygote.
-pid_t Zygote::start(int passed, int also_passed, const Job& job) {
+pid_t Zygote::start(int passed, const Job& job) {
   constexpr int kMostPauses = 100;
   if (pid_ == 0 || !own_end_.valid()) fail("this sandbox cannot be joined: {}", why_not_);
   job_ = &job;
   pollfd answer{own_end_.get(), POLLIN, 0};
-  if (send_descriptor(own_end_.get(), passed) >= 0 && send_descriptor(own_end_.get(), also_passed) >= 0) {
+  if (send_descriptor(own_end_.get(), passed) >= 0) {
     for (int pauses = 0; poll(&answer, 1, 20) <= 0 && pauses < kMostPauses; ++pauses) kill(pid_, SIGCONT);
   }
   long pid = 0;

@@ -17,7 +17,7 @@ class Zygote {
   struct Heritage {
     int second_ruleset;
     int cgroup;
-    Fd passed[2];
+    Fd passed;
   };
   using Job = std::function<void(Heritage&)>;
 
@@ -29,8 +29,10 @@ class Zygote {
   int keep_own_end();
 
   // Runs `job` in a new process, which exits if it returns. Throws if there can be none.
-  pid_t start(int passed, int also_passed, const Job& job);
+  pid_t start(int passed, const Job& job);
 
+  // Whether a further process would use up some of the sandbox's limits.
+  bool is_limited() const { return is_counted_ || cgroup_ >= 0; }
   pid_t pid() const { return pid_; }
   // For each child of the init, before it is reaped.
   void note_end_of(pid_t child);
@@ -42,6 +44,7 @@ class Zygote {
   Fd own_end_;
   Fd its_end_;
   pid_t init_ = 0;
+  pid_t program_ = 0;
   pid_t pid_ = 0;
   // Numbers in its own table of descriptors.
   int socket_ = -1;

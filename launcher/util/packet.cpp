@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include <cstring>
-#include <memory>
 
 #include "util/strings.hpp"
 
@@ -60,8 +59,8 @@ long send_packet(int socket, const Words& words, std::span<const int> descriptor
 }
 
 std::optional<Packet> receive_packet(int socket) {
-  const auto buffer = std::make_unique_for_overwrite<char[]>(kLongestPacket);
-  iovec data{buffer.get(), kLongestPacket};
+  char buffer[kLongestPacket];
+  iovec data{buffer, kLongestPacket};
   Ancillary ancillary;
   msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = ancillary.bytes, .msg_controllen = sizeof ancillary};
   long length = kernel::call(SYS_recvmsg, socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
@@ -73,7 +72,7 @@ std::optional<Packet> receive_packet(int socket) {
   for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr; header = CMSG_NXTHDR(&message, header))
     take_ancillary(*header, packet);
   if ((message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) == 0)
-    packet.words = words_in({buffer.get(), static_cast<size_t>(length)});
+    packet.words = words_in({buffer, static_cast<size_t>(length)});
   return packet;
 }
 
