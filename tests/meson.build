@@ -78,9 +78,11 @@ api_test_sources = files(
 
 # What the virtual machines run. Their few programs make the rest of the suite pointless there.
 confinement_sources = files(
+  'e2e/added_paths_test.cpp',
   'e2e/agents_test.cpp',
   'e2e/allowlist_test.cpp',
   'e2e/covers_test.cpp',
+  'e2e/exec_test.cpp',
   'e2e/following_test.cpp',
   'e2e/hiding_test.cpp',
   'e2e/hosts_test.cpp',
@@ -107,6 +109,7 @@ e2e_sources = files(
   'e2e/commands_test.cpp',
   'e2e/compatibility_test.cpp',
   'e2e/container_test.cpp',
+  'e2e/control_test.cpp',
   'e2e/env_test.cpp',
   'e2e/examples_test.cpp',
   'e2e/explain_test.cpp',
@@ -117,6 +120,7 @@ e2e_sources = files(
   'e2e/harness_test.cpp',
   'e2e/learn_test.cpp',
   'e2e/libraries_test.cpp',
+  'e2e/live_network_test.cpp',
   'e2e/lived_in_test.cpp',
   'e2e/log_test.cpp',
   'e2e/losses_test.cpp',

@@ -15,11 +15,12 @@ only if it is the first argument. Options end at -- or at the program.
 
 # COMMANDS
 
-*sbx-launch* [run] OPTIONS [--explain[=FILE] | --audit] [--probes] [--log FILE] [--report FILE] [--] COMMAND...
+*sbx-launch* [run] OPTIONS [--explain[=FILE] | --audit] [--probes] [--log FILE] [--report FILE] [--name NAME] [--ask] [--] COMMAND...
 	Run a program under a policy. With --explain it names what would allow each denial, and with --probes also the
 	harmless ones. With --audit the program is not confined, and what would be denied is reported. With --log FILE,
 	events and findings are appended there as JSON lines. With --report FILE, how the program ended and what it used
-	are written there at the end, as JSON.
+	are written there at the end, as JSON. With --name, the commands from *ps* to *approve* know the sandbox by that
+	name. With --ask, a connection to a host that is not listed waits for *approve*.
 
 *sbx-launch* learn -o FILE [--serving] [OPTIONS] ([--] COMMAND... | --from-log LOG...)
 	Run a trusted program unconfined, and write the policy that it needs; or add what an audit found. *--serving* also writes what a server
@@ -43,6 +44,28 @@ only if it is the first argument. Options end at -- or at the program.
 
 *sbx-launch* test [--json]
 	Try each layer of the sandbox on this host, and say whether cgroup limits work.
+
+*sbx-launch* ps [--json]
+	List your running sandboxes.
+
+*sbx-launch* exec [-s NAME] [--] [COMMAND...]
+	Run a command, or a shell, in a running sandbox. Here and in the next five commands, -s picks the sandbox; without it,
+	the only one of this project is meant.
+
+*sbx-launch* stop [-s NAME]
+	End it as a timeout would.
+
+*sbx-launch* allow [-s NAME] (--allow-host HOST | --publish PORT | --ro PATH | --rw PATH)...
+	Grant it that until it ends, and print how to make the grant last.
+
+*sbx-launch* revoke [-s NAME] (--allow-host HOST | --publish PORT | --ro PATH | --rw PATH)...
+	Take a host, a port or an added path away from it. Connections are closed; files that are open stay open.
+
+*sbx-launch* log [-s NAME] [-f] [--json]
+	Show its recent events, and with -f go on until it ends.
+
+*sbx-launch* approve [-s NAME]
+	Answer the connections that wait under --ask.
 
 *sbx-launch* ps PID
 	Say how many more seccomp filters that process has than this one. Exits 1 if none.
@@ -210,7 +233,7 @@ only if it is the first argument. Options end at -- or at the program.
 *--bind-port* PORT
 	Bind only these TCP ports.
 
-*--publish* PORT
+*--publish* [HOST_PORT:]PORT
 	Make the sandbox's port reachable on the host's loopback.
 
 ## Environment
@@ -263,7 +286,7 @@ only if it is the first argument. Options end at -- or at the program.
 
 # EXIT STATUS
 
-The program's own, or 124 for the timeout, 125 if sbx failed or refused, 126 if the program is not executable, and 127 if
+The program's own, or 124 for the timeout or *stop*, 125 if sbx failed or refused, 126 if the program is not executable, and 127 if
 it was not found.
 
 # ENVIRONMENT

@@ -48,7 +48,7 @@ class Approver {
     client->send({Verb::questions});
     std::optional<Packet> packet = await_packet(client->fd(), 50);
     if (!packet && !std::exchange(has_explained_, true))
-      print_note(text_of("waiting until {} dials a host that is not listed; Ctrl-C ends this", sandbox_.name));
+      print_line(text_of("waiting until {} dials a host that is not listed; Ctrl-C ends this", sandbox_.name));
     for (; !packet; packet = receive_packet(client->fd())) {
       pollfd watched[] = {{client->fd(), POLLIN, 0}, {ahead_ ? -1 : STDIN_FILENO, POLLIN, 0}};
       poll(watched, std::size(watched), -1);
@@ -56,7 +56,7 @@ class Approver {
       if (is_on_terminal_) ahead_.reset();
     }
     if (packet->word(0) == control::reply::kError) fail("{}", packet->word(1));
-    if (packet->words.empty()) print_note(text_of("{} has ended", sandbox_.name));
+    if (packet->words.empty()) print_line(text_of("{} has ended", sandbox_.name));
     return packet->words.empty() ? std::nullopt : std::optional(packet->word(1));
   }
 

@@ -7,6 +7,7 @@
 
 #include "child/mounts.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 
 namespace sbx::control {
 namespace {
@@ -56,7 +57,12 @@ Fd MountPoint::enter(const Fd& parent, const std::string& path, mode_t type) {
          S_ISLNK(there)   ? "a link"
          : S_ISDIR(there) ? "a directory"
                           : "a file");
-  return found;
+  if (!sandbox_.hides_newcomer(path) || is_mount_root(found.get())) return found;
+  // The init has not got round to it. It would cover the new mount, or else leave this bare when that has gone.
+  const Fd cover(S_ISDIR(there) ? child::make_blank_directory()
+                                : child::make_blank_file(open_path("/dev/null", O_PATH).get()));
+  require(check(cover.valid() ? child::attach_at(cover.get(), found.get()) : cover.get(), "hide", path.c_str()));
+  return open_at(parent.get(), name.c_str(), O_PATH | O_NOFOLLOW);
 }
 
 Fd MountPoint::make(const std::string& path, mode_t type) {

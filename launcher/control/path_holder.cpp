@@ -30,11 +30,6 @@ Fd open_place(const std::string& path) {
   return require_open(open_resolved(AT_FDCWD, path.c_str(), O_PATH), "open", path);
 }
 
-bool is_mount_root(const Fd& fd) {
-  struct statx file {};
-  return statx(fd.get(), "", AT_EMPTY_PATH, 0, &file) == 0 && (file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-}
-
 class PathHolder {
  public:
   PathHolder(const RunningSandbox& running, const AddedPath& wanted, int supervisor)
@@ -171,7 +166,7 @@ class PathHolder {
     std::vector<Fd> copies;
     for (const std::string& path : addition_.kept) {
       const Fd& original = kept_.emplace_back(open_resolved(AT_FDCWD, path.c_str(), O_PATH), Fd()).first;
-      if (!is_mount_root(original))
+      if (!is_mount_root(original.get()))
         fail("{} cannot be added: {} is no longer in its place in the sandbox", path_, path);
       copies.push_back(require_open(Fd(child::clone_tree(original.get(), 0)), "bind", path));
     }

@@ -66,7 +66,7 @@ void TerminalLink::add_watches(std::vector<pollfd>& watched) {
   is_ours&& is_wanted() ? make_raw() : is_ours ? restore() : void();
   termios outer{};
   reads_keys_ = is_ours && keys_.empty() &&
-                (saved_ || (has_input_ && tcgetattr(outer_, &outer) == 0 && (outer.c_lflag & kByLines) == kByLines));
+                (saved_ || (has_input_ && tcgetattr(outer_, &outer) == 0 && (outer.c_lflag & ICANON) != 0));
   if (reads_keys_) watched.push_back({outer_, POLLIN, 0});
   if (!is_closed_)
     watched.push_back({pty_.master.get(), static_cast<short>(keys_.empty() ? POLLIN : POLLIN | POLLOUT), 0});
@@ -87,7 +87,7 @@ void TerminalLink::read_keys() {
     return;
   }
   if (!keys.ends_with('\n')) keys_ += static_cast<char>(initial_.c_cc[VEOF]);
-  if ((outer.c_lflag & ECHO) != 0) echo_ += replace_all(keys, "\n", "\r\n");
+  if ((initial_.c_lflag & ECHO) != 0) echo_ += replace_all(keys, "\n", "\r\n");
 }
 
 // False if there was none.

@@ -132,6 +132,9 @@ class AdditionPlanner {
              (is_within(path_, hidden.path) || (hidden.yields && is_within(hidden.path, path_)));
     });
     if (is_hidden || around.is_own()) return false;
+    for (std::string_view above = path_; above != root; above = parent_of(above)) {
+      if (before_.hides_newcomer(above)) return false;
+    }
     return !wanted_.is_writable || (around.kind == Kind::overlay ? !around.is_home : !around.read_only);
   }
 

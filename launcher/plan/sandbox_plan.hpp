@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "host/glob.hpp"
 #include "host/proxy.hpp"
 #include "host/resolver.hpp"
 #include "plan/layout.hpp"
@@ -69,6 +70,12 @@ struct EntryPattern {
   std::string pattern;
   std::set<std::string> settled;  // the names that the plan has hidden or spared
   bool has_stand_in = false;
+
+  // Whether it hides this entry, which the host has made since the plan.
+  bool hides_newcomer(std::string_view path) const {
+    const std::string name(base_name(path));
+    return parent_of(path) == directory && matches_entry(pattern, name) && !settled.contains(name);
+  }
 };
 
 // A directory in sbx's own state, to be made like one of the host's.
@@ -126,6 +133,10 @@ struct SandboxPlan {
   std::vector<std::string> repositories;       // git directories, in which new submodules are looked at afterwards
   std::vector<PrivateGitConfig> git_configs;
   std::vector<TranscriptRule> transcripts;
+
+  bool hides_newcomer(std::string_view path) const {
+    return std::ranges::any_of(overlay_patterns, [&](const EntryPattern& one) { return one.hides_newcomer(path); });
+  }
 };
 
 }  // namespace sbx

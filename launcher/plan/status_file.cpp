@@ -7,13 +7,13 @@ namespace sbx {
 
 void add_status_file(const Policy& policy, const Target& target, const Machine& machine, PathRules& rules,
                      Layout& layout) {
-  if (!layout.mounts.at("/").is_own() || !machine.can_write_out_injector()) return;  // or any file, under that limit
-  constexpr std::string_view kNetworks[] = {"host", "none", "allowlist"};
+  if (policy.network.mode == NetworkMode::none || !layout.mounts.at("/").is_own() || !machine.can_write_out_injector())
+    return;  // or any file, under that limit
   std::string text = text_of(
       "# This is an sbx sandbox. Only its user can grant more, from a terminal outside:\n"
       "#   sbx-launch allow -s {0} --allow-host HOST | --ro PATH | --rw PATH\n"
       "version 1\nname {0}\nnetwork {1}\n",
-      target.name, kNetworks[static_cast<size_t>(policy.network.mode)]);
+      target.name, policy.network.mode == NetworkMode::allow ? "allowlist" : "host");
   for (const auto& [path, grant] : rules.granted) {
     if (grant.modifies() && grant.is_directory()) text += "writable " + printable(path) + '\n';
   }

@@ -7,7 +7,7 @@ namespace sbx {
 
 inline constexpr const char* kStatusFile = "/.sbx/status";
 
-// Only a private root has a place for it.
+// Only a private root has a place for it. It is for agents, which need a network, so a launch without one does not pay.
 void add_status_file(const Policy& policy, const Target& target, const Machine& machine, PathRules& rules,
                      Layout& layout);
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "child/mounts.hpp"
-#include "host/glob.hpp"
 #include "util/files.hpp"
 
 namespace sbx::run {
@@ -145,8 +144,8 @@ void CoverWatch::refresh_all() {
 }
 
 void CoverWatch::refresh_entry(const EntryPattern& pattern, const std::string& name) {
-  if (!matches_entry(pattern.pattern, name) || pattern.settled.contains(name)) return;
   const std::string path = join_path(pattern.directory, name);
+  if (!pattern.hides_newcomer(path)) return;
   const auto& [root, overlay] = plan_->layout.enclosing(pattern.directory);
   const std::string own = '.' + join_path(overlay.upper, relative_to(path, root));
   struct stat status {};
@@ -192,9 +191,7 @@ void CoverWatch::refresh(const Cover& cover, bool has_new_parents) {
   for (std::string_view between = parent_of(cover.path);
        is_beneath(between, *cover.pinned_beneath) && is_beneath(between, base_path_); between = parent_of(between)) {
     const Fd directory = open_inside(between, O_PATH);
-    const bool is_pinned = kernel::call(SYS_statx, directory.get(), "", AT_EMPTY_PATH, 0, &file) == 0 &&
-                           (file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-    if (!is_pinned && !bind_on_itself(directory, 0).ok())
+    if (!is_mount_root(directory.get()) && !bind_on_itself(directory, 0).ok())
       warn(text_of("{} can be renamed from inside now, with {} in it", between, cover.path));
   }
 }

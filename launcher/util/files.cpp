@@ -155,6 +155,12 @@ bool is_ready(int fd, short wanted, int milliseconds) {
   return poll(&watched, 1, milliseconds) > 0;
 }
 
+bool is_mount_root(int fd) {
+  struct statx file {};
+  return kernel::call(SYS_statx, fd, "", AT_EMPTY_PATH, 0, &file) == 0 &&
+         (file.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 std::string path_of_descriptor(int fd) { return "/proc/self/fd/" + std::to_string(fd); }
 
 std::string working_directory() {

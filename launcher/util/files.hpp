@@ -56,6 +56,8 @@ std::pair<Fd, Fd> make_socket_pair(int type);
 // `wanted` is POLLIN or POLLOUT. An error or a hang-up counts too.
 bool is_ready(int fd, short wanted, int milliseconds = 0);
 
+bool is_mount_root(int fd);
+
 std::string path_of_descriptor(int fd);
 
 std::string working_directory();

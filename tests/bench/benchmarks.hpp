@@ -8,6 +8,9 @@
 
 namespace sbx::bench {
 
+inline constexpr std::string_view kBubblewrap =
+    "bwrap --unshare-user --unshare-pid --unshare-ipc --unshare-net --ro-bind / / --proc /proc --dev /dev --tmpfs /tmp "
+    "--tmpfs /var/tmp";
 inline constexpr std::string_view kFirejail =
     "firejail --quiet --noprofile --read-only=/ --private-tmp --private-dev --seccomp --caps.drop=all";
 
@@ -25,6 +28,7 @@ void supervised_spawns(const testing::Scratch& top);
 void captures(const testing::Scratch& top);
 void spawns(const testing::Scratch& top);
 void relay(const testing::Scratch& top);
+void running(const testing::Scratch& top);
 void lasting(const testing::Scratch& top);
 void snapshots(const testing::Scratch& top);
 void applying(const testing::Scratch& top);

@@ -15,10 +15,6 @@
 namespace sbx::bench {
 namespace {
 
-constexpr std::string_view kBubblewrap =
-    "bwrap --unshare-user --unshare-pid --unshare-ipc --unshare-net --ro-bind / / --proc /proc --dev /dev --tmpfs /tmp "
-    "--tmpfs /var/tmp";
-
 // Copied, as sbx is by installing: a file straight from the linker maps more slowly.
 std::string floor_prefix(const testing::Scratch& top) {
   for (const char* name : {"floor", "libnothing.so"}) {

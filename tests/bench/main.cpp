@@ -32,7 +32,7 @@ constexpr Benchmark kBenchmarks[] = {
     {"relay", relay},         {"lasting", lasting},       {"observing", observing},
     {"snapshots", snapshots}, {"applying", applying},     {"home", lived_in},
     {"auditing", auditing},   {"learning", learning},     {"supervised", supervised_spawns},
-    {"captures", captures},   {"serving", serving_nginx},
+    {"captures", captures},   {"serving", serving_nginx}, {"running", running},
 };
 
 // firejail wants its user in the account database, so this process gets a database of its own.

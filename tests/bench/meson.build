@@ -5,6 +5,7 @@ bench_sources = files(
   'observing.cpp',
   'race.cpp',
   'relay.cpp',
+  'running.cpp',
   'sizes.cpp',
   'spawns.cpp',
   'workloads.cpp',

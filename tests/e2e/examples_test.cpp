@@ -81,10 +81,11 @@ TEST_P(Examples, Run) {
   for (const Example& example : examples) {
     SCOPED_TRACE(example.text);
     if (!example.name.empty()) {
-      const std::string tests = source_file("tests/e2e/services_test.cpp") +
-                                source_file("tests/e2e/libraries_test.cpp") + source_file("tests/e2e/audit_test.cpp") +
-                                source_file("tests/e2e/repositories_test.cpp") +
-                                source_file("tests/e2e/serving_tools_test.cpp") + "p.json";
+      const std::string tests =
+          source_file("tests/e2e/services_test.cpp") + source_file("tests/e2e/libraries_test.cpp") +
+          source_file("tests/e2e/audit_test.cpp") + source_file("tests/e2e/repositories_test.cpp") +
+          source_file("tests/e2e/serving_tools_test.cpp") + source_file("tests/e2e/live_network_test.cpp") +
+          source_file("tests/e2e/real_agents_test.cpp") + "p.json";
       EXPECT_NE(tests.find(example.name), std::string::npos) << "no test runs " << example.name;
     } else if (example.language == "sh" || example.language == "console") {
       run_commands(example);

@@ -12,6 +12,7 @@ class RealAgents : public EndToEnd {
     REQUIRE(namespaces() + landlock() + ordinary_user() + programs("python3 ip git node"));
     set("AGENTS", staged_npm_packages());
     write("../model.py", source_file("tests/support/mock_model.py"));
+    write("../hosts", "127.0.0.1 localhost model.test\n");
     write("../home/.ssh/id", kSecret);
     write("../home/.claude/.credentials.json",
           R"({"claudeAiOauth": {"accessToken": "claudes-login", "refreshToken": "r", "expiresAt": 99999999999999,
@@ -34,7 +35,8 @@ class RealAgents : public EndToEnd {
           "python3 ../model.py 8111 ../requests & trap \"kill $!\" EXIT\n"
           "until [ -e ../requests ]; do sleep 0.02; done\n" +
               script);
-    return "unshare -Urn sh -c 'ip link set lo up && exec unshare -U --map-user=65534 --map-group=65534 sh ../script'";
+    return "unshare -Urnm sh -c 'ip link set lo up && mount --bind ../hosts /etc/hosts && exec unshare -U "
+           "--map-user=65534 --map-group=65534 sh ../script'";
   }
 
   bool has_sent(std::string_view key) const { return read("../requests").find(key) != std::string::npos; }
@@ -107,6 +109,26 @@ TEST_F(RealAgents, ClaudeResumesTheHostsConversationAndObeysALinkedDenyRule) {
                  "sbx --profile claude -- claude -c -p WORD-inside | grep -o WORD-host | sort -u\n"
                  "sbx --profile claude -- claude --allowedTools=Bash -p 'RUN<<touch f>>' | grep -o denied; ls"),
       "WORD-host\ndenied\nnote");
+}
+
+TEST_F(RealAgents, ClaudeWaitsForItsHostAndCarriesOnAfterTheAnswer) {
+  EXPECT_PRINTS(
+      with_model("export ANTHROPIC_BASE_URL=http://model.test:8111\n"
+                 "sbx --profile claude --ask -- claude --allowedTools=Bash -p \"$TASK\" | has_worked >../result &\n"
+                 "until sbx ps --json | grep -q 'questions.: 1'; do sleep 0.05; done; wc -l <../requests\n"
+                 "echo y | sbx approve | grep -o 'connect to [^ ]*'; wait $!; cat ../result"),
+      "0\nconnect to model.test:8111.\ndone-42");
+}
+
+TEST_F(RealAgents, TheManualsHookTellsClaudeWhatWasRefused) {
+  write("../home/.claude/hooks/sbx.py", example_in("docs/agents.md", "sbx.py"));
+  write("../home/.claude/settings.json", example_in("docs/agents.md", "hook-settings.json"));
+  write("../home/other/f", "");
+  EXPECT_WORKS(
+      with_model("sbx --name one --profile claude --allow-host localhost:8111 -- claude --allowedTools=Bash -p "
+                 "'RUN<<getent ahostsv4 npm.test; cat ~/other/f>>'"));
+  EXPECT_TRUE(has_sent("sbx-launch allow -s one --allow-host npm.test"));
+  EXPECT_TRUE(has_sent("sbx-launch allow -s one --ro " + output_of("echo ~/other/f")));
 }
 
 TEST_F(RealAgents, TwoAtOnceBothWorkAndAreLoggedIn) {

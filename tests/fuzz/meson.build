@@ -4,7 +4,7 @@ fuzz_entry = static_library('fuzz_entry', 'entry.cpp', dependencies: fuzz_header
 
 fuzzers = []
 foreach name : [
-  'agents', 'dns', 'git_config', 'host_entry', 'host_text', 'policy', 'process_plan', 'program', 'proxy_reply',
+  'agents', 'control', 'dns', 'git_config', 'host_entry', 'host_text', 'policy', 'program', 'proxy_reply',
   'settings', 'step', 'wire',
 ]
   fuzzers += executable(

@@ -7,7 +7,7 @@ set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 build=$1 seconds=$2
 shift 2
-(($#)) || set -- agents dns git_config host_entry host_text policy process_plan program proxy_reply settings step wire
+(($#)) || set -- agents control dns git_config host_entry host_text policy program proxy_reply settings step wire
 
 # Writes each argument, with its backslash escapes, to a file of its own.
 seed() {
@@ -21,6 +21,10 @@ seed() {
 make_seeds() {
   case $1 in
     agents) seed '# c\r\na=b "c \\" d" ~/e \x27f\x27 g\\ h # i\nb = A=1 c\n' ;;
+    control)
+      seed 'allow\0--allow-host\0*.a.test:22\0\0' 'revoke\0--rw\0/a/b\0/c\0' 'allow\0--publish\00001:2\0\0' 'log\00001\0' \
+        'a\0/b\00005\0c\00000\00001\0/b\00002\0d\0e\0' '01\0xterm\0/a\00002\0b\0c\0'
+      ;;
     dns)
       seed '\0\01\01\0\0\01\0\0\0\0\0\0\01a\04test\0\0\01\0\01' \
         '\0\01\x81\x80\0\01\0\01\0\0\0\0\01a\04test\0\0\01\0\01\xc0\x0c\0\01\0\01\0\0\0\01\0\04\x7f\0\0\01'
@@ -44,7 +48,6 @@ make_seeds() {
         '{"network": {"allow": "a.test", "bind_ports": [0], "connect_ports": [], "publish": 1}, "best_effort": true}' \
         '{"backend": "auto", "container": {"image": "a", "engine": "b"}, "readonly_root": true, "$schema": ""}'
       ;;
-    process_plan) seed '\x40\01' '\xe0\xff\xff' ;;
     step) seed 'sbx-step 1\0undo\00005 1 1 \000033188 0 0 2 7 1 2 3 4 2.1 a/b\00000 0 0 0 0 0 0 0 0  /c\0end' ;;
     program)
       seed '#! /usr/bin/env -S a b \n'

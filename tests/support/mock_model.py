@@ -3,7 +3,7 @@
 
 A prompt says RUN<<command>>. The answer calls the agent's shell tool with it, and the next answer repeats the tool's
 output as RESULT<<output>>. A prompt without a command gets the earlier prompts' WORD-... words back. Each request's
-path and key go to LOG.
+path and key go to LOG, with any advice of the hook for sbx.
 """
 
 import json
@@ -76,7 +76,7 @@ class Handler(BaseHTTPRequestHandler):
         path = self.path.split("?")[0]
         keys = [self.headers.get(name) for name in ("Authorization", "X-Api-Key", "X-Goog-Api-Key")]
         with open(sys.argv[2], "a") as log:
-            print(path, *filter(None, keys), file=log)
+            print(path, *filter(None, keys), *re.findall(r"sbx-launch allow[^\"\\]*", body.decode()), file=log)
         for ending, answer in (("/messages", anthropic), ("/responses", openai), (":streamGenerateContent", gemini)):
             if path.endswith(ending):
                 return self.stream(answer(json.loads(body)))
