@@ -20,7 +20,7 @@ std::string local_time_of(const std::string& utc) {
 std::string sentence_for(const json::Value& record) {
   const auto field = [&](std::string_view key) { return record.find(key) != nullptr ? record.find(key)->text : ""; };
   std::vector<std::string> words{local_time_of(field("time")), text_of("{:<9}", field("event"))};
-  for (const char* key : {"flag", "call", "target", "end", "status", "signal"}) {
+  for (const char* key : {"flag", "call", "target", "text", "end", "status", "signal"}) {
     if (!field(key).empty()) words.push_back(field(key));
   }
   if (const json::Value* const command = record.find("command")) {

@@ -1,18 +1,20 @@
 #include "control/address.hpp"
 
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
+#include <climits>
 
 #include "base/text.hpp"
 #include "child/fresh_start.hpp"
 #include "child/shared_clone.hpp"
 #include "host/local.hpp"
+#include "run/signals.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
@@ -51,13 +53,45 @@ bool may_serve() {
   prctl(PR_SET_DUMPABLE, 0);
   bool may = false;
   const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
-    may = make_control_socket().valid();
-    for (const long number : {SYS_bind, SYS_listen, SYS_accept4, SYS_getsockopt, SYS_sendmsg, SYS_recvmsg})
-      may = may && call(number, -1) != -EPERM;
+    constexpr long kCalls[] = {SYS_bind,    SYS_listen,  SYS_accept4,      SYS_getsockopt,
+                               SYS_sendmsg, SYS_recvmsg, SYS_epoll_create1};
+    may = make_control_socket().valid() &&
+          std::ranges::none_of(kCalls, [](long number) { return call(number, -1) == -EPERM; });
   });
   if (pid > 0) waitpid(static_cast<pid_t>(pid), nullptr, 0);
   prctl(PR_SET_DUMPABLE, dumpable);
   return may;
+}
+
+// Only this user's processes show their descriptors.
+std::optional<pid_t> own_process_behind(const std::string& text) {
+  const std::vector<Address> all = listed_addresses();
+  const auto listed = std::ranges::find(all, text, &Address::text);
+  if (listed == all.end()) return std::nullopt;
+  for (const std::string& process : list_directory("/proc").value_or(std::vector<std::string>())) {
+    const auto pid = parse_number(process, INT_MAX);
+    const std::string directory = text_of("/proc/{}/fd/", process);
+    if (const auto owner = pid ? status_of(directory) : std::nullopt; !owner || owner->st_uid != geteuid()) continue;
+    for (const std::string& fd : list_directory(directory).value_or(std::vector<std::string>())) {
+      if (link_target_at(AT_FDCWD, directory + fd) == text_of("socket:[{}]", listed->inode))
+        return static_cast<pid_t>(*pid);
+    }
+  }
+  return std::nullopt;
+}
+
+// Anybody can fill the queue of a supervisor, above all of one that is stopped.
+long connect_past_queue(int socket, const Address& address) {
+  constexpr int kMostPauses = 500;
+  const auto owner = own_process_behind(address.text);
+  if (!owner) return -EAGAIN;
+  const Fd pidfd(call(SYS_pidfd_open, *owner, 0));
+  for (int pauses = 0; pauses < kMostPauses; ++pauses) {
+    run::knock(pidfd.get());
+    if (const long result = call_with_address(SYS_connect, socket, address.text); result != -EAGAIN) return result;
+    is_ready(pidfd.get(), POLLIN, 10);
+  }
+  fail("the sandbox {} does not answer; its supervisor is process {}", address.name, *owner);
 }
 
 void refuse_if_taken(const std::string& name, std::string_view own_address) {
@@ -103,18 +137,15 @@ std::vector<Address> listed_addresses() {
   const std::string lines = read_up_to(table.get(), SIZE_MAX - 1, "/proc/net/unix");
   const std::string prefix = " @" + own_prefix();
   std::vector<Address> found;
-  std::map<std::string_view, size_t> unaccepted;
   for (const std::string_view line : split(lines, "\n")) {
     const size_t start = line.find(prefix);
     const auto fields = start != std::string_view::npos ? split(line, " ") : std::vector<std::string_view>();
     if (fields.size() != 8) continue;
     std::string_view rest = line.substr(start + prefix.size());
     const std::string_view name = take_field(rest, "/");
-    if (fields[6] == "0") ++unaccepted[fields[7].substr(1)];
     if (fields[3] == kListening && is_valid_name(name))
-      found.push_back({std::string(fields[7].substr(1)), std::string(name)});
+      found.push_back({std::string(fields[7].substr(1)), std::string(name), std::string(fields[6])});
   }
-  for (Address& address : found) address.backlog = unaccepted[address.text];
   std::ranges::sort(found, {}, &Address::text);
   const auto repeats = std::ranges::unique(found, {}, &Address::text);
   found.erase(repeats.begin(), repeats.end());
@@ -124,9 +155,11 @@ std::vector<Address> listed_addresses() {
 Fd connect_to(const Address& address, pid_t& listener) {
   Fd socket = make_control_socket();
   require(check(socket.get(), "make a socket to reach sandboxes with"));
-  if (const long result = call_with_address(SYS_connect, socket.get(), address.text); result < 0) return Fd(result);
+  long result = call_with_address(SYS_connect, socket.get(), address.text);
+  if (result == -EAGAIN) result = connect_past_queue(socket.get(), address);
+  if (result < 0) return Fd(result);
   const auto peer = peer_of(socket.get());
-  if (!peer || peer->uid != geteuid()) return Fd(-EACCES);
+  if (!peer || peer->uid != geteuid() || address.owner.value_or(peer->pid) != peer->pid) return Fd(-EACCES);
   listener = peer->pid;
   return socket;
 }

@@ -23,7 +23,8 @@ Fd listen_as(const std::string& name, bool is_users);
 struct Address {
   std::string text;
   std::string name;
-  size_t backlog = 0;  // connections that have not been accepted
+  std::string inode;
+  std::optional<pid_t> owner;  // once it is known: a successor of that name is another sandbox
 };
 
 Address usual_address(const std::string& name);

@@ -44,10 +44,8 @@ std::optional<Listed> describe_from_outside(const Client& client, Listed::State 
 
 std::optional<Listed> describe(Client& client) {
   constexpr int kPatience = 1000;
-  constexpr size_t kLongBacklog = 1000;
-  // Waking it makes its shell say that it has stopped again. But unaccepted connections must not fill its queue.
-  if (client.is_stopped() && client.address().backlog < kLongBacklog)
-    return describe_from_outside(client, Listed::State::stopped);
+  // Waking it would make its shell say that it has stopped again.
+  if (client.is_stopped()) return describe_from_outside(client, Listed::State::stopped);
   try {
     client.send({Request::Verb::describe}, -1, kPatience);
     if (const auto answer = client.next(kPatience); answer && !answer->words.empty()) {
@@ -73,7 +71,9 @@ Client::Client(Address address, Fd socket, pid_t pid)
     : address_(std::move(address)),
       socket_(std::move(socket)),
       pid_(pid),
-      pidfd_(kernel::call(SYS_pidfd_open, pid, 0)) {}
+      pidfd_(kernel::call(SYS_pidfd_open, pid, 0)) {
+  address_.owner = pid;
+}
 
 std::optional<Client> Client::connect(const Address& address) {
   pid_t pid = 0;
@@ -156,7 +156,7 @@ std::vector<Listed> list_sandboxes() {
     std::optional<Client> client = Client::connect(address);
     std::optional<Listed> listed = client ? describe(*client) : std::nullopt;
     if (!listed) continue;
-    listed->address = address;
+    listed->address = client->address();
     listed->is_confined = client->is_confined();
     sandboxes.push_back(std::move(*listed));
   }

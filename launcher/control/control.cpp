@@ -144,7 +144,12 @@ void Control::change(Server::Id client, const Request& request) {
     if (!made.warning.empty()) server_->send(client, {reply::kWarning, made.warning});
     return confirm(client, request, made.is_needed);
   }
-  if (!paths_) paths_.emplace(*policy_, *target_, *plan_, lender_, poller_, warn_);
+  // The launcher may have given its standard error up.
+  const auto warn = [this](std::string_view text) {
+    warn_(text);
+    journal_.record("warning", {}, [&] { return Value::object().add("text", Value::lossy_string(text)); });
+  };
+  if (!paths_) paths_.emplace(*policy_, *target_, *plan_, lender_, poller_, warn);
   const auto report = [this, client, request](const Packet& result) {
     const std::string kind = result.word(0);
     if (kind == reply::kDone || kind == reply::kNote) return confirm(client, request, kind == reply::kDone);

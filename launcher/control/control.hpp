@@ -31,6 +31,7 @@ class Control : public run::Service {
   int fd() const override { return server_ ? server_->fd() : -1; }
   void serve() override;
   bool is_busy() const override { return server_ && server_->is_busy(); }
+  bool may_warn() const override { return target_->is_named; }
   void finish(run::Outcome& outcome) override;
 
  private:

@@ -117,8 +117,11 @@ void Guests::end_programs(bool timed_out) {
   while (!guests_.empty()) {
     const pid_t pid = guests_.begin()->first;
     send_signal(pid, SIGKILL, true);
-    int status = 0;
-    waitpid(pid, &status, __WALL);
+    // One that another program traces cannot be reaped before its tracer has gone.
+    constexpr int kMostMilliseconds = 100;
+    is_ready(Fd(kernel::call(SYS_pidfd_open, pid, 0)).get(), POLLIN, kMostMilliseconds);
+    int status = SIGKILL;
+    waitpid(pid, &status, WNOHANG | __WALL);
     const bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
     if (was_killed) {
       send_packet(

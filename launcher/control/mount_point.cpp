@@ -36,6 +36,11 @@ Fd MountPoint::writable_view_of(const Fd& directory, std::string_view path) cons
   return twin;
 }
 
+// Another run of a box may mount there too, and removing the place would drop that mount.
+void MountPoint::note_made(std::string_view path, Made made) {
+  if (sandbox_.layout.enclosing(path).second.kind != Mount::Kind::persistent) made_.push_back(std::move(made));
+}
+
 Fd MountPoint::enter(const Fd& parent, const std::string& path, mode_t type) {
   const std::string name(base_name(path));
   Fd found = open_at(parent.get(), name.c_str(), O_PATH | O_NOFOLLOW);
@@ -44,11 +49,11 @@ Fd MountPoint::enter(const Fd& parent, const std::string& path, mode_t type) {
     require(
         S_ISDIR(type) ? mkdirat(writable.get(), name.c_str(), 0755) : mknodat(writable.get(), name.c_str(), S_IFREG, 0),
         "make a place in the sandbox for", path.c_str());
-    made_.push_back({std::move(writable), name, type});
+    note_made(path, {std::move(writable), name, type});
     found = open_at(parent.get(), name.c_str(), O_PATH | O_NOFOLLOW);
   } else if (S_ISDIR(type) && sandbox_.layout.whiteouts.end() != find_enclosing(sandbox_.layout.whiteouts, path)) {
     // Another addition may have made it, and go first.
-    made_.push_back({open_at(parent.get(), ".", O_PATH), name, type});
+    note_made(path, {open_at(parent.get(), ".", O_PATH), name, type});
   }
   require(check(found.get(), "open, in the sandbox,", path.c_str()));
   const mode_t there = status_at(found).st_mode;
@@ -77,7 +82,7 @@ void MountPoint::make_link(const Symlink& link) {
   Fd writable = writable_view_of(make(directory, S_IFDIR), directory);
   require(symlinkat(link.target.c_str(), writable.get(), name.c_str()), "make, in the sandbox, the link",
           link.path.c_str());
-  made_.push_back({std::move(writable), name, S_IFLNK});
+  note_made(link.path, {std::move(writable), name, S_IFLNK});
 }
 
 void MountPoint::remove_what_was_made() {

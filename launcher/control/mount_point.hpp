@@ -25,6 +25,7 @@ class MountPoint {
     mode_t type;
   };
 
+  void note_made(std::string_view path, Made made);
   Fd enter(const Fd& parent, const std::string& path, mode_t type);
   Fd writable_view_of(const Fd& directory, std::string_view path) const;
 

@@ -77,6 +77,9 @@ class PathHolder {
   }
 
   void take_away() {
+    for (Watch& watch : watches_) {
+      if (is_watching_ && watch.index == kCovered) watch.service.refresh_all();  // it is about to come into view
+    }
     // A program may be in one of the copies by now, and they are what the init looks after.
     for (auto& [original, copy] : kept_) child::attach_at(std::exchange(copy, {}).get(), original.get());
     if (is_attached_ && base_.valid()) detach_whole();
@@ -122,7 +125,7 @@ class PathHolder {
       watch.index = index;
       std::ranges::copy_if(covers, std::back_inserter(watch.plan.covers),
                            [&](const Cover& cover) { return is_beneath(cover.path, base); });
-      if (index < kCovered) {
+      if (index != kTree) {
         watch.plan.layout = sandbox_.layout;
         std::ranges::copy_if(sandbox_.overlay_patterns, std::back_inserter(watch.plan.overlay_patterns),
                              [&](const EntryPattern& pattern) { return is_within(pattern.directory, base); });
@@ -190,6 +193,7 @@ class PathHolder {
     for (size_t i = 0; i < kept_.size(); ++i)
       kept_[i].second = open_resolved(tree_.get(), std::string(relative_to(addition_.kept[i], path_)).c_str(), O_PATH);
     begin_watches();
+    is_watching_ = true;
   }
 
   bool holds_files(const Fd& directory) const {
@@ -228,11 +232,21 @@ class PathHolder {
   Fd base_;   // lies between the two, to give detach_whole a directory that no program can reach
   Fd tree_;
   bool is_attached_ = false;
+  bool is_watching_ = false;
   std::vector<std::pair<Fd, Fd>> kept_;  // each original, and its copy in the tree
   std::list<Watch> watches_;
 };
 
 }  // namespace
+
+void check_path(const RunningSandbox& running, const AddedPath& wanted, int supervisor) {
+  try {
+    plan_addition(running, inspect_host(), wanted);
+    send_packet(supervisor, {reply::kNote});
+  } catch (const Error& error) {
+    send_packet(supervisor, {reply::kError, error.what()});
+  }
+}
 
 void hold_path(const RunningSandbox& running, const AddedPath& wanted, int supervisor, int lender) {
   PathHolder holder(running, wanted, supervisor);

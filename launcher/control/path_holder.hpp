@@ -10,4 +10,7 @@ namespace sbx::control {
 // `lender` brings the sandbox's namespaces.
 void hold_path(const RunningSandbox& running, const AddedPath& wanted, int supervisor, int lender);
 
+// Only plans it, and answers `note` or `error`.
+void check_path(const RunningSandbox& running, const AddedPath& wanted, int supervisor);
+
 }  // namespace sbx::control

@@ -66,6 +66,15 @@ void Paths::expand(Change change) {
     if (holder.holds && is_beneath(holder.subject.path, change.subject.path)) inner.push_back(holder.subject);
   }
   for (const AddedPath& path : inner) steps_.push_front({path, false, aside});
+  // A request that is going to be refused must disturb nothing.
+  if (change.adds && (same != nullptr || !inner.empty())) {
+    const auto unless_refused = [this, report = change.report](const Packet& result) {
+      if (result.word(0) != reply::kError) return;
+      steps_.clear();
+      report(result);
+    };
+    steps_.push_front({change.subject, true, unless_refused, true});
+  }
   if (same != nullptr && change.adds) steps_.push_back({same->subject, false, aside});
   // Its answer comes when all is as it will be.
   const auto result = std::make_shared<Words>();
@@ -99,21 +108,28 @@ void Paths::begin(const Change& step) {
   const std::string& path = step.subject.path;
   if (!step.adds) {
     Holder* const holder = holder_of(path);
+    if (holder != nullptr && !holder->has_mount) {
+      holder->holds = false;
+      std::erase_if(holders_, [](const Holder& one) { return one.pid == 0 && !one.holds; });
+      step.report({{reply::kWarning, text_of("{} lies in another directory that has been added", path)}});
+      return end_step({{reply::kDone}});
+    }
     if (holder == nullptr || send_packet(holder->socket.get(), {"revoke"}) < 0)
       fail("{} cannot be taken away: the helper that added it has been killed; stop the sandbox", path);
     busy_ = holder;
     return;
   }
-  if (holder_of(path) != nullptr) fail("{} stays as it was", path);
+  if (holder_of(path) != nullptr && !step.only_checks) fail("{} stays as it was", path);
   if (holders_.size() == kMostHolders) fail("no more than {} paths can be added to a sandbox", kMostHolders);
   std::vector<AddedPath> added;
   for (const Holder& holder : holders_) {
-    if (holder.holds) added.push_back(holder.subject);
+    if (holder.holds && !is_within(holder.subject.path, path)) added.push_back(holder.subject);
   }
   const Fd loan = lender_.ask_for(Lender::Loan::namespaces);
   auto [ours, its] = make_socket_pair(SOCK_SEQPACKET);
   const pid_t pid = run::start_helper_process("sbx-path", {its.get(), loan.get()}, [&, socket = its.get()] {
-    hold_path({policy_, target_, plan_, added}, step.subject, socket, loan.get());
+    const RunningSandbox running{policy_, target_, plan_, added};
+    step.only_checks ? check_path(running, step.subject, socket) : hold_path(running, step.subject, socket, loan.get());
   });
   Holder& holder = holders_.emplace_back(Holder{step.subject, pid, std::move(ours)});
   poller_.watch(holder.socket.get(), [this, &holder] { hear(holder); });
@@ -125,11 +141,14 @@ void Paths::hear(Holder& holder) {
   if (!packet) return;
   const bool is_awaited = &holder == busy_;
   if (packet->word(0) == reply::kWarning) return is_awaited ? steps_.front().report(*packet) : warn_(packet->word(1));
-  if (packet->word(0) == reply::kDone && is_awaited) holder.holds = steps_.front().adds;
+  if (packet->word(0) == reply::kDone && is_awaited) holder.holds = holder.has_mount = steps_.front().adds;
+  // It will need a mount of its own when the outer one goes.
+  if (packet->word(0) == reply::kNote && is_awaited && !steps_.front().only_checks)
+    holder.holds = allows(holder.subject.path, holder.subject.permissions());
   if (packet->words.empty()) {
     poller_.forget(holder.socket.get());
     waitpid(std::exchange(holder.pid, 0), nullptr, 0);
-    if (holder.holds) warn_(text_of("the helper that looks after {} has been killed", holder.subject.path));
+    if (holder.has_mount) warn_(text_of("the helper that looks after {} has been killed", holder.subject.path));
   }
   if (is_awaited)
     end_step(packet->words.empty() ? Packet{{reply::kError, "a helper has ended unexpectedly"}}

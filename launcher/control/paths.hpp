@@ -19,6 +19,7 @@ class Paths {
     bool adds;
     // Gets a holder's warnings, and then how it ended: `done`, `error`, or `note` if nothing had to change.
     std::function<void(const Packet&)> report;
+    bool only_checks = false;
   };
 
   Paths(const Policy& policy, const Target& target, const Plan& plan, const Lender& lender, Poller& poller,
@@ -34,9 +35,10 @@ class Paths {
  private:
   struct Holder {
     AddedPath subject;
-    pid_t pid;
+    pid_t pid;  // 0 once it has gone; one for a path that an outer one has anyway goes at once
     Fd socket;
     bool holds = false;
+    bool has_mount = false;
   };
 
   void begin_next();

@@ -1,10 +1,12 @@
 #include "control/server.hpp"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 
 #include "util/error.hpp"
+#include "util/files.hpp"
 
 namespace sbx::control {
 namespace {
@@ -26,7 +28,8 @@ void Server::serve() {
 }
 
 bool Server::is_busy() const {
-  return std::ranges::any_of(clients_, [](const auto& entry) { return !entry.second.source || entry.second.unsent; });
+  return is_ready(listener_.get(), POLLIN) ||
+         std::ranges::any_of(clients_, [](const auto& entry) { return !entry.second.source || entry.second.unsent; });
 }
 
 // The one that has been silent for longest goes.

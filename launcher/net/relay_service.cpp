@@ -8,6 +8,7 @@
 #include "net/allowlist.hpp"
 #include "net/dns.hpp"
 #include "net/relay.hpp"
+#include "run/signals.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/passing.hpp"
@@ -154,6 +155,7 @@ void RelayService::catch_up() {
 
 void RelayService::admit(const Endpoint& endpoint) {
   constexpr size_t kMostRemembered = 16384;
+  if (endpoint.address.is_unspecified()) return;  // it means the sandbox itself
   if (!plan_ || (!plan_->audits && (!plan_->asks || endpoint.address.is_loopback()))) return;
   if (admitted_.size() == kMostRemembered) admitted_.clear();
   try {
@@ -185,6 +187,7 @@ void RelayService::change(Order::Kind kind, std::string_view subject) {
 void RelayService::give(Order order, std::span<const Listener> sockets) {
   constexpr int kMostMilliseconds = 2000;
   if (relay_ == 0) start_relay();
+  if (control_.valid()) run::continue_if_stopped(relay_);
   catch_up();
   order.number = ++orders_;
   if (send(control_.get(), &order, sizeof order, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) {

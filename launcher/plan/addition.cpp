@@ -126,7 +126,7 @@ class AdditionPlanner {
     for (const AddedPath& earlier : running_.added) {
       if (is_within(path_, earlier.path) && is_within(earlier.path, root)) nearest = &earlier;
     }
-    if (nearest != nullptr) return nearest->is_writable || !wanted_.is_writable;
+    if (nearest != nullptr) return nearest->is_writable == wanted_.is_writable;
     const bool is_hidden = std::ranges::any_of(before_.hidden, [&, &root = root](const HiddenPath& hidden) {
       return is_beneath(hidden.path, root) &&
              (is_within(path_, hidden.path) || (hidden.yields && is_within(hidden.path, path_)));

@@ -20,8 +20,8 @@ std::optional<HostRule> try_parse(std::string_view text) {
   auto parts = split_host_and_port(text);
   if (!parts) return std::nullopt;
   if (const auto address = IpAddress::parse(parts->host)) {
-    const bool names_one_host = *address != IpAddress{} && *address != IpAddress::from_v4(0);
-    return names_one_host ? std::optional(HostRule{Kind::address, address->text(), parts->port}) : std::nullopt;
+    return !address->is_unspecified() ? std::optional(HostRule{Kind::address, address->text(), parts->port})
+                                      : std::nullopt;
   }
   const bool is_suffix = take_prefix(parts->host, "*.");
   const auto name = canonical_host_name(parts->host);

@@ -156,7 +156,7 @@ void CoverWatch::refresh_entry(const EntryPattern& pattern, const std::string& n
   }
   // An overlay remembers that a name was missing, until memory gets short. Nothing can be mounted there before it
   // forgets.
-  if (!link_status_of(path) && looked_up_afresh_.insert(path).second) {
+  if (!open_inside(path, O_PATH | O_NOFOLLOW).valid() && looked_up_afresh_.insert(path).second) {
     const long result = child::forget_look_ups(root.c_str());
     if (result < 0)
       warn(text_of("{} has appeared, and cannot be hidden: {}", path, error_text(static_cast<int>(-result))));

@@ -23,13 +23,14 @@ class CoverWatch : public Service {
   void serve_inside() override;
   bool may_warn() const override { return true; }
 
+  void refresh_all();
+
  private:
   void start_watching();
   bool watch_directories();
   bool watch(const std::string& directory);
   void read_events();
   void notice(const std::string& directory, const std::string& name);
-  void refresh_all();
   void refresh_entry(const EntryPattern& pattern, const std::string& name);
   void refresh(const Cover& cover, bool has_new_parents);
   Status mount_cover(const Cover& cover, const Fd& target, bool is_directory) const;

@@ -1,5 +1,6 @@
 #include "run/signals.hpp"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "kernel/signal_mask.hpp"
@@ -65,6 +66,13 @@ bool is_request_to_kill(const signalfd_siginfo& signal) { return is_queued(signa
 long knock(int pidfd) { return queue_signal(pidfd, SIGCONT, kKnock); }
 
 bool is_knock(const signalfd_siginfo& signal) { return is_queued(signal, SIGCONT, kKnock); }
+
+void continue_if_stopped(pid_t child) {
+  siginfo_t state{};
+  if (child > 0 && waitid(P_PID, static_cast<id_t>(child), &state, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+      state.si_pid != 0)
+    kill(child, SIGCONT);
+}
 
 void take_default_action(int signal) {
   const uint64_t only = uint64_t{1} << (signal - 1);

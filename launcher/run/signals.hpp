@@ -41,6 +41,9 @@ bool is_request_to_kill(const signalfd_siginfo& signal);
 long knock(int pidfd);
 bool is_knock(const signalfd_siginfo& signal);
 
+// A SIGSTOP to the launcher's group stops its helpers too, and a knock continues only the launcher.
+void continue_if_stopped(pid_t child);
+
 // Lets a blocked signal have its default effect on this process.
 void take_default_action(int signal);
 

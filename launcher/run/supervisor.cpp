@@ -90,7 +90,7 @@ void Supervisor::deliver(const Service& to, std::string_view payload, std::span<
 }
 
 void Supervisor::stop() const {
-  if (init_ > 0) kill(init_, SIGCONT);
+  continue_if_stopped(init_);
   channel_.send({Message::Kind::stop});
 }
 
@@ -147,7 +147,7 @@ void Supervisor::handle(const Message& message) {
       break;
     case stopped:
       stopped_by_ = message.value;
-      stop_likewise();
+      if (!knocked_) stop_likewise();
       break;
     case continued: stopped_by_ = 0; break;
     case ended:
@@ -164,9 +164,15 @@ void Supervisor::report_signals() {
   while (const auto got = signals_.next()) {
     const bool is_own = (got->ssi_signo == SIGCHLD && got->ssi_code > 0) || is_wake_up(*got) ||
                         got->ssi_pid == static_cast<uint32_t>(getpid());
-    if (is_knock(*got)) knocked_ = std::chrono::steady_clock::now();
+    if (is_knock(*got)) {
+      knocked_ = std::chrono::steady_clock::now();
+      continue_if_stopped(init_);
+    }
     if (is_own || is_knock(*got)) continue;
-    if (got->ssi_signo == SIGCONT) stopped_by_ = 0;
+    if (got->ssi_signo == SIGCONT) {
+      stopped_by_ = 0;
+      knocked_.reset();
+    }
     if (is_request_to_kill(*got)) {
       ask_init_to_kill();
       continue;

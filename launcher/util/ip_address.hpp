@@ -23,6 +23,7 @@ struct IpAddress {
   bool is_v4() const;
   int family() const { return is_v4() ? AF_INET : AF_INET6; }
   bool is_loopback() const;
+  bool is_unspecified() const { return *this == IpAddress{} || *this == from_v4(0); }
   // Not loopback, private, link-local, multicast or reserved, also when wrapped in an IPv6 address.
   bool is_public() const;
   // `bits` counts in the network's own family.

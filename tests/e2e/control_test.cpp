@@ -99,6 +99,7 @@ TEST_F(Control, OneThatASandboxHasStartedIsNeverChosenUnasked) {
 TEST_F(Control, AnEnclosingSandboxThatKillsForSocketsStillLetsItLaunch) {
   set("OUTER", "sbx-launch --penalty kill --deny 'unix inet dns'");
   EXPECT_PRINTS("eval $OUTER sbx-launch --timeout 100 echo ran", "ran");
+  EXPECT_PRINTS("sbx --penalty kill --deny-syscall listen sbx-launch --timeout 100 echo ran", "ran");
   EXPECT_REFUSES("eval $OUTER sbx-launch --name $NAME --timeout 100 echo ran", "cannot listen");
 }
 
@@ -107,6 +108,15 @@ TEST_F(Control, StuckClientsHoldUpNobody) {
   const auto party = hold("python3 party.py stall $NAME");
   EXPECT_PRINTS("sbx exec -- echo served; sbx stop", "served");
   EXPECT_EQ(launcher->finish().status, 124);
+}
+
+TEST_F(Control, AStoppedOneWhoseQueueIsFullIsStillThere) {
+  REQUIRE(namespaces());
+  const auto launcher = launch("--allow-host a.test");
+  kill(-launcher->pid(), SIGSTOP);
+  EXPECT_PRINTS("python3 party.py flood $NAME", "full");
+  EXPECT_REFUSES("sbx --name $NAME --deny debug true", "runs already");
+  EXPECT_WORKS("sbx allow --allow-host localhost:8080 >&2; sbx stop");
 }
 
 TEST_F(Control, OtherReleasesAreToldWhyNot) {

@@ -128,6 +128,17 @@ TEST_F(Exec, TheHelperCanBeKilledButNotUsed) {
   EXPECT_WORKS("sbx stop");
 }
 
+TEST_F(Exec, TracingItDoesNotHoldUpTheEnd) {
+  REQUIRE(programs("strace"));
+  const auto launcher = launch(text_of("{} --limit kill_after=0.1", kUntrusted));
+  const auto traced = start("exec sbx-launch exec -- sh -c 'trap \"\" TERM; echo $$ >pid; exec sleep 1000'");
+  ASSERT_TRUE(eventually([&] { return exists("pid") && !read("pid").empty(); }));
+  // The tracer is stopped, and so never reaps.
+  EXPECT_WORKS(
+      "sbx exec -- sh -c 'trap \"\" TERM; strace -I4 -o /dev/null -p $(cat pid) >/dev/null 2>said & until [ -s said ]; "
+      "do sleep 0.02; done; kill -STOP $!'; sbx stop");
+}
+
 TEST_F(Exec, KillingTheHelperGainsNoProcess) {
   REQUIRE(ordinary_user());
   write("count", "n=0; while [ $n -lt 9 ] && { sleep 1000 & }; do n=$((n + 1)); echo $n >forked; done");

@@ -184,7 +184,7 @@ using PidNamespace = EndToEnd;
 
 TEST_F(PidNamespace, ShowsOnlyItsOwnProcessesAndLeavesNone) {
   REQUIRE(namespaces());
-  EXPECT_PRINTS("sbx --pid-ns --system-ro sh -c 'echo /proc/[0-9]*'", "/proc/1 /proc/2");
+  EXPECT_PRINTS("sbx --pid-ns --system-ro sh -c 'echo /proc/[0-9]*'", "/proc/1 /proc/2 /proc/3");  // with the zygote
   EXPECT_DENIED("sbx --pid-ns probe signal $$", "ESRCH");
   // The pipe would stay open as long as the sleeper lived.
   EXPECT_PRINTS("sbx --pid-ns sh -c 'sleep 1000 & echo done' | cat", "done");

@@ -42,6 +42,11 @@ if mode == "ask":
 elif mode == "forge":
     print(*request("stop", "0", proof="/")[1][:2])
     print(*request("stop", "0", nonce="0")[1][:2])
+elif mode == "flood":
+    while True:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK) as client:
+            if client.connect_ex(address):
+                sys.exit(print("full"))
 elif mode == "stall":
     clients = [connect() for _ in range(300)] + [request("log", "1")]
     connect().send(os.urandom(60000))
