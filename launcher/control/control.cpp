@@ -92,7 +92,7 @@ void Control::see_relay_event(const net::Event& event) {
   if (event.kind == Kind::asking) questions_.try_emplace(event.text, ++questions_asked_);
   if (event.kind == Kind::no_longer_asking) questions_.erase(event.text);
   const auto denial = observe::denial_in(event, target_->observation && target_->observation->audits);
-  if (denial && denial->is_enforced) status_.add_refusal(denial->target);
+  if (denial && denial->is_enforced && !denial->remedy.hosts.empty()) status_.add_refusal(denial->target);
   if (denial && !hears_denials_) logged_.tell(*denial, [] { return observe::Actor(); });
   logged_.see_relay_event(event);
   if (event.kind == Kind::asking && server_) server_->feed_streams();
@@ -107,9 +107,10 @@ void Control::handle(Server::Id client, const Request& request, std::span<Fd> de
     }
     case Verb::exec:
       if (descriptors.empty()) fail("exec has come without its order");
-      guests_.hand_over(server_->socket_of(client), descriptors[0].get(),
-                        (observer_ != nullptr ? observer_->expect_guest() : Fd()).get(), request.is_marked);
-      return server_->close(client);
+      if (!paths_) return admit_guest(client, descriptors[0].get(), request.is_marked);
+      return paths_->follow_host([this, client, request, order = std::make_shared<Fd>(std::move(descriptors[0]))] {
+        admit_guest(client, order->get(), request.is_marked);
+      });
     case Verb::stop:
       warn_("`sbx-launch stop` is ending the sandbox");
       outside_->stop();
@@ -122,6 +123,17 @@ void Control::handle(Server::Id client, const Request& request, std::span<Fd> de
       if (!target_->asks)
         fail("this sandbox was not started with --ask, so nothing waits; `log` shows what it refused");
       return server_->stream(client, questions());
+  }
+}
+
+void Control::admit_guest(Server::Id client, int order, bool is_on_terminal) {
+  if (!server_->has(client)) return;
+  try {
+    const Fd observer = observer_ != nullptr ? observer_->expect_guest() : Fd();
+    guests_.hand_over(server_->socket_of(client), order, observer.get(), is_on_terminal);
+    server_->close(client);
+  } catch (const Error& error) {
+    server_->send(client, {reply::kError, error.what()});
   }
 }
 
@@ -171,9 +183,10 @@ void Control::confirm(Server::Id client, const Request& request, bool was_needed
       return Value::object().add("flag", Value::string(grant.flag())).add("target", Value::lossy_string(grant.subject));
     });
     status_.add(text_of("{} {} {}", event, grant.flag(), grant.subject));
-    server_->send(client, {reply::kNote, adds ? text_of("{} has {} until it ends; to make that last, {}", name,
-                                                        grant.subject, how_to_keep(grant, *policy_))
-                                              : text_of("{} no longer has {}", name, grant.subject)});
+    const std::string subject = (grant.kind == Grant::Kind::port ? "the published port " : "") + grant.subject;
+    server_->send(client, {reply::kNote, adds ? text_of("{} has {} until it ends; to make that last, {}", name, subject,
+                                                        how_to_keep(grant, *policy_))
+                                              : text_of("{} no longer has {}", name, subject)});
   }
   server_->send(client, {reply::kDone});
 }

@@ -38,6 +38,7 @@ class Control : public run::Service {
   void listen();
   void see_relay_event(const net::Event& event);
   void handle(Server::Id client, const Request& request, std::span<Fd> descriptors);
+  void admit_guest(Server::Id client, int order, bool is_on_terminal);
   Description describe() const;
   void change(Server::Id client, const Request& request);
   void confirm(Server::Id client, const Request& request, bool was_needed);

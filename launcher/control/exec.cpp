@@ -32,7 +32,7 @@ class Session {
     sandbox_.send({.verb = Request::Verb::exec, .is_marked = terminal_.has_value()},
                   std::exchange(programs_end, {}).get());
     send_order({streams_.terminals(), variable("TERM").value_or(""), link_target_at(AT_FDCWD, "/proc/self/cwd"),
-                std::move(command)});
+                ExecOrder::identity_of("."), std::move(command)});
     streams_.let_go();
     signals_.emplace();
     while (!status_) wait_for_event();
@@ -73,6 +73,7 @@ class Session {
   void hear_from_program() {
     while (auto packet = order_.valid() ? receive_packet(order_.get()) : std::nullopt) {
       if (!packet->word(0).empty()) failure_ = packet->word(0);
+      if (!packet->word(1).empty() && isatty(STDERR_FILENO) != 0) warn_(packet->word(1));
       if (!packet->descriptors.empty()) master_ = std::move(packet->descriptors[0]);
       if (!packet->words.empty()) continue;
       order_ = {};
@@ -139,7 +140,7 @@ class Session {
     streams_.finish();
     if (!failure_.empty()) throw Error(failure_, Error::Cause::system, outcome.exit_status());
     if (!last_words_.empty()) warn_(last_words_);
-    require(check(-streams_.error(), "write the program's output"));
+    require(check(-streams_.error(), "copy the program's input or write its output"));
     return outcome;
   }
 

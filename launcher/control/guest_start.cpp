@@ -81,13 +81,19 @@ class GuestStart {
 
   int terminal() const { return streams_[order_.terminals[0] - '0'].get(); }
 
-  // The caller's, if that lies where the sandbox works. It starts out in the launcher's.
+  // The caller's, if the sandbox works there or sees it as it is. It starts out in the launcher's.
   void choose_directory() {
     const std::string& callers = order_.directory;
     const auto holds = [&](std::string_view place) { return place != "/" && is_within(callers, place); };
     const std::string own = process_.directory ? *process_.directory : working_directory();
-    const bool is_meant = callers.starts_with('/') && (holds(own) || std::ranges::any_of(sandbox_.workplaces, holds));
+    const auto is_in_view = [&] {
+      return callers != "/" && !order_.directory_id.empty() &&
+             ExecOrder::identity_of(callers.c_str()) == order_.directory_id;
+    };
+    const bool is_meant =
+        callers.starts_with('/') && (holds(own) || std::ranges::any_of(sandbox_.workplaces, holds) || is_in_view());
     const std::string& chosen = is_meant ? callers : own;
+    if (chosen != callers) send_packet(socket_, {"", text_of("this starts in {}", chosen)});
     require(chdir(chosen.c_str()), "change to", chosen.c_str());
     set_working_directory(process_.invocation.environment, chosen);
     process_.directory.reset();

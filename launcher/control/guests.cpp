@@ -68,8 +68,10 @@ void Guests::obey(pid_t pid) {
   const int connection = guests_.at(pid).connection.get();
   const auto packet = receive_packet(connection);
   if (!packet) return;
-  if (const auto signal = parse_number(packet->word(1), NSIG - 1); signal && packet->word(0) == kSignalWord)
+  if (const auto signal = parse_number(packet->word(1), NSIG - 1); signal && packet->word(0) == kSignalWord) {
+    guests_.at(pid).signals.insert(static_cast<int>(*signal));
     send_signal(pid, static_cast<int>(*signal), packet->word(2) == "group");
+  }
   if (!packet->words.empty()) return;
   connections_.forget(connection);
   send_signal(pid, SIGKILL, true);
@@ -88,6 +90,9 @@ void Guests::note_child(pid_t pid, int wait_status) {
   if (pid == spare_.pid) has_ended ? void(spare_ = {}) : dismiss_spare();
   if (guest == guests_.end()) return;
   if (has_ended) {
+    // `timeout` signals a whole process group, and the caller cannot tell that from a signal for itself.
+    if (WIFSIGNALED(wait_status) && guest->second.signals.contains(WTERMSIG(wait_status)))
+      kill(-pid, WTERMSIG(wait_status));
     see_off(pid, wait_status);
     try {
       if (spare_.pid == 0 && !zygote_->is_limited()) spare_ = start_newcomer(true);
@@ -126,7 +131,7 @@ void Guests::end_programs(bool timed_out) {
     if (was_killed) {
       send_packet(
           guests_.at(pid).connection.get(),
-          {reply::kWarning, timed_out ? "the sandbox has been stopped, or has timed out" : "the sandbox has ended"});
+          {reply::kWarning, timed_out ? "the sandbox was ended by `stop` or by its timeout" : "the sandbox has ended"});
     }
     see_off(pid, was_killed && timed_out ? W_EXITCODE(kExitTimeout, 0) : status);
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "run/service.hpp"
 #include "util/poller.hpp"
@@ -23,6 +24,7 @@ class Guests : public run::Service {
   void serve_inside() override { connections_.serve(); }
   void receive_inside(std::string_view payload, std::span<Fd> descriptors) override;
   void note_child(pid_t pid, int wait_status) override;
+  bool has_programs() const override { return !guests_.empty(); }
   void signal_programs(int signal) override;
   void end_programs(bool timed_out) override;
   void connect(const run::Outside& outside) override { outside_ = &outside; }
@@ -31,6 +33,7 @@ class Guests : public run::Service {
   struct Guest {
     Fd connection;
     bool has_monitor;
+    std::set<int> signals;  // that were passed on
   };
 
   struct Newcomer {

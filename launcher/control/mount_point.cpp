@@ -12,6 +12,8 @@
 namespace sbx::control {
 namespace {
 
+constexpr mode_t kOpenCover = 0555;
+
 struct stat status_at(const Fd& fd) {
   struct stat status {};
   require(fstat(fd.get(), &status), "examine a file in the sandbox");
@@ -27,7 +29,6 @@ bool is_read_only_in_memory(const Fd& fd) {
 
 // A private root, or the cover of a hidden directory, is read-only for the programs alone.
 Fd MountPoint::writable_view_of(const Fd& directory, std::string_view path) const {
-  constexpr mode_t kOpenCover = 0555;
   const mode_t mode = status_at(directory).st_mode & 07777;
   const bool is_own = sandbox_.layout.enclosing(path).second.is_own() || mode == 0 || mode == kOpenCover;
   if (!is_own || !is_read_only_in_memory(directory)) return open_at(directory.get(), ".", O_PATH);
@@ -46,8 +47,9 @@ Fd MountPoint::enter(const Fd& parent, const std::string& path, mode_t type) {
   Fd found = open_at(parent.get(), name.c_str(), O_PATH | O_NOFOLLOW);
   if (found.error() == ENOENT) {
     Fd writable = writable_view_of(parent, parent_of(path));
+    const mode_t mode = is_read_only_in_memory(parent) ? kOpenCover : 0755;
     require(
-        S_ISDIR(type) ? mkdirat(writable.get(), name.c_str(), 0755) : mknodat(writable.get(), name.c_str(), S_IFREG, 0),
+        S_ISDIR(type) ? mkdirat(writable.get(), name.c_str(), mode) : mknodat(writable.get(), name.c_str(), S_IFREG, 0),
         "make a place in the sandbox for", path.c_str());
     note_made(path, {std::move(writable), name, type});
     found = open_at(parent.get(), name.c_str(), O_PATH | O_NOFOLLOW);
@@ -76,7 +78,14 @@ Fd MountPoint::make(const std::string& path, mode_t type) {
 }
 
 void MountPoint::make_link(const Symlink& link) {
-  if (open_resolved(AT_FDCWD, link.path.c_str(), O_PATH | O_NOFOLLOW).error() != ENOENT) return;
+  const Fd there = open_resolved(AT_FDCWD, link.path.c_str(), O_PATH | O_NOFOLLOW);
+  // One that is younger than the sandbox has a cover, or is about to get one.
+  if (there.valid() && sandbox_.hides_newcomer(link.path) &&
+      (S_ISCHR(status_at(there).st_mode) || (S_ISLNK(status_at(there).st_mode) && !is_mount_root(there.get())))) {
+    const Fd copy(child::make_text_file(link.target, true));
+    require(check(copy.valid() ? child::attach_at(copy.get(), there.get()) : copy.get(), "show", link.path.c_str()));
+  }
+  if (there.error() != ENOENT) return;
   const std::string directory(parent_of(link.path));
   const std::string name(base_name(link.path));
   Fd writable = writable_view_of(make(directory, S_IFDIR), directory);

@@ -40,7 +40,7 @@ class PathHolder {
     const Host host = inspect_host();
     addition_ = plan_addition(running_, host, wanted_);
     if (addition_.is_missing) run::create_directories({path_}, running_.plan.process().credentials.account);
-    if (!addition_.needs_mount) return false;
+    if (!addition_.needs_mount) return find_it_there();
     warn_of_exposure(host);
     const SandboxPlan tree{.mounts = addition_.mounts};
     child::SandboxSetup setup(tree);
@@ -48,7 +48,7 @@ class PathHolder {
     enter_workshop(Lender::take(lender, -1));
 
     enter(sandboxes_);
-    if (addition_.may_be_there && is_in_view(path_)) return false;
+    if (addition_.may_be_there && is_in_view(path_)) return find_it_there();
     std::vector<Fd> copies = copy_kept_mounts();
     enter(workshop_);
     require(setup.build().status);
@@ -83,12 +83,7 @@ class PathHolder {
     // A program may be in one of the copies by now, and they are what the init looks after.
     for (auto& [original, copy] : kept_) child::attach_at(std::exchange(copy, {}).get(), original.get());
     if (is_attached_ && base_.valid()) detach_whole();
-    if (const Fd& lowest = base_.valid() ? base_ : tree_; is_attached_ || base_.valid()) {
-      require(fchdir(proc_.get()), "change to", "/proc");
-      // The kernel has dropped it already if the host has removed its place.
-      if (umount2(text_of("self/fd/{}", lowest.get()).c_str(), MNT_DETACH) != 0 && errno != EINVAL)
-        require(-1, "unmount", path_.c_str());
-    }
+    if (is_attached_ || base_.valid()) unmount(base_.valid() ? base_ : tree_);
     is_attached_ = false;
     tree_ = {};
     base_ = {};
@@ -111,7 +106,14 @@ class PathHolder {
 
   void warn(std::string_view text) const { send_packet(supervisor_, {reply::kWarning, std::string(text)}); }
 
+  bool find_it_there() const {
+    if (!addition_.caveat.empty()) warn(addition_.caveat);
+    return false;
+  }
+
   void warn_of_exposure(const Host& host) {
+    if (wanted_.is_writable && link_status_of(join_path(path_, ".git/config")))
+      addition_.warnings.push_back(text_of("this lets it write {}/.git, whose hooks your own git runs", path_));
     const query::FileRules rules(*addition_.whole, *host.machine,
                                  query::Coverage(addition_.whole->process(), *host.machine));
     if (const std::string risk = query::Exposure(*host.machine, &rules).of(path_, wanted_.permissions()); !risk.empty())
@@ -196,9 +198,20 @@ class PathHolder {
     is_watching_ = true;
   }
 
-  bool holds_files(const Fd& directory) const {
+  static bool holds_files(const Fd& directory, int depth = 8) {
     const auto entries = list_entries_at(directory.get(), ".").value_or(std::vector<DirectoryEntry>());
-    return std::ranges::any_of(entries, [](const DirectoryEntry& entry) { return S_ISREG(entry.type); });
+    return std::ranges::any_of(entries, [&](const DirectoryEntry& entry) {
+      const Fd inner = open_at(directory.get(), entry.name.c_str(), O_PATH | O_NOFOLLOW);
+      if (!inner.valid() || is_mount_root(inner.get())) return false;
+      return S_ISREG(entry.type) || (S_ISDIR(entry.type) && depth > 0 && holds_files(inner, depth - 1));
+    });
+  }
+
+  void unmount(const Fd& mount) const {
+    require(fchdir(proc_.get()), "change to", "/proc");
+    // The kernel has dropped it already if the host has removed its place.
+    if (umount2(text_of("self/fd/{}", mount.get()).c_str(), MNT_DETACH) != 0 && errno != EINVAL)
+      require(-1, "unmount", path_.c_str());
   }
 
   // Unmounting would take the tree apart, and a program that is still in it would find what the covers hide. But when
@@ -210,6 +223,7 @@ class PathHolder {
     require(check(twin.get(), "take away", path_.c_str()));
     if (mkdirat(twin.get(), kExit, 0) != 0 && errno != EEXIST) require(-1, "take away", path_.c_str());
     const long moved = child::attach_at(tree_.get(), open_at(base_.get(), kExit, O_PATH).get());
+    if (moved == -ENOENT) return unmount(tree_);  // the host has removed the directory, so nothing is left in it
     require(check(moved, "take away", path_.c_str()));
     enter(workshop_);
     const Status removed =

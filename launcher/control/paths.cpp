@@ -1,6 +1,7 @@
 #include "control/paths.hpp"
 
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace sbx::control {
 // The innermost go first, as their places lie in the others.
 Paths::~Paths() {
   constexpr int kMostMilliseconds = 5000;
+  if (timer_.valid()) poller_.forget(timer_.get());
   for (; !holders_.empty(); holders_.pop_back()) {
     const Holder& holder = holders_.back();
     if (holder.pid == 0) continue;
@@ -42,16 +44,47 @@ Paths::Holder* Paths::holder_of(std::string_view path) {
 }
 
 void Paths::request(Change change) {
+  if (!timer_.valid()) start_timer();
+  follow_host();
   requests_.push_back(std::move(change));
+  begin_next();
+}
+
+void Paths::start_timer() {
+  constexpr timespec kPeriod{0, 200'000'000};
+  const itimerspec setting{kPeriod, kPeriod};
+  Fd timer(require(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer"));
+  require(timerfd_settime(timer.get(), 0, &setting, nullptr), "set a timer");
+  poller_.watch(timer.get(), [this] {
+    uint64_t periods = 0;
+    if (read(timer_.get(), &periods, sizeof periods) > 0 && busy_ == nullptr) follow_host();
+  });
+  timer_ = std::move(timer);
+}
+
+void Paths::follow_host(std::function<void()> then) {
+  for (Holder& holder : holders_) {
+    const auto now = holder.has_mount ? link_status_of(holder.subject.path) : std::nullopt;
+    if (!now || (holder.file && now->st_dev == holder.file->st_dev && now->st_ino == holder.file->st_ino)) continue;
+    holder.file = now;
+    const auto report = [this](const Packet& result) {
+      if (result.word(0) == reply::kError) warn_(text_of("the host has replaced an added path: {}", result.word(1)));
+    };
+    requests_.push_back({.subject = holder.subject, .adds = true, .report = report, .renews = true});
+  }
+  if (then) requests_.push_back({{}, false, [then = std::move(then)](const Packet& /*nothing*/) { then(); }});
   begin_next();
 }
 
 // What has been added beneath the path goes first and comes back last, so each is always mounted on those above it.
 void Paths::expand(Change change) {
+  if (change.subject.path.empty()) return steps_.push_back(std::move(change));
   const Holder* same = holder_of(change.subject.path);
+  if (change.renews && (same == nullptr || same->subject.is_writable != change.subject.is_writable)) return;
   if (same == nullptr && !change.adds) same = holder_of(change.subject.named);
   if (same != nullptr && !change.adds) change.subject = same->subject;
-  if (change.adds ? same != nullptr && same->subject.is_writable == change.subject.is_writable : same == nullptr) {
+  const bool is_there = same != nullptr && same->subject.is_writable == change.subject.is_writable && !change.renews;
+  if (change.adds ? is_there : same == nullptr) {
     if (change.adds) return change.report({{reply::kNote}});
     return change.report(
         {{reply::kError, text_of("{} is not among the paths that `allow` has added; what a sandbox has "
@@ -126,12 +159,13 @@ void Paths::begin(const Change& step) {
     if (holder.holds && !is_within(holder.subject.path, path)) added.push_back(holder.subject);
   }
   const Fd loan = lender_.ask_for(Lender::Loan::namespaces);
+  const auto file = link_status_of(path);
   auto [ours, its] = make_socket_pair(SOCK_SEQPACKET);
   const pid_t pid = run::start_helper_process("sbx-path", {its.get(), loan.get()}, [&, socket = its.get()] {
     const RunningSandbox running{policy_, target_, plan_, added};
     step.only_checks ? check_path(running, step.subject, socket) : hold_path(running, step.subject, socket, loan.get());
   });
-  Holder& holder = holders_.emplace_back(Holder{step.subject, pid, std::move(ours)});
+  Holder& holder = holders_.emplace_back(Holder{step.subject, pid, std::move(ours), file});
   poller_.watch(holder.socket.get(), [this, &holder] { hear(holder); });
   busy_ = &holder;
 }
@@ -142,6 +176,7 @@ void Paths::hear(Holder& holder) {
   const bool is_awaited = &holder == busy_;
   if (packet->word(0) == reply::kWarning) return is_awaited ? steps_.front().report(*packet) : warn_(packet->word(1));
   if (packet->word(0) == reply::kDone && is_awaited) holder.holds = holder.has_mount = steps_.front().adds;
+  if (holder.has_mount && !holder.file) holder.file = link_status_of(holder.subject.path);  // it has just been made
   // It will need a mount of its own when the outer one goes.
   if (packet->word(0) == reply::kNote && is_awaited && !steps_.front().only_checks)
     holder.holds = allows(holder.subject.path, holder.subject.permissions());

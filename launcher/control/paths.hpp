@@ -20,6 +20,7 @@ class Paths {
     // Gets a holder's warnings, and then how it ended: `done`, `error`, or `note` if nothing had to change.
     std::function<void(const Packet&)> report;
     bool only_checks = false;
+    bool renews = false;
   };
 
   Paths(const Policy& policy, const Target& target, const Plan& plan, const Lender& lender, Poller& poller,
@@ -30,6 +31,9 @@ class Paths {
   ~Paths();  // waits until the holders have cleared up
 
   void request(Change change);
+  // A mount stays with the file that it was made of. This mounts afresh what the host has replaced, and calls `then`
+  // once all is in place.
+  void follow_host(std::function<void()> then = {});
   bool allows(std::string_view path, Permissions permissions) const;
 
  private:
@@ -37,10 +41,12 @@ class Paths {
     AddedPath subject;
     pid_t pid;  // 0 once it has gone; one for a path that an outer one has anyway goes at once
     Fd socket;
+    std::optional<struct stat> file;  // that the path last led to
     bool holds = false;
     bool has_mount = false;
   };
 
+  void start_timer();
   void begin_next();
   void expand(Change change);
   void begin(const Change& step);
@@ -58,6 +64,7 @@ class Paths {
   std::deque<Change> steps_;  // of one request; the last has no path, and only answers
   Holder* busy_ = nullptr;    // with the first step
   std::list<Holder> holders_;
+  Fd timer_;
 };
 
 }  // namespace sbx::control

@@ -1,5 +1,7 @@
 #include "control/protocol.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <climits>
 
@@ -87,8 +89,14 @@ Request Request::parse(std::span<const std::string> words) {
   return request;
 }
 
+std::string ExecOrder::identity_of(const char* directory) {
+  struct stat status {};
+  const Fd opened = open_path(directory, O_RDONLY | O_DIRECTORY);
+  return fstat(opened.get(), &status) == 0 ? text_of("{}:{}", status.st_dev, status.st_ino) : "";
+}
+
 std::string ExecOrder::bytes() const {
-  Words words{terminals, term, directory};
+  Words words{terminals, term, directory, directory_id};
   add_list(command, words);
   return bytes_of_words(words);
 }
@@ -96,7 +104,7 @@ std::string ExecOrder::bytes() const {
 ExecOrder ExecOrder::parse(std::string_view bytes) {
   const Words words = words_in(bytes);
   WordReader reader(words);
-  ExecOrder order{reader.next(), reader.next(), reader.next(), reader.list()};
+  ExecOrder order{reader.next(), reader.next(), reader.next(), reader.next(), reader.list()};
   if (order.terminals.find_first_not_of("012") != std::string::npos) fail("a control message names no stream");
   return order;
 }

@@ -62,7 +62,11 @@ struct ExecOrder {
   std::string terminals;  // the digits of the streams that are one
   std::string term;       // the caller's TERM
   std::string directory;
+  std::string directory_id;  // see identity_of
   std::vector<std::string> command;
+
+  // Tells whether a path leads to the same directory inside as outside. Empty if it cannot be listed.
+  static std::string identity_of(const char* directory);
 
   std::string bytes() const;
   static ExecOrder parse(std::string_view bytes);

@@ -33,6 +33,7 @@ class Server {
   void send(Id id, const Words& words);
   void stream(Id id, Source source);
   void feed_streams();
+  bool has(Id id) const { return clients_.contains(id); }
   int socket_of(Id id) const { return clients_.at(id).socket.get(); }
   void close(Id id);
 

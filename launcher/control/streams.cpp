@@ -2,7 +2,10 @@
 
 #include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
@@ -41,10 +44,28 @@ Streams::Streams() {
     } else if (stream == 2 && given_[1].valid() && files[1].st_dev == files[2].st_dev &&
                files[1].st_ino == files[2].st_ino) {
       given_[2] = Fd(require(fcntl(given_[1].get(), F_DUPFD_CLOEXEC, 3), "make a pipe"));  // which keeps their order
-    } else {
+    } else if (stream != 0 || !copy_whole_input(files[0])) {
       add_copy(stream);
     }
   }
+}
+
+// In such a copy a program can seek, as `head` does to leave the rest to the next reader.
+bool Streams::copy_whole_input(const struct stat& file) {
+  constexpr off_t kMostBytes = 16 << 20;
+  const off_t position = lseek(0, 0, SEEK_CUR);
+  if (!S_ISREG(file.st_mode) || position < 0 || file.st_blocks == 0 || file.st_size > kMostBytes) return false;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < static_cast<rlim_t>(file.st_size)) return false;
+  Fd copy(memfd_create("input", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  off_t start = 0;
+  if (sendfile(copy.get(), 0, &start, static_cast<size_t>(file.st_size)) != file.st_size ||
+      fcntl(copy.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) != 0 ||
+      lseek(copy.get(), position, SEEK_SET) < 0)
+    return false;
+  unread_ = Fd(require(fcntl(copy.get(), F_DUPFD_CLOEXEC, 3), "copy the program's input"));
+  given_[0] = std::move(copy);
+  return true;
 }
 
 void Streams::add_copy(int stream) {
@@ -78,6 +99,7 @@ size_t Streams::advance(Copy& copy) {
     char buffer[64 << 10];
     const ssize_t length = read(copy.from(), buffer, sizeof buffer);
     if (length > 0) copy.pending.assign(buffer, got = static_cast<size_t>(length));
+    if (length < 0 && errno != EAGAIN && errno != EBADF && errno != ECONNRESET) error_ = errno;
     if (length == 0 || (length < 0 && errno != EAGAIN)) copy.pipe = {};
   }
   if (!copy.pipe.valid() || copy.pending.empty()) return got;
@@ -97,7 +119,10 @@ void Streams::serve() {
 
 // As in: while read line; do sbx-launch exec -- make "$line"; done <list
 void Streams::give_back_input() {
-  if (copies_.empty() || copies_[0].stream != 0) return;
+  if (copies_.empty() || copies_[0].stream != 0) {
+    if (unread_.valid()) lseek(0, lseek(unread_.get(), 0, SEEK_CUR), SEEK_SET);
+    return;
+  }
   if (unread_.valid()) lseek(0, -static_cast<off_t>(bytes_in(unread_) + copies_[0].pending.size()), SEEK_CUR);
   copies_.erase(copies_.begin());
 }

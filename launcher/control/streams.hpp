@@ -1,5 +1,5 @@
 // The standard streams of an `exec`. Only pipes and /dev/null go in as they are. A file of the caller's could be opened
-// again from inside, for writing too, or not at all as /dev/stdout; so its bytes are copied through a pipe.
+// again from inside, for writing too, or not at all as /dev/stdout; so its bytes are copied.
 #pragma once
 
 #include <poll.h>
@@ -25,7 +25,7 @@ class Streams {
   void serve();
   // Copies what the program has written. For what it has left running, a process stays behind to go on with that.
   void finish();
-  // The errno with which output was lost, if any.
+  // The errno with which input or output was lost, if any.
   int error() const { return error_; }
 
  private:
@@ -38,6 +38,7 @@ class Streams {
     int to() const { return stream == 0 ? pipe.get() : stream; }
   };
 
+  bool copy_whole_input(const struct stat& file);
   void add_copy(int stream);
   // Returns how many bytes it has read.
   size_t advance(Copy& copy);

@@ -30,6 +30,7 @@ class AdditionPlanner {
         (now.kind != Kind::overlay || now.is_home))
       refuse("the sandbox has one of its own in its place; name what is in it");
     addition_.may_be_there = seems_to_be_there();
+    addition_.caveat = caveat_for(now);
     addition_.needs_mount = mount != layout.mounts.end() && mount->second.kind == Kind::host && path_ != "/" &&
                             (before_.namespaces.flags & CLONE_NEWNS) != 0;
     if (!addition_.needs_mount && !addition_.may_be_there) refuse("no mount can show it there");
@@ -136,6 +137,19 @@ class AdditionPlanner {
       if (before_.hides_newcomer(above)) return false;
     }
     return !wanted_.is_writable || (around.kind == Kind::overlay ? !around.is_home : !around.read_only);
+  }
+
+  std::string caveat_for(const Mount& around) const {
+    if (std::ranges::any_of(running_.added, [&](const AddedPath& earlier) { return is_within(path_, earlier.path); }))
+      return {};
+    if (wanted_.is_writable)
+      return around.kind == Kind::overlay ? text_of("what is written in {} still stays in the overlay", path_) : "";
+    const bool is_writable = std::ranges::any_of(running_.plan.process().grants, [&](const FileGrant& grant) {
+      return is_within(path_, grant.path) && grant.permissions.has(Permission::write);
+    });
+    return is_writable && around.kind == Kind::host && !around.read_only
+               ? text_of("{} stays writable, as it was at the launch", path_)
+               : "";
   }
 
   // A cover, or what is read-only, is as good when it is made afresh.

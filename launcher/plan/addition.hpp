@@ -23,6 +23,7 @@ struct Addition {
   bool is_missing = false;    // and to be created
   bool needs_mount = false;   // if not, the sandbox has it already
   bool may_be_there = false;  // it needs none either if the sandbox really sees it
+  std::string caveat;         // how what it has then differs from what is asked for
   MountPlan mounts;           // to be replayed in a copy of the host's namespace
   // The sandbox's own mounts beneath it. The steps cover their places, on which copies of them have to go.
   std::vector<std::string> kept;

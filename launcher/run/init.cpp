@@ -133,6 +133,7 @@ class Init : InitSetup {
     }
     note_signals();
     reap();
+    if (outcome_ && std::ranges::none_of(services, &Service::has_programs)) finish(*std::exchange(outcome_, {}));
     if (has_ended_) return;
     // A message would wake a supervisor that has stopped along with the program. So would the ping below.
     if (!stopped_) send_warnings();
@@ -172,6 +173,7 @@ class Init : InitSetup {
     for (siginfo_t changed{};; changed = {}) {
       const int result = waitid(P_ALL, 0, &changed, WNOHANG | WEXITED | WSTOPPED | WCONTINUED | WNOWAIT | __WALL);
       if (result < 0 && has_ended_) leave(0);
+      if (result < 0 && outcome_) return;
       require(result, "wait");
       const pid_t pid = changed.si_pid;
       if (pid == 0) return;
@@ -189,7 +191,7 @@ class Init : InitSetup {
       program_ = 0;
       Outcome outcome = Outcome::from_wait_status(status);
       if (is_spent) outcome.blame(Outcome::End::cpu, SIGKILL);
-      return finish(outcome);
+      return timed_out_ ? void(outcome_ = outcome) : finish(outcome);
     }
     stopped_ = WIFSTOPPED(status);
     channel.send({stopped_ ? Kind::stopped : Kind::continued, WSTOPSIG(status)});
@@ -234,7 +236,7 @@ class Init : InitSetup {
 
   void finish_by_force() {
     end_sandbox();
-    finish(Outcome::from_wait_status(SIGKILL), true);
+    finish(std::exchange(outcome_, {}).value_or(Outcome::from_wait_status(SIGKILL)), true);
   }
 
   [[noreturn]] void conclude_alone() {
@@ -274,7 +276,8 @@ class Init : InitSetup {
   std::vector<std::string> warnings_;  // still to be sent
   Zygote zygote_;
   const Inside inside_{proc, [this](std::string_view text) { warnings_.emplace_back(text); }, &zygote_};
-  pid_t program_ = 0;  // the first one, while it runs
+  pid_t program_ = 0;               // the first one, while it runs
+  std::optional<Outcome> outcome_;  // its, while further programs use up their grace
   GroupSignals group_signals_;
   Clock::time_point started_;
   std::chrono::microseconds cpu_before_{};  // of the helpers that built the sandbox

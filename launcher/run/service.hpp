@@ -74,8 +74,9 @@ class Service {
   virtual void serve_inside() {}
   // What Outside::deliver has sent.
   virtual void receive_inside(std::string_view /*payload*/, std::span<Fd> /*descriptors*/) {}
-  // For the further programs: a child has stopped or ended; their time is up; they have to go now.
+  // For the further programs: a child has stopped or ended; whether any runs; their time is up; they have to go now.
   virtual void note_child(pid_t /*pid*/, int /*wait_status*/) {}
+  virtual bool has_programs() const { return false; }
   virtual void signal_programs(int /*signal*/) {}
   virtual void end_programs(bool /*timed_out*/) {}
   // Before the init ends all the processes; and once the program has ended, to say why and what was used.

@@ -59,6 +59,46 @@ TEST_P(AddedPathsIn, WhatIsHiddenStaysHiddenAlsoWhenTheHostReplacesIt) {
   EXPECT_REFUSES("sbx allow --ro ~/other/deep/secret", "hides");
 }
 
+TEST_P(AddedPathsIn, WhatTheHostReplacesIsFollowed) {
+  const auto launcher = launch_with("");
+  EXPECT_PRINTS("mkdir ~/dist; sbx allow --ro ~/dist >&2; rmdir ~/dist; mkdir ~/dist; touch ~/dist/b; $IN ls ~/dist",
+                "b");
+  EXPECT_PRINTS(
+      "rm -r ~/dist; sbx revoke --ro ~/dist >&2; mkdir ~/dist; touch ~/dist/c; $IN ls ~/dist 2>&-; sbx allow --ro "
+      "~/dist >&2; $IN ls ~/dist",
+      "c");
+  EXPECT_PRINTS(
+      "sbx allow --rw ~/other/f >&2; sed -i s/there/here/ ~/other/f; $IN sh -c 'echo more >>~/other/f'; cat ~/other/f",
+      "here\nmore");
+  EXPECT_PRINTS(
+      "$IN sh -c 'touch in; until grep -s last ~/other/f; do sleep 0.02; done' & until [ -e in ]; do sleep 0.02; done; "
+      "sed -i s/more/last/ ~/other/f; wait",
+      "last");
+  EXPECT_PRINTS("ln -sf ~/.ssh/id ~/other/f; $IN cat ~/other/f; sbx log | grep -c 'has replaced'", "here\nlast\n1");
+}
+
+TEST_P(AddedPathsIn, WhatIsYoungerThanTheSandboxCanBeAdded) {
+  const auto launcher = launch_with("");
+  EXPECT_PRINTS(
+      "mkdir -p ~/late/a/b/c; ln -s other ~/link; sleep 0.2; sbx allow --ro ~/late/a/b --ro ~/link >&2; $IN ls "
+      "~/late/a/b; $IN cat ~/link/f",
+      "c\nthere");
+}
+
+TEST_F(AddedPaths, AGrantThatChangesLessOrMoreThanItSaysDrawsAWarning) {
+  const auto launcher = launch(kUntrusted, "mkdir -p ~/other/mine; touch ~/other/mine/work");
+  EXPECT_SAYS(output_of("sbx allow --ro . 2>&1"), "stays writable");
+  write("../home/other/.git/config", "");
+  const std::string said = output_of("sbx allow --rw ~/other 2>&1");
+  EXPECT_SAYS(said, "out of sight");
+  EXPECT_SAYS(said, "hooks");
+}
+
+TEST_P(AddedPathsIn, ACommandStartsInOneIfItsCallerIsThere) {
+  const auto launcher = launch_with("");
+  EXPECT_PRINTS("cd ~/other; $IN ls note; sbx-launch allow -s $NAME --ro . >&2; $IN ls f", "note\nf");
+}
+
 TEST_P(AddedPathsIn, AFileAndALinkCanBeAdded) {
   const auto launcher = launch_with("");
   EXPECT_DENIED(

@@ -61,6 +61,24 @@ TEST_P(ExecEither, SignalsArePassedOnAndTheCallersDeathEndsIt) {
       "over");
 }
 
+TEST_P(ExecEither, ItHasTheGraceOfAStopAndItsChildrenShareATimeout) {
+  const auto launcher = launch(GetParam());
+  EXPECT_PRINTS(
+      "{ timeout 100 sbx-launch exec -- sh -c '(touch b; sleep 20; echo left); :' & until [ -e b ]; do sleep 0.02; "
+      "done; kill -ALRM $!; } | cat; echo over",
+      "over");
+  EXPECT_PRINTS(
+      "sbx-launch exec -- sh -c 'trap \"sleep 0.2; echo cleaned; exit\" TERM; touch a; while :; do sleep 0.02; done' "
+      "2>&- & until [ -e a ]; do sleep 0.02; done; sbx stop; wait",
+      "cleaned");
+}
+
+TEST_F(Exec, InputThatItLeavesIsThereForTheNextReader) {
+  const auto launcher = launch(kUntrusted);
+  EXPECT_PRINTS("seq 3 >f; { sbx exec -- head -n1; cat; } <f", "1\n2\n3");
+  EXPECT_REFUSES("sbx exec -- cat </", "Is a directory");
+}
+
 TEST_P(ExecEither, ItEndsWithTheSandboxAndIsToldWhy) {
   const auto launcher = launch(GetParam());
   const auto caller = start("exec sbx-launch exec -- sh -c 'trap \"\" TERM; touch a; sleep 1000'");
@@ -68,7 +86,7 @@ TEST_P(ExecEither, ItEndsWithTheSandboxAndIsToldWhy) {
   EXPECT_WORKS("sbx stop");
   const Outcome outcome = caller->finish();
   EXPECT_EQ(outcome.status, 124);
-  EXPECT_SAYS(outcome.err, "stopped");
+  EXPECT_SAYS(outcome.err, "`stop`");
   EXPECT_EQ(launcher->finish().status, 124);
 }
 
@@ -93,7 +111,7 @@ TEST_F(Exec, FilesAsStreamsAreCopiedSoThatNothingInsideHoldsThem) {
   EXPECT_PRINTS(
       "cp note ../in; sbx exec -- sh -c 'chmod 0 /proc/self/fd/0; ls /proc/self/fd/0/ 2>&-' <../in; stat -c %a ../in",
       "644");
-  EXPECT_PRINTS("sbx exec -- sh -c 'ls /proc/self/fd/0/ 2>&- || echo closed' <../vault", "closed");
+  EXPECT_ENDS("sbx exec -- sh -c 'ls /proc/self/fd/0/ 2>&- || echo closed' <../vault", 125, "closed");
   EXPECT_PRINTS("seq 3 >../list; while read -r n; do sbx exec -- echo $n; done <../list | xargs", "1 2 3");
   EXPECT_PRINTS("seq 300000 >../big; sbx exec -- cat <../big >../copy; cmp ../big ../copy; echo same", "same");
   EXPECT_PRINTS(
