@@ -74,16 +74,20 @@ core_sources = files(
   'policy/expect_key.cpp',
   'policy/flags.cpp',
   'policy/home_keys.cpp',
+  'policy/host_rule.cpp',
   'policy/json.cpp',
   'policy/keys.cpp',
   'policy/limits.cpp',
   'policy/loader.cpp',
   'policy/network.cpp',
+  'policy/network_keys.cpp',
   'policy/path_text.cpp',
   'policy/profiles.cpp',
   'policy/question.cpp',
   'policy/reader.cpp',
   'policy/serving.cpp',
+  'policy/traffic.cpp',
+  'policy/url_path.cpp',
   'policy/variables.cpp',
   'policy/ways.cpp',
   'policy/words.cpp',
@@ -110,6 +114,7 @@ core_sources = files(
   'plan/planted_links.cpp',
   'plan/private_views.cpp',
   'plan/project.cpp',
+  'plan/secrets.cpp',
   'plan/serialise.cpp',
   'plan/serving.cpp',
   'plan/settings_files.cpp',
@@ -229,6 +234,7 @@ core_sources = files(
   'net/sockets.cpp',
   'net/stub.cpp',
   'observe/call.cpp',
+  'observe/denial.cpp',
   'observe/detector.cpp',
   'observe/draft.cpp',
   'observe/event_line.cpp',
@@ -266,6 +272,9 @@ core_sources = files(
   'control/status_writer.cpp',
   'control/streams.cpp',
   'control/terminal_link.cpp',
+  'http/secret_values.cpp',
+  'http/service.cpp',
+  'http/trust_stores.cpp',
   'box/agents.cpp',
   'box/doctor.cpp',
   'box/document.cpp',
@@ -343,6 +352,7 @@ launcher = executable(
 )
 meson.override_find_program('sbx-launch', launcher)
 
+subdir('http')
 subdir('api')
 
 install_data('cli/completions/sbx-launch.bash', install_dir: get_option('datadir') / 'bash-completion/completions', rename: 'sbx-launch')

@@ -26,7 +26,7 @@ only if it is the first argument. Options end at -- or at the program.
 	Run a trusted program unconfined, and write the policy that it needs; or add what an audit found. *--serving* also writes what a server
 	needs from its first accept on.
 
-*sbx-launch* why [--serving] (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME
+*sbx-launch* why [--serving] (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME | request METHOD HOST/PATH | push HOST/REPO BRANCH
 	Say whether that is allowed, by which rule, and what would allow it. Exits 1 if it is denied. *--serving* asks about a
 	process that has begun to accept connections.
 
@@ -225,7 +225,20 @@ only if it is the first argument. Options end at -- or at the program.
 	Only a loopback of its own.
 
 *--allow-host* HOST[:PORT]
-	Reach only these: a name, \*.suffix, an address or localhost.
+	Reach only these: a name, \*.suffix, \* for any public name, an address or localhost.
+
+*--deny-host* HOST[:PORT]
+	Never reach this, whatever allows it.
+
+*--allow-http* 'METHOD HOST[:PORT]/PATH'
+	Reach that host only by such requests. \* is any method or one segment, and \*\* any number of segments.
+
+*--allow-push* 'HOST[:PORT]/REPO BRANCHES'
+	On that host, git may fetch over HTTPS, and push only to these branches of this repository.
+
+*--secret* NAME@HOST[:PORT]
+	The variable NAME holds a placeholder. Its value is put into credential headers on the way to HOST, over
+	verified TLS.
 
 *--connect-port* PORT
 	Connect only to these TCP ports.
@@ -300,7 +313,7 @@ it was not found.
 *XDG_CONFIG_HOME*, *XDG_DATA_HOME*, *XDG_STATE_HOME*
 	Where profiles and boxes, boxes' homes, and kept overlays and snapshots are.
 
-*HTTPS_PROXY*, *NO_PROXY*
+*HTTPS_PROXY*, *http_proxy*, *ALL_PROXY*, *NO_PROXY*
 	Honoured by the allowlist's relay.
 
 *NO_COLOR*

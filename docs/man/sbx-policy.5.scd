@@ -96,7 +96,11 @@ then the file, then the flags.
 	Record the project before the program starts, so that *sbx-launch undo* can bring it back
 
 *network*
-	The host's (default), none, or an allowlist; port rules
+	The host's (default), none, or *{allow, deny, http, push, publish, connect_ports, bind_ports}*
+
+*secrets*
+	*{NAME: {hosts, file, header, aliases}}*: the variable holds a placeholder, whose real value is put in on the
+	way to those hosts
 
 *env*
 	*{clear, keep, unset, set}*. *unset* beats *keep*, unless the entry in *keep* is the narrower one; a

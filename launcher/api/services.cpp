@@ -3,6 +3,7 @@
 #include "changes/leases.hpp"
 #include "changes/sharing.hpp"
 #include "changes/snapshots.hpp"
+#include "http/service.hpp"
 #include "policy/ways.hpp"
 
 namespace sbx::api {
@@ -17,7 +18,10 @@ net::RelayService* add_services(Needs needs, Needs relayed, run::Services& servi
     services.push_back(std::move(sharing));
   }
   if (needs.has(Need::snapshot)) services.push_back(std::make_unique<changes::Snapshots>());
-  return needs.has_any(relayed) ? &run::add_service<net::RelayService>(services) : nullptr;
+  net::RelayService* const relay =
+      needs.has_any(relayed) || needs.has(Need::http) ? &run::add_service<net::RelayService>(services) : nullptr;
+  if (needs.has_any({Need::relay, Need::http})) run::add_service<http::HttpService>(services, *relay);
+  return relay;
 }
 
 }  // namespace

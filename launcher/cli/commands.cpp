@@ -84,7 +84,8 @@ constexpr Command kCommands[] = {
      {true, true, kLearn},
      learn_command},
     {"why",
-     "why [--serving] (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME",
+     "why [--serving] (OPTIONS | -s BOX) read|write|create|exec PATH | connect HOST:PORT | call NAME | request METHOD "
+     "HOST/PATH | push HOST/REPO BRANCH",
      "say whether that is allowed, by which rule, and what would allow it",
      {true, false, kWhy},
      why_command},

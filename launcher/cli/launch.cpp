@@ -49,7 +49,7 @@ void start_allowlist(Policy& policy, const Arguments& arguments) {
   if (arguments.has("--audit")) fail("--ask has nothing to ask under --audit, which lets every host be reached");
   if (policy.network.mode == NetworkMode::none && !arguments.values_of("--no-network").empty())
     fail("--ask contradicts --no-network; remove one of them");
-  policy.network.mode = NetworkMode::allow;
+  policy.network.set_mode(NetworkMode::allow);
 }
 
 }  // namespace

@@ -20,14 +20,15 @@ std::string local_time_of(const std::string& utc) {
 std::string sentence_for(const json::Value& record) {
   const auto field = [&](std::string_view key) { return record.find(key) != nullptr ? record.find(key)->text : ""; };
   std::vector<std::string> words{local_time_of(field("time")), text_of("{:<9}", field("event"))};
-  for (const char* key : {"flag", "call", "target", "text", "end", "status", "signal"}) {
+  for (const char* key : {"flag", "method", "call", "target", "text", "end", "status", "signal"}) {
     if (!field(key).empty()) words.push_back(field(key));
   }
   if (const json::Value* const command = record.find("command")) {
     for (const json::Value& word : command->children) words.push_back(shell_word(word.text));
   }
   if (!field("count").empty()) words.push_back(text_of("({} times)", field("count")));
-  if (!field("remedy").empty()) words.back() += text_of("; allow with {}", field("remedy"));
+  if (!field("remedy").empty())
+    words.back() += text_of("; {}{}", field("remedy").starts_with('-') ? "allow with " : "", field("remedy"));
   if (!field("warning").empty()) words.push_back(text_of("(warning: this {})", field("warning")));
   if (!field("lost").empty()) words.push_back(text_of("({} before this are missing)", field("lost")));
   return join(words, " ");

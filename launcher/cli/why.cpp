@@ -8,6 +8,7 @@ namespace sbx::cli {
 namespace {
 
 Question question_in(const std::vector<std::string>& words) {
+  if (words.size() == 3 && (words[0] == "request" || words[0] == "push")) return Question::parse(join(words, " "));
   if (words.size() > 2) fail("why takes one question, such as: read PATH; quote a path that has spaces");
   Question question = words.size() == 2 ? Question::parse(words[0], words[1]) : Question::parse(join(words, " "));
   if (question.is_about_file()) {

@@ -28,6 +28,8 @@ std::vector<std::string> entries_overlapping(const HostRule& rule, const RelayPl
 void require_reachable(const HostRule& rule, const Policy& policy, const Plan& plan) {
   if (!plan.process().confinement.permits(Promise::inet))
     fail("the sandbox's promises lack inet, so it can reach no host");
+  if (const HostRule* const denial = policy.network.traffic.denial_of(rule.host, rule.ports().back()))
+    fail("network.deny has {}, which beats every rule that allows", denial->text());
   const auto& ports = policy.network.connect_ports;
   if (ports && std::ranges::none_of(rule.ports(), [&](uint16_t port) { return ports->contains(port); }))
     fail("the sandbox's port rules close port {}, and cannot be changed while it runs", rule.ports().back());

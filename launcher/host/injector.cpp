@@ -60,4 +60,15 @@ std::optional<std::string> find_installed_injector(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<std::string> find_own_program(std::string_view name) {
+  const std::string here = own_directory();
+  // A launcher that has been copied away is alone. Only the copy that runs from a library's memory is in no directory.
+  const char* const installed = here == "/" ? SBX_LIBDIR "/sbx" : "sbx";
+  for (const char* directory : {SBX_LIBDIR_FROM_BINDIR "/sbx", installed, "../launcher/http"}) {
+    const ResolvedPath found = resolve_path(join_path(join_path(here, directory), name));
+    if (S_ISREG(found.mode)) return found.path;
+  }
+  return std::nullopt;
+}
+
 }  // namespace sbx

@@ -18,4 +18,7 @@ bool can_write_out_injector();
 // launcher carries, and can be loaded.
 std::optional<std::string> find_installed_injector(std::string_view name);
 
+// One of the programs that sbx installs for its own use.
+std::optional<std::string> find_own_program(std::string_view name);
+
 }  // namespace sbx

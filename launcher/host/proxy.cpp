@@ -1,7 +1,6 @@
 #include "host/proxy.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.hpp"
 #include "util/error.hpp"
@@ -14,19 +13,6 @@ namespace {
 std::string_view either_case(const Environment& environment, std::string_view name) {
   const std::string_view value = trim(environment.get(lower_case(name)).value_or(""));
   return value.empty() ? trim(environment.get(name).value_or("")) : value;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    const char* const digits = text.data() + i + 1;
-    const bool escaped =
-        text[i] == '%' && i + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    plain += escaped ? static_cast<char>(byte) : text[i];
-    i += escaped ? 2 : 0;
-  }
-  return plain;
 }
 
 bool excepts(std::string_view entry, std::string_view target, uint16_t port) {
@@ -42,32 +28,49 @@ bool excepts(std::string_view entry, std::string_view target, uint16_t port) {
   return name && (target == *name || target.ends_with('.' + *name));
 }
 
-}  // namespace
-
-bool Proxy::serves(std::string_view target, uint16_t target_port) const {
-  const auto entries = split(exceptions, ", ");
-  return std::none_of(entries.begin(), entries.end(),
-                      [&](std::string_view entry) { return excepts(entry, target, target_port); });
-}
-
-std::optional<Proxy> proxy_in(const Environment& environment) {
-  std::string_view url = either_case(environment, "HTTPS_PROXY");
-  if (url.empty()) return std::nullopt;
-  Proxy proxy{.exceptions = std::string(either_case(environment, "NO_PROXY"))};
+std::optional<Proxy> proxy_at(std::string_view url) {
+  constexpr uint16_t kUsualPort = 1080;
+  Proxy proxy;
   if (lower_case(url).starts_with("http://")) url.remove_prefix(url.find('/') + 2);
-  const bool other_scheme = url.find("://") != std::string_view::npos;
+  if (url.find("://") != std::string_view::npos) return std::nullopt;
   if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
     proxy.credentials = percent_decoded(url.substr(0, at)) + (url.find(':') < at ? "" : ":");
     url.remove_prefix(at + 1);
   }
   const auto parts = split_host_and_port(take_field(url, "/"));
-  // The value is left out of the message, as it may hold a password.
-  if (other_scheme || !parts || !(IpAddress::parse(parts->host) || canonical_host_name(parts->host))) {
-    fail("HTTPS_PROXY is not of the form http://[USER:PASSWORD@]HOST[:PORT], the only one that the relay can use");
-  }
+  if (!parts || !(IpAddress::parse(parts->host) || canonical_host_name(parts->host))) return std::nullopt;
   proxy.host = canonical_host_name(parts->host).value_or(std::string(parts->host));
-  proxy.port = parts->port.value_or(80);
+  proxy.port = parts->port.value_or(kUsualPort);
   return proxy;
+}
+
+}  // namespace
+
+const Proxy* Proxies::serving(std::string_view target, uint16_t port) const {
+  const std::optional<Proxy>& proxy = port == 80 ? plain : others;
+  const auto is_exception = [&](std::string_view entry) { return excepts(entry, target, port); };
+  return proxy && std::ranges::none_of(split(exceptions, ", "), is_exception) ? &*proxy : nullptr;
+}
+
+Proxies proxies_in(const Environment& environment) {
+  Proxies proxies{.exceptions = std::string(either_case(environment, "NO_PROXY"))};
+  if (std::ranges::count(split(proxies.exceptions, ", "), "*") != 0) return proxies;
+  const auto named_by = [&](std::string_view name) {
+    const std::string_view url = either_case(environment, name);
+    std::optional<Proxy> proxy = url.empty() ? std::nullopt : proxy_at(url);
+    if (proxy || url.empty()) return proxy;
+    // The value is left out of the message, as it may hold a password.
+    const std::string problem =
+        text_of("{} is not of the form http://[USER:PASSWORD@]HOST[:PORT], the only one that the relay can use", name);
+    if (name == "HTTPS_PROXY") fail("{}", problem);
+    proxies.warning = problem + ", so it is passed over";
+    return proxy;
+  };
+  proxies.others = named_by("HTTPS_PROXY");
+  if (!proxies.others) proxies.others = named_by("ALL_PROXY");
+  proxies.plain = named_by("HTTP_PROXY");
+  if (!proxies.plain) proxies.plain = proxies.others;
+  return proxies;
 }
 
 bool is_proxy_variable(std::string_view name) {

@@ -1,4 +1,4 @@
-// The host's HTTPS_PROXY and NO_PROXY.
+// The host's proxies, from the variables that curl reads.
 #pragma once
 
 #include <cstdint>
@@ -14,14 +14,20 @@ struct Proxy {
   std::string host;
   uint16_t port = 0;
   std::optional<std::string> credentials;  // USER:PASSWORD
-  std::string exceptions;
-
-  // `target` is a canonical name or an address.
-  bool serves(std::string_view target, uint16_t target_port) const;
 };
 
-// Throws for a proxy that cannot be used, rather than go around it.
-std::optional<Proxy> proxy_in(const Environment& environment);
+struct Proxies {
+  std::optional<Proxy> plain;  // for port 80
+  std::optional<Proxy> others;
+  std::string exceptions;
+  std::string warning;
+
+  // `target` is a canonical name or an address. Null if it is reached directly.
+  const Proxy* serving(std::string_view target, uint16_t port) const;
+};
+
+// Throws for an HTTPS_PROXY that cannot be used, rather than go around it.
+Proxies proxies_in(const Environment& environment);
 
 bool is_proxy_variable(std::string_view name);
 

@@ -12,18 +12,17 @@ std::string Destination::entry() const {
 }
 
 std::optional<Kind> Allowlist::judge(const std::string& host, uint16_t port) const {
-  std::optional<Kind> found;
-  for (const HostRule& rule : plan_.allow) {
-    if (!rule.covers(host, port)) continue;
-    if (rule.kind == HostRule::Kind::localhost) return Kind::host_loopback;
-    if (found != Kind::written) found = rule.kind == HostRule::Kind::suffix ? Kind::wildcard : Kind::written;
-  }
-  if (found) return found;
+  if (const HostRule* const rule = plan_.traffic.entry_for(plan_.allow, host, port))
+    return rule->kind == HostRule::Kind::localhost ? Kind::host_loopback
+           : rule->is_wildcard()                   ? Kind::wildcard
+                                                   : Kind::written;
   const bool is_loopback = HostRule{HostRule::Kind::address, host}.is_on_loopback();
   if (plan_.audits) return is_loopback ? Kind::host_loopback : Kind::written;
   const bool is_declined =
       std::ranges::any_of(declined_, [&](const HostRule& rule) { return rule.covers(host, port); });
-  if (!plan_.asks || has_stopped_asking_ || is_loopback || is_declined) return std::nullopt;
+  if (!plan_.asks || has_stopped_asking_ || is_loopback || is_declined ||
+      plan_.traffic.denial_of(host, port) != nullptr)
+    return std::nullopt;
   return Kind::undecided;
 }
 
@@ -38,7 +37,9 @@ bool Allowlist::still_allows(const Destination& destination) const {
 Ports Allowlist::ports_for(const std::string& name) const {
   Ports ports;
   for (const HostRule& rule : plan_.allow) {
-    for (const uint16_t port : rule.matches_name(name) ? rule.ports() : std::vector<uint16_t>()) ports.insert(port);
+    for (const uint16_t port : rule.matches_name(name) ? rule.ports() : std::vector<uint16_t>()) {
+      if (judge(name, port)) ports.insert(port);
+    }
   }
   for (const uint16_t port : plan_.asks ? HostRule().ports() : std::vector<uint16_t>()) {
     if (judge(name, port)) ports.insert(port);

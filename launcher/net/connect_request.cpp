@@ -20,10 +20,12 @@ std::string base64(std::string_view bytes) {
 
 }  // namespace
 
+std::string basic_credentials(std::string_view login) { return "Basic " + base64(login); }
+
 std::string connect_request(std::string_view host, uint16_t port, const std::optional<std::string>& credentials) {
   const std::string target =
       host.find(':') == std::string_view::npos ? text_of("{}:{}", host, port) : text_of("[{}]:{}", host, port);
-  const std::string login = credentials ? text_of("Proxy-Authorization: Basic {}\r\n", base64(*credentials)) : "";
+  const std::string login = credentials ? text_of("Proxy-Authorization: {}\r\n", basic_credentials(*credentials)) : "";
   return text_of("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", target, login);
 }
 

@@ -10,6 +10,9 @@ namespace sbx::net {
 
 inline constexpr size_t kLongestProxyReply = 16 << 10;
 
+// The value of a header, for USER:PASSWORD.
+std::string basic_credentials(std::string_view login);
+
 std::string connect_request(std::string_view host, uint16_t port, const std::optional<std::string>& credentials);
 
 struct ProxyReply {

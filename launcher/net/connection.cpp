@@ -2,8 +2,11 @@
 
 #include <poll.h>
 
+#include <array>
+
 #include "net/broker.hpp"
 #include "net/connect_request.hpp"
+#include "net/handover.hpp"
 #include "util/format.hpp"
 
 namespace sbx::net {
@@ -17,9 +20,10 @@ constexpr std::chrono::seconds kPatienceWithUser{60};
 constexpr size_t kMostWaiting = 256;
 constexpr size_t kMostQuestions = 32;
 
-bool goes_through_proxy(const Destination& to, const std::optional<Proxy>& proxy) {
+const Proxy* proxy_for(const Destination& to, const Proxies& proxies) {
   const auto address = IpAddress::parse(to.host);
-  return proxy && to.kind <= Kind::wildcard && !(address && address->is_loopback()) && proxy->serves(to.host, to.port);
+  return to.kind <= Kind::wildcard && !(address && address->is_loopback()) ? proxies.serving(to.host, to.port)
+                                                                           : nullptr;
 }
 
 }  // namespace
@@ -49,10 +53,12 @@ bool Connection::advance(Id self) {
     stage_ = Stage::failed;
   }
   if (stage_ == Stage::dialling) stage_ = check_dial(self);
-  if (stage_ == Stage::asking_proxy) stage_ = read_proxy_reply();
+  if (stage_ == Stage::asking_proxy) stage_ = read_proxy_reply(self);
+  if (stage_ == Stage::handing_over) stage_ = hand_over(self);
+  if (stage_ == Stage::being_checked || stage_ == Stage::handed_over) stage_ = await_verdict(self);
   if (stage_ == Stage::pumping) return pump(self);
   if (stage_ == Stage::failed) reset(client_);
-  return stage_ != Stage::failed;
+  return stage_ < Stage::failed;
 }
 
 Connection::Stage Connection::arrive(Id self) {
@@ -85,21 +91,30 @@ void Connection::stop_waiting() {
 }
 
 Connection::Stage Connection::refuse() const {
-  context_.report(Event::about(Event::Kind::refused_connection, destination_.entry()));
+  const bool is_denied = context_.plan.traffic.denial_of(destination_.host, destination_.port) != nullptr;
+  context_.report(
+      Event::about(is_denied ? Event::Kind::denied_host : Event::Kind::refused_connection, destination_.entry()));
   return Stage::failed;
 }
 
 Connection::Stage Connection::find(Id self) {
-  through_proxy_ = goes_through_proxy(destination_, context_.plan.proxy);
-  const bool guarded = destination_.kind == Kind::wildcard && !through_proxy_;
-  auto found =
-      destination_.kind >= Kind::host_loopback
-          ? Addresses{IpAddress::loopback_v4(), IpAddress::loopback_v6()}
-          : context_.lookups.find(through_proxy_ ? context_.plan.proxy->host : destination_.host, !guarded, self);
+  proxy_ = proxy_for(destination_, context_.plan.proxies);
+  const bool guarded = destination_.kind == Kind::wildcard && proxy_ == nullptr;
+  auto found = destination_.kind >= Kind::host_loopback
+                   ? Addresses{IpAddress::loopback_v4(), IpAddress::loopback_v6()}
+                   : context_.lookups.find(proxy_ != nullptr ? proxy_->host : destination_.host, !guarded, self);
   if (!found) return Stage::finding;
   // These very addresses are dialled, so a second answer cannot differ from the one that was checked.
   std::copy_if(found->rbegin(), found->rend(), std::back_inserter(untried_),
                [&](const IpAddress& address) { return !guarded || address.is_public(); });
+  const auto is_denied = [&](const IpAddress& address) {
+    return context_.plan.traffic.denial_of(address.text(), destination_.port) != nullptr;
+  };
+  if (proxy_ == nullptr && destination_.kind <= Kind::wildcard && !context_.plan.audits &&
+      std::erase_if(untried_, is_denied) > 0 && untried_.empty()) {
+    context_.report(Event::about(Event::Kind::denied_host, destination_.entry()));
+    return Stage::failed;
+  }
   if (untried_.empty() && !found->empty()) {
     context_.report(Event::about(Event::Kind::private_address, destination_.host, {found->front(), destination_.port}));
     if (context_.plan.audits) untried_.assign(found->rbegin(), found->rend());
@@ -109,8 +124,9 @@ Connection::Stage Connection::find(Id self) {
 
 Connection::Stage Connection::dial_next(Id self) {
   while (!untried_.empty()) {
-    const Endpoint to{untried_.back(), through_proxy_ ? context_.plan.proxy->port : destination_.port};
+    const Endpoint to{untried_.back(), proxy_ != nullptr ? proxy_->port : destination_.port};
     untried_.pop_back();
+    dialled_ = to.address;
     server_ = destination_.kind == Kind::sandbox_loopback ? request_socket(context_.broker, to.address)
                                                           : make_socket(to.address.family());
     const std::string address = to.socket_address();
@@ -120,7 +136,7 @@ Connection::Stage Connection::dial_next(Id self) {
     context_.reactor.wake_at(self, deadline_);
     return Stage::dialling;
   }
-  return through_proxy_ ? give_up_on_proxy("cannot be reached") : Stage::failed;
+  return proxy_ != nullptr ? give_up_on_proxy("cannot be reached") : Stage::failed;
 }
 
 Connection::Stage Connection::check_dial(Id self) {
@@ -130,38 +146,85 @@ Connection::Stage Connection::check_dial(Id self) {
   char byte = 0;
   if ((state.revents & POLLERR) != 0 && recv(server_.get(), &byte, 1, MSG_PEEK) <= 0) return dial_next(self);
   for (const Fd* socket : {&client_, &server_}) tune_for_relaying(socket->get());
-  if (!through_proxy_) return begin_pumping();
+  if (proxy_ == nullptr || forwards_) return begin_carrying();
   context_.reactor.wake_at(self, deadline_ = Clock::now() + kPatience);
   const long result =
-      write_all(server_.get(), connect_request(destination_.host, destination_.port, context_.plan.proxy->credentials));
+      write_all(server_.get(), connect_request(destination_.host, destination_.port, proxy_->credentials));
   return result == 0 ? Stage::asking_proxy : give_up_on_proxy("hung up");
 }
 
 // The reply is only peeked at until it is whole, so the server's first bytes stay for the pump.
-Connection::Stage Connection::read_proxy_reply() {
+Connection::Stage Connection::read_proxy_reply(Id self) {
   char buffer[kLongestProxyReply];
   pollfd state{server_.get(), POLLRDHUP, 0};
   const bool hung_up = poll(&state, 1, 0) > 0;
   const ssize_t length = recv(server_.get(), buffer, sizeof buffer, MSG_PEEK);
   const auto reply = parse_proxy_reply({buffer, static_cast<size_t>(std::max<ssize_t>(length, 0))});
   if (!reply) return hung_up || Clock::now() >= deadline_ ? give_up_on_proxy("gave no answer") : Stage::asking_proxy;
+  // Many allow tunnels only to port 443.
+  if (reply->status >= 400 && reply->status < 407 && destination_.port != 443 && context_.http >= 0) {
+    forwards_ = true;
+    untried_ = {dialled_};
+    return dial_next(self);
+  }
   if (reply->status / 100 != 2)
     return give_up_on_proxy(reply->status == 0 ? "does not speak HTTP" : text_of("answered {}", reply->status));
-  return recv(server_.get(), buffer, reply->length, 0) == static_cast<ssize_t>(reply->length) ? begin_pumping()
+  return recv(server_.get(), buffer, reply->length, 0) == static_cast<ssize_t>(reply->length) ? begin_carrying()
                                                                                               : Stage::failed;
 }
 
-Connection::Stage Connection::begin_pumping() const {
+Connection::Stage Connection::begin_carrying() const {
   if (destination_.kind != Kind::sandbox_loopback) {
     const std::string host = destination_.kind == Kind::host_loopback ? "localhost" : destination_.host;
     context_.report(Event::about(Event::Kind::connected, host, {{}, destination_.port}));
   }
-  return Stage::pumping;
+  const RelayPlan& plan = context_.plan;
+  if (destination_.kind == Kind::sandbox_loopback) return Stage::pumping;
+  const bool is_checked = !plan.traffic.empty() && !plan.audits && context_.http >= 0;
+  return forwards_ || is_checked || plan.traffic.opens(destination_.host, destination_.port) ? Stage::handing_over
+                                                                                             : Stage::pumping;
+}
+
+Connection::Stage Connection::hand_over(Id self) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0) return Stage::failed;
+  lifeline_ = Fd(ends[0]);
+  const Fd its_end(ends[1]);
+  Handover handover{destination_.host, destination_.port, context_.plan.audits};
+  if (forwards_) handover.forwards = proxy_->credentials ? basic_credentials(*proxy_->credentials) : "";
+  const long result =
+      send_packet(context_.http, handover.words(), std::array{client_.get(), server_.get(), its_end.get()});
+  if (result == -EAGAIN || result == -ETOOMANYREFS) {
+    context_.reactor.wake_at(self, Clock::now() + std::chrono::milliseconds(5));
+    return Stage::handing_over;
+  }
+  return result >= 0 && context_.reactor.watch(lifeline_.get(), self, false) ? Stage::being_checked : Stage::failed;
+}
+
+Connection::Stage Connection::await_verdict(Id self) {
+  char verdict = 0;
+  const ssize_t length = recv(lifeline_.get(), &verdict, 1, 0);
+  if (length == 0 || (length < 0 && errno != EAGAIN)) return stage_ == Stage::handed_over ? Stage::over : Stage::failed;
+  const bool is_opened = forwards_ || context_.plan.traffic.opens(destination_.host, destination_.port);
+  if (verdict == kPassOn && !is_opened && stage_ == Stage::being_checked) {
+    lifeline_ = {};
+    return Stage::pumping;
+  }
+  if (verdict != 0) {
+    for (Fd* socket : {&client_, &server_}) context_.reactor.unwatch(std::exchange(*socket, {}).get());
+    context_.reactor.wake(self);
+    return Stage::handed_over;
+  }
+  // Some servers speak first.
+  if (stage_ == Stage::being_checked && !is_opened &&
+      to_client_.run(server_.get(), client_.get(), context_.spares) == Pump::State::has_more)
+    context_.reactor.wake(self);
+  return stage_;
 }
 
 Connection::Stage Connection::give_up_on_proxy(std::string_view reason) const {
-  context_.report(Event::about(Event::Kind::trouble, text_of("for {}:{}, the proxy in HTTPS_PROXY {}",
-                                                             destination_.host, destination_.port, reason)));
+  context_.report(Event::about(Event::Kind::trouble,
+                               text_of("for {}:{}, the proxy {}", destination_.host, destination_.port, reason)));
   return Stage::failed;
 }
 

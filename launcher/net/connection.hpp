@@ -17,6 +17,7 @@ struct RelayContext {
   const RelayPlan& plan;
   const Allowlist& allowlist;
   int broker;
+  int http;  // negative if there is no sbx-http
   Report report;
   SparePipes spares;
   size_t connections = 0;
@@ -33,7 +34,19 @@ class Connection : public Task {
   bool is_wanted() const override { return context_.allowlist.still_allows(destination_); }
 
  private:
-  enum class Stage : uint8_t { arriving, waiting, finding, dialling, asking_proxy, pumping, failed };
+  enum class Stage : uint8_t {
+    arriving,
+    waiting,
+    finding,
+    dialling,
+    asking_proxy,
+    handing_over,
+    being_checked,
+    handed_over,
+    pumping,
+    failed,
+    over
+  };
 
   Stage arrive(Id self);
   Stage wait_for_answer();
@@ -42,20 +55,25 @@ class Connection : public Task {
   Stage find(Id self);
   Stage dial_next(Id self);
   Stage check_dial(Id self);
-  Stage read_proxy_reply();
-  Stage begin_pumping() const;
+  Stage read_proxy_reply(Id self);
+  Stage begin_carrying() const;
+  Stage hand_over(Id self);
+  Stage await_verdict(Id self);
   Stage give_up_on_proxy(std::string_view reason) const;
   bool pump(Id self);
   void note_flushed();
 
   RelayContext& context_;
   Destination destination_;
-  bool through_proxy_ = false;
+  const Proxy* proxy_ = nullptr;
+  bool forwards_ = false;  // the proxy has refused a tunnel, and may take plain requests
+  IpAddress dialled_;
   Stage stage_ = Stage::arriving;
   Addresses untried_;
   Clock::time_point deadline_;
   Fd client_;
   Fd server_;
+  Fd lifeline_;
   Pump to_server_;
   Pump to_client_;
   bool flushed_ = false;

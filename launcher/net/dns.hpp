@@ -14,6 +14,9 @@ namespace sbx::net {
 enum class DnsCode : uint8_t { ok = 0, malformed = 1, failure = 2, no_such_name = 3, not_implemented = 4 };
 
 inline constexpr uint16_t kTypeA = 1;
+inline constexpr uint16_t kTypeMx = 15;
+inline constexpr uint16_t kTypeTxt = 16;
+inline constexpr uint16_t kTypeSrv = 33;
 inline constexpr uint16_t kTypeAaaa = 28;
 
 struct DnsQuery {

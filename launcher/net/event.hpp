@@ -13,6 +13,13 @@ struct Event {
   enum class Kind : uint8_t {
     refused_name,
     refused_connection,
+    denied_host,       // by network.deny
+    refused_request,   // `text` is the rule that would allow it
+    refused_push,      // likewise
+    bad_request,       // `text` is a host, a colon, a space and a sentence; the client has been told
+    bad_connection,    // likewise, but it could not be
+    request,           // `text` is METHOD HOST/PATH, and the endpoint's port the status
+    stale_secret,      // `text` is its name; the answer is a packet with that and the value
     asking,            // a connection waits for an answer; `text` is the entry that would allow it
     no_longer_asking,  // the last one has stopped waiting
     assigned_address,  // `endpoint` stands for the name from now on

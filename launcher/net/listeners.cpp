@@ -15,7 +15,7 @@ constexpr int kAcceptsInATurn = 64;
 
 Listeners::Listeners(RelayContext& context, size_t descriptors)
     : context_(context),
-      most_listeners_(descriptors / 4),
+      most_listeners_(descriptors / 2),
       most_connections_(std::min(kMostConnections, descriptors / 4)) {}
 
 // All or none: a port that a server inside has taken would get what is meant for the host.

@@ -7,7 +7,7 @@ namespace sbx::net {
 
 class Listeners {
  public:
-  // It takes up to a quarter of `descriptors` for listening, and as many for connections.
+  // It takes up to half of `descriptors` for listening, and the other half for connections.
   Listeners(RelayContext& context, size_t descriptors);
 
   // Inside, for the connections to `host`. Those that are open already stay. Throws unless all could be opened.

@@ -43,6 +43,8 @@ bool Reactor::watch(int fd, Task::Id task, bool writing) const {
   return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
+void Reactor::unwatch(int fd) const { epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd, nullptr); }
+
 void Reactor::wake_all() {
   for (const auto& [id, task] : tasks_) wake(id);
 }

@@ -41,6 +41,8 @@ class Reactor {
 
   // Edge-triggered, for reading and writing, until the descriptor is closed.
   bool watch(int fd, Task::Id task, bool writing = true) const;
+  // For one that another process has too, and that closing would therefore not remove.
+  void unwatch(int fd) const;
   void wake(Task::Id task) { ready_.push_back(task); }
   void wake_all();
   void wake_at(Task::Id task, Clock::time_point time) { alarms_.emplace(time, task); }

@@ -33,7 +33,7 @@ size_t raise_descriptor_limit() {
 void confine_self(bool best_effort, const Report& report) {
   const bool has_landlock = !inspect_host().no_landlock;
   Policy policy;
-  policy.add_promises(parse_promises("stdio rpath inet dns thread recvfd"));
+  policy.add_promises(parse_promises("stdio rpath inet dns thread recvfd sendfd"));
   policy.denied_calls = kernel::SyscallSet::of("listen");
   policy.allowed_calls = kernel::SyscallSet::of("ioctl");  // for the length of a send queue
   policy.cwd = PathEntry{"/"};
@@ -57,7 +57,7 @@ class Relay {
  public:
   Relay(RelaySetup setup, size_t descriptors, Report report)
       : setup_(std::move(setup)),
-        context_{reactor_, lookups_, setup_.plan, allowlist_, setup_.broker, std::move(report)},
+        context_{reactor_, lookups_, setup_.plan, allowlist_, setup_.broker, setup_.http, std::move(report)},
         listeners_(context_, descriptors) {}
 
   void run() {
@@ -148,7 +148,7 @@ class Relay {
 };
 
 void keep_only_own_descriptors(const RelaySetup& setup) {
-  std::vector<int> own{setup.broker, setup.control};
+  std::vector<int> own{setup.broker, setup.control, setup.http};
   for (const auto* listeners : {&setup.listeners, &setup.published}) {
     for (const Listener& listener : *listeners) own.push_back(listener.socket.get());
   }
@@ -177,7 +177,7 @@ void run_relay(RelaySetup setup) {
     require(prctl(PR_SET_DUMPABLE, 0), "shield the relay");
     require(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the relay to the supervisor");
     // Look-ups may still be running when it is done, so nothing is destroyed.
-    (new Relay(std::move(setup), descriptors - std::min(kSpareDescriptors, descriptors / 2), report))->run();
+    (new Relay(std::move(setup), descriptors - std::min(kSpareDescriptors, descriptors / 8), report))->run();
   } catch (const std::exception& error) {
     report(Event::about(Event::Kind::trouble, text_of("the relay failed: {}", error.what())));
   }

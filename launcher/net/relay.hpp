@@ -11,6 +11,7 @@ struct RelaySetup {
   std::vector<Listener> published;
   int broker;
   int control;  // takes its events, and brings orders; its end says that the program has ended
+  int http;     // takes connections to sbx-http, if there is one
 };
 
 [[noreturn]] void run_relay(RelaySetup setup);

@@ -97,10 +97,12 @@ void RelayService::begin() {
 // The program works, so a relay that cannot be had is no reason to end it. The next connection tries again.
 void RelayService::start_relay() {
   try {
+    if (start_http_ && !http_.valid()) http_ = start_http_();
     auto [control, relays_control] = make_socket_pair(SOCK_SEQPACKET);
     relay_ = require(fork(), "start the relay");
     if (relay_ == 0)
-      run_relay({*plan_, std::move(inside_), std::move(published_), relays_end_.get(), relays_control.get()});
+      run_relay(
+          {*plan_, std::move(inside_), std::move(published_), relays_end_.get(), relays_control.get(), http_.get()});
     control_ = std::move(control);
   } catch (const Error& error) {
     relay_ = 0;
@@ -111,6 +113,7 @@ void RelayService::start_relay() {
   published_.clear();
   pending_ = {};
   relays_end_ = {};
+  http_ = {};
 }
 
 // Without a descriptor to spare there is no turning a connection away, and only closing its listener ends its wait.
@@ -223,11 +226,12 @@ void RelayService::handle(const Event& event) {
   if ((event.kind == Event::Kind::refused_name || event.kind == Event::Kind::refused_connection) &&
       refused_.size() < kMostRefused)
     refused_.insert(event.text);
-  if (event.kind != Event::Kind::trouble && (event.kind != Event::Kind::private_address || plan_->audits)) return;
-  const std::string text = event.kind == Event::Kind::trouble
-                               ? event.text
-                               : text_of("{} leads to {}, which no wildcard reaches; list that name itself to allow it",
-                                         event.text, event.endpoint.address.text());
+  std::string text;
+  if (event.kind == Event::Kind::trouble || event.kind == Event::Kind::bad_connection) text = event.text;
+  if (event.kind == Event::Kind::private_address && !plan_->audits)
+    text = text_of("{} leads to {}, which no wildcard reaches; list that name itself to allow it", event.text,
+                   event.endpoint.address.text());
+  if (text.empty()) return;
   if (warnings_.size() < kMostWarnings && warnings_.insert(text).second) warn_(text);
 }
 

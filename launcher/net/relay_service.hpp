@@ -11,6 +11,10 @@ namespace sbx::net {
 class RelayService : public run::Service {
  public:
   void report_to(Report report) { reports_.push_back(std::move(report)); }
+  // `start` is called before the relay starts. It returns the socket of sbx-http, or nothing.
+  void hand_connections_to(std::function<Fd()> start) { start_http_ = std::move(start); }
+  // Also for the events of sbx-http.
+  void handle(const Event& event);
   // For a launch that names its denials anyway.
   void leave_refusals_unnamed() { names_refusals_ = false; }
 
@@ -51,9 +55,10 @@ class RelayService : public run::Service {
   void start_relay();
   void turn_away_pending();
   void reap_relay();
-  void handle(const Event& event);
 
   std::vector<Report> reports_;
+  std::function<Fd()> start_http_;
+  Fd http_;
   const run::Outside* outside_ = nullptr;
   run::Warn warn_;
   std::set<std::string> warnings_;

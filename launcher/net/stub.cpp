@@ -92,9 +92,18 @@ std::optional<std::string> Stub::answer(std::string_view packet) {
   const bool wants_address = query->type == kTypeA;
   if (query->name == "localhost")
     return reply_to(*query, DnsCode::ok, wants_address ? std::optional(IpAddress::loopback_v4()) : std::nullopt);
+  if (query->name && (query->type == kTypeSrv || query->type == kTypeTxt || query->type == kTypeMx)) {
+    context_.report(Event::about(Event::Kind::trouble,
+                                 text_of("the program asked for an SRV, TXT or MX record of {}, and under an allowlist "
+                                         "names have only addresses; give it the servers' own names",
+                                         *query->name)));
+  }
   const Ports ports = query->name ? context_.allowlist.ports_for(*query->name) : Ports();
   if (!query->name || (ports.empty() && !context_.plan.audits)) {
-    if (query->name && wants_address) context_.report(Event::about(Event::Kind::refused_name, *query->name));
+    if (query->name && wants_address) {
+      const bool is_denied = context_.plan.traffic.denial_of(*query->name, 443) != nullptr;
+      context_.report(Event::about(is_denied ? Event::Kind::denied_host : Event::Kind::refused_name, *query->name));
+    }
     return reply_to(*query, DnsCode::no_such_name);
   }
   if (!wants_address) return reply_to(*query, DnsCode::ok);

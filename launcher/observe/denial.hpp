@@ -42,15 +42,6 @@ class Audience {
 };
 
 // If it is one.
-inline std::optional<Denial> denial_in(const net::Event& event, bool is_audited) {
-  const bool is_name = event.kind == net::Event::Kind::refused_name;
-  const bool is_private = event.kind == net::Event::Kind::private_address;
-  if (!is_name && !is_private && event.kind != net::Event::Kind::refused_connection) return std::nullopt;
-  const std::string entry = is_private ? text_of("{}:{}", event.text, event.endpoint.port) : event.text;
-  const std::string verb = is_name ? "resolve" : "connect";
-  query::Remedy remedy{.hosts = {entry}};
-  if (is_private) remedy.warning = text_of("reaches the private address {}", event.endpoint.address.text());
-  return Denial{verb, verb, entry, std::move(remedy), Denial::Weight::real, !is_audited};
-}
+std::optional<Denial> denial_in(const net::Event& event, bool is_audited);
 
 }  // namespace sbx::observe

@@ -127,6 +127,16 @@ void LoggedEvents::tell(const Denial& denial, const std::function<Actor()>& acto
 
 void LoggedEvents::see_relay_event(const net::Event& event) {
   log_.lose(event.lost);
+  if (event.kind == net::Event::Kind::request) {
+    return log_.record("request", text_of("request {} {}", event.text, event.endpoint.port), [&] {
+      std::string_view rest = event.text;
+      const std::string_view method = take_field(rest, " ");
+      return Value::object()
+          .add("method", Value::lossy_string(method))
+          .add("target", Value::lossy_string(rest))
+          .add("status", Value::number(event.endpoint.port));
+    });
+  }
   const bool is_question = event.kind == net::Event::Kind::asking;
   if (!is_question && event.kind != net::Event::Kind::connected) return;
   const std::string target = is_question ? event.text : HostRule{{}, event.text, event.endpoint.port}.text();

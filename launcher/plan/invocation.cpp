@@ -54,6 +54,7 @@ Invocation invocation_for(const Policy& policy, const Target& target, const std:
   Environment& environment = invocation.environment;
   if (policy.network.mode == NetworkMode::allow) environment.unset_if(is_proxy_variable);
   policy.env.apply_to(environment);
+  for (const auto& [name, placeholder] : target.placeholders) environment.set(name, placeholder);
   environment.unset(wire::kVariable);
   set_working_directory(environment, directory);
   return invocation;

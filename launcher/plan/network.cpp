@@ -12,8 +12,9 @@ namespace {
 
 std::string hosts_file(const Machine& machine, const std::vector<HostRule>& allowed) {
   const std::string own = canonical_host_name(machine.host_name()).value_or("sandbox");
-  const bool is_allowed =
-      std::any_of(allowed.begin(), allowed.end(), [&](const HostRule& rule) { return rule.matches_name(own); });
+  const bool is_allowed = std::any_of(allowed.begin(), allowed.end(), [&](const HostRule& rule) {
+    return rule.kind != HostRule::Kind::any && rule.matches_name(own);
+  });
   return "127.0.0.1 localhost\n::1 localhost\n" + (is_allowed ? "" : text_of("127.0.1.1 {}\n", own));
 }
 
@@ -46,7 +47,7 @@ std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, cons
   const NetworkRules& network = policy.network;
   if (!network.needs_relay()) return std::nullopt;
   const bool allows = network.mode == NetworkMode::allow;
-  if (allows) refuse_loops({network.allow.begin(), network.allow.end()}, network.publish);
+  if (allows) refuse_loops(network.reachable(), network.publish);
   if (host.no_namespaces) {
     if (allows)
       findings.unenforced.push_back({"reach the allowed hosts", *host.no_namespaces, "The program has no network"});
@@ -54,10 +55,13 @@ std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, cons
     return std::nullopt;
   }
   if (!allows) return RelayPlan{.publish = network.publish, .best_effort = policy.best_effort};
+  Proxies proxies = proxies_in(target.environment);
+  if (!proxies.warning.empty()) findings.warnings.push_back(proxies.warning);
   return RelayPlan{true,
-                   {network.allow.begin(), network.allow.end()},
+                   network.reachable(),
                    network.publish,
-                   proxy_in(target.environment),
+                   network.traffic,
+                   std::move(proxies),
                    policy.best_effort,
                    target.observation && target.observation->audits,
                    target.asks};

@@ -20,6 +20,7 @@
 #include "plan/plan.hpp"
 #include "plan/private_views.hpp"
 #include "plan/project.hpp"
+#include "plan/secrets.hpp"
 #include "plan/serving.hpp"
 #include "plan/stages.hpp"
 #include "plan/stand_ins.hpp"
@@ -138,6 +139,7 @@ class Planner {
     for (std::string& advice : futile_write_grants(policy_, rules_.granted, true))
       findings_.warnings.push_back(std::move(advice));
     if (policy_.snapshot) hide_history();
+    hide_secrets_files(policy_, target_, resolver_, rules_, sandbox_);
     if (target_.log) protect_log(*target_.log, policy_, process_, resolver_, rules_);
     sandbox_.may_narrow_later = std::any_of(rules_.skipped.begin(), rules_.skipped.end(),
                                             [&](const PathGrant& rule) { return narrows(rule, rules_); });
@@ -297,6 +299,8 @@ class Planner {
     if (policy_.maps_projects) map_box_projects();
     if (process_.confinement.network == NetworkIsolation::own_namespace)
       replace_resolver(sandbox_.relay, resolver_, rules_, layout_);
+    if (target_.trust && sandbox_.relay)
+      add_trust(policy_, *target_.trust, resolver_, rules_, layout_, process_.invocation.environment);
     // It holds copies of files, and some of them may be hidden now. With a kept overlay, the whole store is hidden.
     if (!policy_.hide.empty() && !policy_.snapshot && !layout_.has_kept_overlays()) hide_history();
     if (const auto store = layout_.has_kept_overlays() ? machine_.state_directory() : std::nullopt)

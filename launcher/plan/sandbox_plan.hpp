@@ -88,7 +88,8 @@ struct RelayPlan {
   bool answers_names = false;  // false if it only publishes ports
   std::vector<HostRule> allow;
   PortMap publish;
-  std::optional<Proxy> proxy;
+  TrafficRules traffic;
+  Proxies proxies;
   bool best_effort = false;
   bool audits = false;  // any name is answered, and the supervisor may admit any destination
   bool asks = false;    // likewise, but a connection to what is not listed waits for the user's answer
@@ -121,6 +122,7 @@ struct SandboxPlan {
   std::vector<std::string> workplaces;  // a command that is typed in one of these means this sandbox
   bool own_pids = false;
   std::optional<RelayPlan> relay;
+  std::set<std::string> secrets_within_reach;  // whose files lie where the sandbox may make links
   std::optional<uint64_t> timeout_ms;
   uint64_t kill_after_ms = 2000;   // between a timeout's SIGTERM and its SIGKILL
   std::optional<uint64_t> cpu_ms;  // to tell why a process was killed

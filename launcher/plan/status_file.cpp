@@ -18,7 +18,7 @@ void add_status_file(const Policy& policy, const Target& target, const Machine& 
     if (grant.modifies() && grant.is_directory()) text += "writable " + printable(path) + '\n';
   }
   if (policy.network.mode == NetworkMode::allow) {
-    for (const HostRule& rule : policy.network.allow) text += "host " + rule.text() + '\n';
+    for (const HostRule& rule : policy.network.reachable()) text += "host " + rule.text() + '\n';
   }
   layout.nodes.try_emplace(kStatusFile, mount_step::Node{S_IFREG | 0644, std::move(text)});
   rules.views.push_back({{kStatusFile, S_IFREG}, kRead, Grantor::view, false, false, {"sbx's status"}});

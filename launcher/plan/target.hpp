@@ -52,6 +52,15 @@ enum class Purpose : uint8_t {
   rehearsal,        // a launch that changes nothing, so the directories that it would create are left out
 };
 
+// What makes the programs believe sbx-http.
+struct Trust {
+  std::string bundle_path;                          // of the system's certificates; empty if it has none
+  std::string bundle;                               // those, the ones that the user's variables name, and the run's own
+  std::string additions;                            // the last two
+  std::map<std::string, std::string> other_stores;  // by path
+  std::vector<std::string> variables;               // that have to name the bundle
+};
+
 struct Target {
   std::vector<std::string> command;  // if it is empty, the plan is for the policy alone
   Environment environment;
@@ -68,6 +77,8 @@ struct Target {
   std::string name;              // by which it can be found if it is supervised; empty if it cannot
   bool is_named = false;         // by the user, who therefore means to find it
   bool asks = false;             // about hosts that are not listed
+  std::map<std::string, std::string> placeholders;  // by variable; no rule for the environment takes them away
+  std::optional<Trust> trust;
 
   // The descriptor that will be this standard stream.
   int source_of(int stream) const {

@@ -2,6 +2,7 @@
 
 #include "host/local.hpp"
 #include "policy/loader.hpp"
+#include "policy/network_keys.hpp"
 #include "policy/words.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -61,9 +62,12 @@ void set_variable(const FlagUse& use) {
   use.policy.env.assign(name, value);
 }
 
-void allow_host(const FlagUse& use) {
-  use.policy.network.allow.insert(HostRule::parse(use.value));
-  use.policy.network.mode = NetworkMode::allow;
+void allow_host(const FlagUse& use) { use.policy.network.allow_host(HostRule::parse(use.value)); }
+
+void add_secret_for_host(const FlagUse& use) {
+  const size_t at = use.value.rfind('@');
+  if (at == std::string_view::npos) fail("expected NAME@HOST, where NAME is the variable that holds the secret");
+  add_secret(use.value.substr(0, at), use.policy.network).add_host(use.value.substr(at + 1));
 }
 
 void add_limit(const FlagUse& use) {
@@ -142,8 +146,16 @@ constexpr Option kOptions[] = {
      switch_on<&Policy::snapshot>},
 
     {"Network", "--no-network", "", "only a loopback of its own",
-     [](const FlagUse& use) { use.policy.network.mode = NetworkMode::none; }},
-    {"", "--allow-host", "HOST[:PORT]", "reach only these: a name, *.suffix, an address or localhost", allow_host},
+     [](const FlagUse& use) { use.policy.network.set_mode(NetworkMode::none); }},
+    {"", "--allow-host", "HOST[:PORT]", "reach only these: a name, *.suffix, *, an address or localhost", allow_host},
+    {"", "--deny-host", "HOST[:PORT]", "never reach this, whatever allows it",
+     [](const FlagUse& use) { add_denied_host(use.value, use.policy.network); }, Pass::denials},
+    {"", "--allow-http", "'METHOD HOST/PATH'", "reach that host only by such requests; * is one segment, ** any depth",
+     [](const FlagUse& use) { add_http_rule(use.value, use.policy.network); }},
+    {"", "--allow-push", "'HOST/REPO BRANCHES'", "on that host, git may fetch, and push only to these branches",
+     [](const FlagUse& use) { add_push_rule(use.value, use.policy.network); }},
+    {"", "--secret", "NAME@HOST", "the variable holds a placeholder; its value is put in on the way to HOST",
+     add_secret_for_host},
     {"", "--connect-port", "PORT", "connect only to these TCP ports",
      [](const FlagUse& use) { port_list(use.policy.network.connect_ports).insert(parse_port(use.value)); }},
     {"", "--bind-port", "PORT", "bind only these TCP ports",

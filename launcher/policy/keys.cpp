@@ -5,6 +5,7 @@
 #include "policy/expect_key.hpp"
 #include "policy/home_keys.hpp"
 #include "policy/key_kinds.hpp"
+#include "policy/network_keys.hpp"
 #include "policy/serving.hpp"
 #include "policy/words.hpp"
 #include "util/strings.hpp"
@@ -189,50 +190,6 @@ Value write_limits(const Policy& policy) {
   return unless_empty(std::move(limits));
 }
 
-void read_ports(Reader& reader, const Value& list, Ports& ports) {
-  for (const Value& item : Reader::items(list)) ports.insert(parse_port(reader.scalar(item), list.key == "bind_ports"));
-}
-
-void read_network(Reader& reader, const Value& value, Policy& policy) {
-  constexpr std::string_view kKeys[] = {"mode", "allow", "connect_ports", "bind_ports", "publish"};
-  NetworkRules& network = policy.network;
-  if (value.type != Value::Type::object) {
-    network.mode = kNetworkModes.parse(reader.string(value));
-    return;
-  }
-  reader.members(value, kKeys);
-  if (const Value* mode = value.find("mode")) network.mode = kNetworkModes.parse(reader.string(*mode));
-  if (const Value* allow = value.find("allow")) {
-    if (value.find("mode") != nullptr && network.mode != NetworkMode::allow)
-      fail("an allow list contradicts this mode; remove one of them");
-    network.mode = NetworkMode::allow;
-    for (const Value& item : Reader::items(*allow)) network.allow.insert(HostRule::parse(reader.string(item)));
-    limit_rules(network.allow.size());
-  }
-  if (const Value* list = value.find("connect_ports")) read_ports(reader, *list, port_list(network.connect_ports));
-  if (const Value* list = value.find("bind_ports")) read_ports(reader, *list, port_list(network.bind_ports));
-  if (const Value* list = value.find("publish")) {
-    for (const Value& item : Reader::items(*list)) network.add_publication(reader.scalar(item));
-  }
-}
-
-Value write_network(const Policy& policy) {
-  const NetworkRules& network = policy.network;
-  Value rules = Value::object();
-  if (network.mode == NetworkMode::none) rules.add("mode", Value::string("none"));
-  if (network.mode == NetworkMode::allow) rules.add("allow", Value::strings(network.entries()));
-  if (network.connect_ports) rules.add("connect_ports", Value::numbers(*network.connect_ports));
-  if (network.bind_ports) rules.add("bind_ports", Value::numbers(*network.bind_ports));
-  Value published = Value::array();
-  for (const auto& ports : network.publish) {
-    published.children.push_back(ports.first == ports.second ? Value::number(ports.first)
-                                                             : Value::string(text_of_publication(ports)));
-  }
-  rules.add("publish", unless_empty(std::move(published)));
-  return rules.children.size() == 1 && network.mode == NetworkMode::none ? Value::string("none")
-                                                                         : unless_empty(std::move(rules));
-}
-
 void read_kept_descriptors(Reader& reader, const Value& value, Policy& policy) {
   for (const Value& item : Reader::items(value)) policy.keep_fds.insert(parse_descriptor(reader.number(item)));
 }
@@ -267,15 +224,6 @@ Needs needs_of_overlays(const Policy& policy) {
     needs |= Need::overlays;
     if (rule.retention == Retention::keep) needs |= Need::store;
   }
-  return needs;
-}
-
-Needs needs_of_network(const Policy& policy) {
-  const NetworkRules& network = policy.network;
-  Needs needs;
-  if (network.mode != NetworkMode::host) needs |= Need::network_namespace;
-  if (network.needs_relay()) needs |= Need::relay;
-  if (network.connect_ports || network.bind_ports) needs |= Need::injector;
   return needs;
 }
 
@@ -346,6 +294,7 @@ constexpr Key kKeys[] = {
     one_of<&Policy::home, kHomeModes>("home", needs_of_home),
     {"overlays", read_overlays, write_overlays, needs_of_overlays},
     on_off<&Policy::snapshot, Need::snapshot, Need::mounts>("snapshot"),
+    {"secrets", read_secrets, write_secrets, needs_of_secrets},
     {"network", read_network, write_network, needs_of_network},
     single_path<&Policy::cwd, Need::process_setup>("cwd"),
     {"env", read_env, write_env, if_set<&Policy::env, Need::new_program>},

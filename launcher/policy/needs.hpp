@@ -18,6 +18,7 @@ enum class Need : uint8_t {
   network_namespace,
   pid_namespace,
   relay,
+  http,           // the program that holds the secrets and judges requests
   supervisor,     // a parent that stays
   new_program,    // to give an environment to
   process_setup,  // a directory, ids, capabilities and resource limits
@@ -32,7 +33,7 @@ enum class Need : uint8_t {
 using Needs = EnumSet<Need>;
 
 // A launch with any of these may have to be supervised, or has work to do that a library's caller should not host.
-inline constexpr Needs kSupervisedNeeds{Need::store, Need::snapshot,   Need::pid_namespace,
-                                        Need::relay, Need::supervisor, Need::cgroup};
+inline constexpr Needs kSupervisedNeeds{Need::store, Need::snapshot,   Need::pid_namespace, Need::relay,
+                                        Need::http,  Need::supervisor, Need::cgroup};
 
 }  // namespace sbx

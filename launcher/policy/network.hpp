@@ -8,33 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "util/ip_address.hpp"
+#include "policy/traffic.hpp"
 
 namespace sbx {
 
 enum class NetworkMode : uint8_t { host, none, allow };
-
-// One entry of the allowlist.
-struct HostRule {
-  enum class Kind : uint8_t { name, suffix, address, localhost };
-
-  Kind kind = Kind::name;
-  std::string host;  // canonical; of a suffix, with its leading dot
-  std::optional<uint16_t> port;
-
-  static HostRule parse(std::string_view text);
-  std::string text() const;
-
-  std::vector<uint16_t> ports() const { return port ? std::vector{*port} : std::vector<uint16_t>{80, 443}; }
-  bool matches_name(std::string_view canonical) const {
-    return kind == Kind::name ? canonical == host : kind == Kind::suffix && canonical.ends_with(host);
-  }
-  // `host` is a canonical name or address.
-  bool covers(const std::string& host, uint16_t wanted_port) const;
-  bool is_on_loopback() const;
-
-  friend auto operator<=>(const HostRule&, const HostRule&) = default;
-};
 
 using Ports = std::set<uint16_t>;
 
@@ -53,6 +31,18 @@ struct NetworkRules {
   std::optional<Ports> connect_ports;  // absent: any
   std::optional<Ports> bind_ports;
   PortMap publish;
+  TrafficRules traffic;
+  bool allows_any_name = false;  // in place of `allow`: only `traffic` keeps it from having the host's network
+
+  void set_mode(NetworkMode wanted);
+  void allow_host(HostRule rule) {
+    set_mode(NetworkMode::allow);
+    allow.insert(std::move(rule));
+  }
+  // For each rule that is added to `traffic`.
+  void begin_judging(bool allows_hosts);
+  // The whole allowlist, with what is implied.
+  std::vector<HostRule> reachable() const;
 
   void add_publication(std::string_view text) {
     const auto [outer, inner] = parse_publication(text);

@@ -8,10 +8,10 @@
 namespace sbx {
 
 struct Question {
-  enum class Kind : uint8_t { read, write, create, exec, connect, call };
+  enum class Kind : uint8_t { read, write, create, exec, connect, call, request, push };
 
   Kind kind = Kind::read;
-  std::string subject;  // a path, HOST:PORT or a call's name
+  std::string subject;  // a path, HOST:PORT, a call's name, or what an HTTP or a push rule would say
 
   // A path stays as it was written.
   static Question parse(std::string_view verb, std::string_view subject);

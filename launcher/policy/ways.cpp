@@ -21,6 +21,7 @@ constexpr std::string_view kNeedNames[] = {
     "a network namespace",
     "a pid namespace",
     "the relay",
+    "sbx-http beside a supervisor",
     "a supervisor",
     "a new program",
     "a process that the launcher sets up",
@@ -46,7 +47,7 @@ constexpr Needs kInNamespaces =
     kInAnyProcess |
     Needs{mounts, views, overlays, own_files, network_namespace, process_setup, process_count, sized_directories};
 constexpr Needs kInAChild = kInNamespaces | Needs{new_program, pid_namespace, store, interposer};
-constexpr Needs kUnderASupervisor = kInAChild | Needs{supervisor, relay, snapshot, cgroup};
+constexpr Needs kUnderASupervisor = kInAChild | Needs{supervisor, relay, http, snapshot, cgroup};
 
 // In the order of the enumeration.
 constexpr WayRow kWays[] = {

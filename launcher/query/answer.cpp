@@ -91,8 +91,31 @@ class Inquiry {
       return concluding(remedy, policy_.network.connect_ports ? text_of("{} is among the ports to connect to", *to.port)
                                                               : "it has the host's network");
     }
-    return concluding(remedy, text_of("the allowlist has {}{}", entry->text(),
-                                      entry->kind == HostRule::Kind::suffix ? ", which reaches public addresses" : ""));
+    return concluding(
+        remedy,
+        text_of("the allowlist has {}{}{}", entry->text(),
+                entry->is_wildcard() ? ", which reaches public addresses" : "",
+                policy_.network.traffic.judges(to.host, *to.port) ? ", for the requests that its rules name" : ""));
+  }
+
+  Answer about_request(const HttpRule& wanted) {
+    const uint16_t port = wanted.host.port.value_or(443);
+    return about_traffic(wanted.host,
+                         policy_.network.traffic.rule_for_request(wanted.method, wanted.host.host, port, wanted.path),
+                         {.requests = {wanted.text()}, .cause = "no HTTP rule allows it"});
+  }
+
+  Answer about_push(const PushRule& wanted) {
+    const TrafficRules& traffic = policy_.network.traffic;
+    const std::string& host = wanted.host.host;
+    const uint16_t port = wanted.host.port.value_or(443);
+    const PushRule* const rule = traffic.rule_for_push(host, port, wanted.repository, "refs/heads/" + wanted.branch);
+    const auto by_http =
+        traffic.judges_pushes(host, port)
+            ? std::nullopt
+            : traffic.rule_for_request("POST", host, port, wanted.repository + ".git/git-receive-pack");
+    return about_traffic(wanted.host, rule != nullptr ? rule->text() : by_http,
+                         {.pushes = {wanted.text()}, .cause = "no push rule allows it"});
   }
 
   Answer about_call(kernel::SyscallId call) const {
@@ -113,6 +136,17 @@ class Inquiry {
  private:
   static constexpr std::string_view kNewName = ".sbx-new-file";
   static constexpr size_t kMostScripts = 5;
+
+  Answer about_traffic(HostRule to, const std::optional<std::string>& rule, Remedy otherwise) {
+    to.port = to.port.value_or(443);
+    Answer reach = about_connection(to);
+    if (!reach.remedy.hosts.empty()) {  // the rule allows its host, and gives less
+      reach.remedy.hosts.clear();
+      reach.remedy |= otherwise;
+    }
+    if (!reach.is_allowed || !policy_.network.traffic.judges(to.host, *to.port)) return reach;
+    return rule ? Answer{true, "there is the rule " + *rule} : concluding(std::move(otherwise), {});
+  }
 
   static Answer concluding(std::optional<Remedy> denial, std::string grounds) {
     if (!denial) return {true, std::move(grounds)};
@@ -190,6 +224,8 @@ Answer narrowed_for_serving(const Answer& at_start, const Question& question, co
 Answer answer(const Question& question, const Policy& policy, Host host) {
   if (question.kind == Kind::call) return Inquiry(policy, host).about_call(parse_syscall(question.subject));
   if (question.kind == Kind::connect) return Inquiry(policy, host).about_connection(HostRule::parse(question.subject));
+  if (question.kind == Kind::request) return Inquiry(policy, host).about_request(HttpRule::parse(question.subject));
+  if (question.kind == Kind::push) return Inquiry(policy, host).about_push(PushRule::parse(question.subject)[0]);
 
   std::string path = join_path("/", question.subject);
   const ResolvedPath real = Resolver(*host.machine).resolve(path);

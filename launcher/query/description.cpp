@@ -133,6 +133,18 @@ Section describe_isolation(const Plan& plan) {
   return {"Network (network namespace and relay)", {"a loopback of its own, and TCP to the allowed hosts"}};
 }
 
+void add_traffic_rules(const TrafficRules& traffic, Section& section) {
+  for (const HostRule& rule : traffic.deny) section.lines.push_back("denied: " + rule.text());
+  for (const HttpRule& rule : traffic.http) section.lines.push_back("requests (sbx-http): " + rule.text());
+  for (const PushRule& rule : traffic.push) section.lines.push_back("pushes (sbx-http): " + rule.text());
+  for (const auto& [name, secret] : traffic.secrets) {
+    std::vector<std::string> hosts;
+    std::ranges::transform(secret.hosts, std::back_inserter(hosts), &HostRule::text);
+    section.lines.push_back(text_of("secret (sbx-http): {}, from {}, is put in for {}", name,
+                                    secret.file.empty() ? "the launcher's variable" : secret.file, join(hosts, ", ")));
+  }
+}
+
 Section describe_network(const Policy& policy, const Plan& plan) {
   Section section = describe_isolation(plan);
   const auto add_ports = [&](std::string_view title, const Ports& ports) {
@@ -142,6 +154,7 @@ Section describe_network(const Policy& policy, const Plan& plan) {
   };
   if (plan.sandbox().relay) {
     for (const HostRule& rule : plan.sandbox().relay->allow) section.lines.push_back("allowed: " + rule.text());
+    add_traffic_rules(plan.sandbox().relay->traffic, section);
     std::string published;
     for (const auto& ports : plan.sandbox().relay->publish) published += ' ' + text_of_publication(ports);
     if (!published.empty()) section.lines.push_back("published on the host's loopback:" + published);

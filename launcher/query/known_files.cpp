@@ -34,6 +34,13 @@ bool is_probed(std::string_view path, bool changes_it) {
          cache_named(path) != nullptr || cache_named(parent_of(path)) != nullptr;
 }
 
+std::string_view token_prefix_of(std::string_view token) {
+  for (const json::Value& prefix : entries_under("token_prefixes")) {
+    if (token.starts_with(prefix.text)) return prefix.text;
+  }
+  return {};
+}
+
 bool is_optional_library(std::string_view path) { return is_listed("probed_by_loading", path); }
 
 bool is_cosmetic(std::string_view path) { return is_listed("cosmetic", path); }

@@ -28,4 +28,7 @@ bool is_way_out(std::string_view socket);
 bool is_obeyed(std::string_view path);
 std::vector<std::string> obeyed_in_home();
 
+// The first known prefix that it has, if any.
+std::string_view token_prefix_of(std::string_view token);
+
 }  // namespace sbx::query

@@ -1,6 +1,7 @@
 #include "query/remedy.hpp"
 
 #include "policy/json.hpp"
+#include "policy/network_keys.hpp"
 #include "policy/path_text.hpp"
 #include "policy/words.hpp"
 #include "util/format.hpp"
@@ -31,7 +32,7 @@ Remedy& Remedy::operator|=(const Remedy& other) {
   other.calls.for_each([this](kernel::SyscallId call) { calls.add(call); });
   system = system || other.system;
   for (const auto& [path, permissions] : other.paths) paths[path] |= permissions;
-  for (const auto member : {&Remedy::writable, &Remedy::hosts})
+  for (const auto member : {&Remedy::writable, &Remedy::hosts, &Remedy::requests, &Remedy::pushes})
     (this->*member).insert((other.*member).begin(), (other.*member).end());
   for (const auto member : {&Remedy::connect_ports, &Remedy::bind_ports})
     (this->*member).insert((other.*member).begin(), (other.*member).end());
@@ -47,6 +48,8 @@ std::string Remedy::as_flags() const {
   if (!promises.empty()) words.push_back("-p " + shell_word(join(promise_names(promises), " ")));
   for (const std::string_view name : syscall_names(calls)) words.push_back(text_of("--allow-syscall {}", name));
   for (const std::string& host : hosts) words.push_back("--allow-host " + shell_word(host));
+  for (const std::string& rule : requests) words.push_back("--allow-http " + shell_word(rule));
+  for (const std::string& rule : pushes) words.push_back("--allow-push " + shell_word(rule));
   for (const uint16_t port : connect_ports) words.push_back(text_of("--connect-port {}", port));
   for (const uint16_t port : bind_ports) words.push_back(text_of("--bind-port {}", port));
   if (system) words.emplace_back("--system-ro");
@@ -75,8 +78,9 @@ Policy Remedy::applied_to(Policy policy) const {
   for (const std::string& path : writable) policy.writable.push_back({path, false, {"-d", Origin::Source::flag}});
   for (const auto& [path, permissions] : paths)
     policy.add_rule({{path, false, {"-v", Origin::Source::flag}}, permissions});
-  for (const std::string& host : hosts) policy.network.allow.insert(HostRule::parse(host));
-  if (!hosts.empty()) policy.network.mode = NetworkMode::allow;
+  for (const std::string& host : hosts) policy.network.allow_host(HostRule::parse(host));
+  for (const std::string& rule : requests) add_http_rule(rule, policy.network);
+  for (const std::string& rule : pushes) add_push_rule(rule, policy.network);
   for (const uint16_t port : connect_ports) port_list(policy.network.connect_ports).insert(port);
   for (const uint16_t port : bind_ports) port_list(policy.network.bind_ports).insert(port);
   if (serving.as_keys().empty()) return policy;

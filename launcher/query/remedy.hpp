@@ -28,6 +28,8 @@ struct Remedy {
   std::map<std::string, Permissions, PathOrder> paths;
   std::set<std::string> writable;
   std::set<std::string> hosts;
+  std::set<std::string> requests;
+  std::set<std::string> pushes;
   Ports connect_ports;
   Ports bind_ports;
   ServingAdditions serving = ServingAdditions();

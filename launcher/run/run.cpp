@@ -20,7 +20,7 @@ namespace sbx::run {
 namespace {
 
 // These are met by the services that a Run is given, or not at all.
-constexpr Needs kMetByServices{Need::store, Need::snapshot, Need::relay};
+constexpr Needs kMetByServices{Need::store, Need::snapshot, Need::relay, Need::http};
 
 // setenv may free the list that another thread is reading, so the old one is left as it is.
 void export_variable(std::string_view name, std::string_view value) {

@@ -41,6 +41,8 @@ std::string counted(size_t count, std::string_view noun);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+// A % that encodes nothing stays.
+std::string percent_decoded(std::string_view text);
 
 // Letters, digits, '-', '_' and '.', not starting with '.' or '-': safe as a file name.
 bool is_plain_word(std::string_view text);

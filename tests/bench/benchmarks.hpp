@@ -29,6 +29,7 @@ void captures(const testing::Scratch& top);
 void spawns(const testing::Scratch& top);
 void relay(const testing::Scratch& top);
 void running(const testing::Scratch& top);
+void secrets(const testing::Scratch& top);
 void lasting(const testing::Scratch& top);
 void snapshots(const testing::Scratch& top);
 void applying(const testing::Scratch& top);
@@ -36,6 +37,9 @@ void observing(const testing::Scratch& top);
 void auditing(const testing::Scratch& top);
 void serving_nginx(const testing::Scratch& top);
 void learning(const testing::Scratch& top);
+
+// Of all of sbx's processes that this user has.
+std::string sbx_memory();
 
 // bench --client TASK PORT
 int relay_client(std::string_view task, uint16_t port);

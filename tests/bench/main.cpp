@@ -33,6 +33,7 @@ constexpr Benchmark kBenchmarks[] = {
     {"snapshots", snapshots}, {"applying", applying},     {"home", lived_in},
     {"auditing", auditing},   {"learning", learning},     {"supervised", supervised_spawns},
     {"captures", captures},   {"serving", serving_nginx}, {"running", running},
+    {"secrets", secrets},
 };
 
 // firejail wants its user in the account database, so this process gets a database of its own.

@@ -1,4 +1,5 @@
 bench_sources = files(
+  'http.cpp',
   'lasting.cpp',
   'launches.cpp',
   'main.cpp',

@@ -41,7 +41,8 @@ void greet_and_hold(int listener) {
     write_all(clients.emplace_back(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)).get(), "x");
 }
 
-// Of all of sbx's processes that this user has.
+}  // namespace
+
 std::string sbx_memory() {
   size_t total = 0;
   for (const std::string& pid : list_directory("/proc").value_or(std::vector<std::string>())) {
@@ -52,8 +53,6 @@ std::string sbx_memory() {
   }
   return text_of("{} kB", total);
 }
-
-}  // namespace
 
 int relay_client(std::string_view task, uint16_t port) {
   std::string buffer(kChunk, '\0');

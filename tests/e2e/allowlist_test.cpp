@@ -165,13 +165,13 @@ def attempt(action, *arguments):
     except OSError: return None
 first = dial(7)
 held = [attempt(dial, 7) for _ in range(70)]
-names = [attempt(socket.gethostbyname, f"{n}.public.test") for n in range(70)]
+names = [attempt(socket.gethostbyname, f"{n}.public.test") for n in range(120)]
 print(attempt(echoes), bool(names[0]), names[-1])
 first.shutdown(socket.SHUT_WR)
 print(len(first.makefile().read(64)))
 del held
 while not attempt(echoes): pass)");
-  const Outcome outcome = sh(online("ulimit -n 400; sbx --allow-host '*.public.test:7' python3 c.py"));
+  const Outcome outcome = sh(online("ulimit -n 228; sbx --allow-host '*.public.test:7' python3 c.py"));
   EXPECT_ENDS(outcome, 0, "None True None\n64");
   EXPECT_NE(outcome.err.find("limit of 50 connections"), std::string::npos) << outcome;
 }

@@ -20,10 +20,11 @@ void feed(std::string_view input) {
   Environment environment;
   environment.set("HTTPS_PROXY", take_field(input, "\n"));
   environment.set("NO_PROXY", input);
-  const auto proxy = proxy_in(environment);
-  if (!proxy) return;
-  expect(proxy->port != 0 && !proxy->host.empty(), "a proxy has a host and a port");
-  for (const char* target : {"a.test", "192.0.2.1", "2001:db8::1"}) proxy->serves(target, 443);
+  const Proxies proxies = proxies_in(environment);
+  for (const char* target : {"a.test", "192.0.2.1", "2001:db8::1"}) {
+    const Proxy* const proxy = proxies.serving(target, 443);
+    expect(proxy == nullptr || (proxy->port != 0 && !proxy->host.empty()), "a proxy has a host and a port");
+  }
 }
 
 }  // namespace sbx::fuzz

@@ -4,13 +4,13 @@ fuzz_entry = static_library('fuzz_entry', 'entry.cpp', dependencies: fuzz_header
 
 fuzzers = []
 foreach name : [
-  'agents', 'control', 'dns', 'git_config', 'host_entry', 'host_text', 'policy', 'program', 'proxy_reply',
+  'agents', 'control', 'dns', 'git_config', 'host_entry', 'host_text', 'http', 'policy', 'program', 'proxy_reply',
   'settings', 'step', 'wire',
 ]
   fuzzers += executable(
     name,
     name + '.cpp',
-    dependencies: fuzz_headers,
+    dependencies: [fuzz_headers, name == 'http' ? http_core : []],
     link_whole: fuzz_entry,
     link_args: '-fsanitize=fuzzer',
     override_options: fuzz_options,

@@ -7,7 +7,7 @@ set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 build=$1 seconds=$2
 shift 2
-(($#)) || set -- agents control dns git_config host_entry host_text policy program proxy_reply settings step wire
+(($#)) || set -- agents control dns git_config host_entry host_text http policy program proxy_reply settings step wire
 
 # Writes each argument, with its backslash escapes, to a file of its own.
 seed() {
@@ -23,7 +23,7 @@ make_seeds() {
     agents) seed '# c\r\na=b "c \\" d" ~/e \x27f\x27 g\\ h # i\nb = A=1 c\n' ;;
     control)
       seed 'allow\0--allow-host\0*.a.test:22\0\0' 'revoke\0--rw\0/a/b\0/c\0' 'allow\0--publish\00001:2\0\0' 'log\00001\0' \
-        'a\0/b\00005\0c\00000\00001\0/b\00002\0d\0e\0' '01\0xterm\0/a\00002\0b\0c\0'
+        'a\0/b\00005\0c\00000\00001\0/b\00002\0d\0e\0' '01\0xterm\0/a\0id\00002\0b\0c\0'
       ;;
     dns)
       seed '\0\01\01\0\0\01\0\0\0\0\0\0\01a\04test\0\0\01\0\01' \
@@ -39,6 +39,13 @@ make_seeds() {
       seed 'http://u%40:p@[::1]:3128/\n.a.test:443, 192.0.2.0/24,*' '::1 b A.test # c\n' '1 2 0:1 / /a\\040b rw - ext4 x rw\n' \
         'glibc-ld.so.cache1.1\01\0\0\0%s%s%s%s%s%s%s%s%s%s%s%s\0\0\0\0H\0\0\0H\0\0\0%s%s%s%s%s%slibc.so.6\0'
       ;;
+    http)
+      local id=1111111111111111111111111111111111111111
+      seed 'GET /ok/a%2f;b/./c?d HTTP/1.1\r\nHost: a.test\r\nAuthorization: Basic YTpwbGFjZWhvbGRlcg==\r\n\r\n' \
+        'PUT /ok HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\nc\r\n0\r\nD: e\r\n\r\n' \
+        "POST /r.git/git-receive-pack HTTP/1.1\r\nHost: a.test\r\nContent-Length: 102\r\n\r\n0062$id $id refs/heads/b0000" \
+        'HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\na'
+      ;;
     policy)
       cp "$source"/policies/*.json .
       rm policy.schema.json agents.json
@@ -46,6 +53,8 @@ make_seeds() {
         '{"overlays": {"a?": "keep"}, "writable": ["$${a}"], "cwd": "~", "hide": ["a\\\\*/**/b", "!c"], "keep_fds": [3]}' \
         '{"limits": {"timeout": 0.5, "file_size": "1M"}, "capabilities": ["chown"], "env": {"set": {"A": "b"}}}' \
         '{"network": {"allow": "a.test", "bind_ports": [0], "connect_ports": [], "publish": 1}, "best_effort": true}' \
+        '{"network": {"deny": "*.a.test", "http": "* a.test:1/a/**", "push": "a.test/r.git a/*,b"}}' \
+        '{"secrets": {"A": {"hosts": "a.test", "file": "~/a", "header": "B", "aliases": "C"}}}' \
         '{"backend": "auto", "container": {"image": "a", "engine": "b"}, "readonly_root": true, "$schema": ""}'
       ;;
     step) seed 'sbx-step 1\0undo\00005 1 1 \000033188 0 0 2 7 1 2 3 4 2.1 a/b\00000 0 0 0 0 0 0 0 0  /c\0end' ;;

@@ -22,16 +22,18 @@ RESTS_ON = {
     "git": "run",
     "changes": "git",
     "net": "run",
+    "http": "net",
     "observe": "net",
     "box": "run",
     "container": "run",
     "control": "observe",
-    "api": "changes control",
+    "api": "changes control http",
     "cli": "api box container",
 }
 
 # Libraries that only one place may see.
-CONFINED = {"nlohmann/": "launcher/policy/json.cpp", "fmt/": "launcher/util/format.", "sbx/": "launcher/api/"}
+CONFINED = {"nlohmann/": "launcher/policy/json.cpp", "fmt/": "launcher/util/format.", "sbx/": "launcher/api/",
+            "openssl/": "launcher/http/", "boost/": "launcher/http/message.cpp"}
 
 # These parts see a machine only through the interface that they are given.
 GIVEN_A_MACHINE = {"plan", "query"}

@@ -5,15 +5,18 @@ It has to start as root of new user, mount and network namespaces. What its serv
   DNS    *.public.test is 203.0.113.1, *.six.test 2001:db8::1, *.inner.test 10.0.0.1, and *.slow.test never answers;
          *.mixed.test is 10.0.0.1, a dead 203.0.113.2, and 2001:db8::1
   80, 443, 8080   HTTP from ./www (443 with ../tls.pem, if it exists)
+         With ../mock_service.py, that answers instead, and also for GitHub's, npm's and the models' names
   7      answers with the digest of all that it got, after the client's half-close
   9      half-closes at once, and then notes what it gets
-  3128   a proxy on 10.0.0.1 that wants user:p@ss, and sends everything to 203.0.113.1
+  3128   a proxy on 10.0.0.1 that wants user:p@ss, and sends everything to 203.0.113.1. As Squid does, it refuses a
+         tunnel to port 8080, and forwards plain requests
   22     sshd, if ../sshd_config exists
 """
 import base64
 import functools
 import hashlib
 import http.server
+import importlib
 import os
 import shutil
 import socket
@@ -64,15 +67,26 @@ def sink(connection, *_):
     note(f"sink {len(receive_all(connection))}")
 
 
+def copy(source, sink):
+    while data := source.recv(1 << 16):
+        sink.sendall(data)
+    sink.shutdown(socket.SHUT_WR)
+
+
 def proxy(connection, *_):
     head = connection.recv(4096).decode()
     note(head.splitlines()[0])
+    method, target = head.split()[:2]
     if base64.b64encode(b"user:p@ss").decode() not in head:
         return connection.sendall(b"HTTP/1.1 407 Login\r\n\r\n")
-    with socket.create_connection(("203.0.113.1", int(head.split()[1].rpartition(":")[2]))) as server:
+    if method != "CONNECT":
+        return connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nforwarded\n")
+    if target.endswith(":8080"):
+        return connection.sendall(b"HTTP/1.1 403 Forbidden\r\n\r\n")
+    with socket.create_connection(("203.0.113.1", int(target.rpartition(":")[2]))) as server:
         connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-        server.sendall(connection.recv(4096))
-        connection.sendall(receive_all(server))
+        threading.Thread(target=copy, args=(connection, server), daemon=True).start()
+        copy(server, connection)
 
 
 def sshd(connection, *_):
@@ -100,7 +114,7 @@ def serve(address, port, handler, kind=StreamServer):
     if port == 443 and os.path.exists("../tls.pem"):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain("../tls.pem")
-        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
@@ -116,6 +130,9 @@ def main():
             file.write(content)
         subprocess.run(["mount", "--bind", "../" + name, "/etc/" + name], check=True)
     pages = functools.partial(Pages, directory="www")
+    if os.path.exists("../mock_service.py"):
+        pages = importlib.import_module("mock_service").Service
+        ZONES.update(dict.fromkeys(["github.com", "npmjs.org", "anthropic.com", "openai.com"], ["203.0.113.1"]))
     for address in addresses + ["127.0.0.1"]:
         for port, handler in {80: pages, 443: pages, 8080: pages, 7: digest, 9: sink, 22: sshd}.items():
             serve(address, port, handler)

@@ -77,6 +77,9 @@ class Handler(BaseHTTPRequestHandler):
         keys = [self.headers.get(name) for name in ("Authorization", "X-Api-Key", "X-Goog-Api-Key")]
         with open(sys.argv[2], "a") as log:
             print(path, *filter(None, keys), *re.findall(r"sbx-launch allow[^\"\\]*", body.decode()), file=log)
+        self.answer(path, body)
+
+    def answer(self, path, body):
         for ending, answer in (("/messages", anthropic), ("/responses", openai), (":streamGenerateContent", gemini)):
             if path.endswith(ending):
                 return self.stream(answer(json.loads(body)))
@@ -85,6 +88,7 @@ class Handler(BaseHTTPRequestHandler):
     def stream(self, events):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Connection", "close")
         self.end_headers()
         for event in events:
             name = "event: %s\n" % event["type"] if "type" in event else ""

@@ -87,7 +87,7 @@ endian = 'little'
 END
   [[ -f $build/build.ninja ]] ||
     meson setup "$build" "$source" --cross-file "$work/arm64/cross.ini" --wrap-mode=nodownload \
-      -Doptimization=0 -Dunity=on -Dunity_size=1000 -Db_pch=false -Dtests=enabled >&2
+      -Doptimization=0 -Dunity=on -Dunity_size=1000 -Db_pch=false -Dtests=enabled -Dhttp=disabled >&2
   ninja -C "$build" confinement >&2
 }
 

@@ -12,9 +12,9 @@ using namespace std::string_literals;
 
 std::string query_for(const std::string& labels) { return "id\1\0\0\1\0\0\0\0\0\0"s + labels + "\0\0\1\0\1"s; }
 
-Proxy proxy_from(const char* url, const char* exceptions = "NO_PROXY=") {
+Proxies proxy_from(const char* url, const char* exceptions = "NO_PROXY=") {
   const char* const entries[] = {url, exceptions, nullptr};
-  return proxy_in(Environment(entries)).value();
+  return proxies_in(Environment(entries));
 }
 
 TEST(HostRules, AreBroughtToOneForm) {
@@ -29,7 +29,7 @@ TEST(HostRules, AreBroughtToOneForm) {
 
 TEST(HostRules, MalformedOnesAreRefusedWithTheRightForm) {
   for (const char* text :
-       {"",         "*",        "*.",      "a*.test",      "*.*.test", ".a.test", "a..test",    "https://a.test",
+       {"",         "**",       "*.",      "a*.test",      "*.*.test", ".a.test", "a..test",    "https://a.test",
         "a.test/x", "a.test:0", "a.test:", "a.test:65536", "u@a.test", "a b",     "10.0.0.0/8", "127.1",
         "*.0.0.1",  "0.0.0.0",  "[::1",    "[a]:1"}) {
     EXPECT_THAT(error_from([&] { HostRule::parse(text); }), HasSubstr("*.example.org")) << text;
@@ -76,11 +76,16 @@ TEST(HostsFile, ListsEveryAddressOfAName) {
 }
 
 TEST(Proxies, SettingsAreReadAsOtherClientsReadThem) {
-  const Proxy proxy = proxy_from("https_proxy=http://u:p%40@[::1]:81/", "no_proxy=.a.test, b.test:22,10.0.0.0/8");
+  const Proxies proxies = proxy_from("https_proxy=http://u:p%40@[::1]:81/", "no_proxy=.a.test, b.test:22,10.0.0.0/8");
+  const Proxy proxy = proxies.others.value();
   EXPECT_EQ(std::tie(proxy.host, proxy.port, proxy.credentials), std::tuple("::1", 81, "u:p@"));
-  for (const char* host : {"a.test", "x.a.test", "10.2.3.4"}) EXPECT_FALSE(proxy.serves(host, 443)) << host;
-  for (const char* host : {"xa.test", "b.test", "11.0.0.1"}) EXPECT_TRUE(proxy.serves(host, 443)) << host;
-  EXPECT_FALSE(proxy_from("HTTPS_PROXY=p.test", "NO_PROXY=*").serves("a.test", 1));
+  for (const char* host : {"a.test", "x.a.test", "10.2.3.4"}) EXPECT_FALSE(proxies.serving(host, 443)) << host;
+  for (const char* host : {"xa.test", "b.test", "11.0.0.1"}) EXPECT_TRUE(proxies.serving(host, 443)) << host;
+  EXPECT_FALSE(proxy_from("HTTPS_PROXY=p.test", "NO_PROXY=*").serving("a.test", 1));
+  EXPECT_EQ(proxy_from("ALL_PROXY=p.test").serving("a.test", 443)->port, 1080);
+  const Proxies both = proxy_from("http_proxy=plain.test:1", "HTTPS_PROXY=other.test:2");
+  EXPECT_EQ(both.serving("a.test", 80)->host, "plain.test");
+  EXPECT_EQ(both.serving("a.test", 443)->host, "other.test");
 }
 
 TEST(Proxies, TheRequestAndTheReply) {

@@ -136,7 +136,7 @@ TEST_F(Planning, AnAllowlistReplacesTheResolverAndHidesTheProxy) {
                          {{"tool"}, Environment(Lines{"HTTPS_PROXY=http://proxy.test:3128", "A=1", "B=2"})});
   EXPECT_EQ(mount_at(made, "/run/resolver/resolv.conf"), "/run/resolver/resolv.conf text ro");
   EXPECT_EQ(mount_at(made, "/run/nscd/socket"), "/run/nscd blank ro");
-  EXPECT_EQ(made.sandbox().relay.value().proxy.value().host, "proxy.test");
+  EXPECT_EQ(made.sandbox().relay.value().proxies.others.value().host, "proxy.test");
   EXPECT_THAT(made.process().invocation.environment.entries(), ElementsAre("A=1", "B=2"));
 }
 
