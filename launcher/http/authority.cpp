@@ -18,6 +18,14 @@ uint64_t random_number() {
   return number;
 }
 
+// X509_set_pubkey would first set up every encoder and decoder, which a launch would have to wait for.
+bool set_public_key(X509* certificate, EVP_PKEY* key) {
+  unsigned char* point = nullptr;
+  const auto length = static_cast<int>(EVP_PKEY_get1_encoded_public_key(key, &point));
+  return length > 0 && X509_PUBKEY_set0_param(X509_get_X509_PUBKEY(certificate), OBJ_nid2obj(NID_X9_62_id_ecPublicKey),
+                                              V_ASN1_OBJECT, OBJ_nid2obj(NID_X9_62_prime256v1), point, length) == 1;
+}
+
 // The relay knows localhost by its addresses.
 std::vector<std::string> names_of(const std::string& host) {
   const HostRule local{HostRule::Kind::localhost, "localhost"};
@@ -66,7 +74,7 @@ Certificate Authority::begin_certificate(const std::string& unit, EVP_PKEY* key,
            X509_set_issuer_name(made.get(), certificate_ ? X509_get_subject_name(certificate_.get()) : subject) == 1 &&
            X509_gmtime_adj(X509_getm_notBefore(made.get()), -kDay) != nullptr &&
            X509_gmtime_adj(X509_getm_notAfter(made.get()), days * kDay) != nullptr &&
-           X509_set_pubkey(made.get(), key) == 1,
+           (certificate_ ? X509_set_pubkey(made.get(), key) == 1 : set_public_key(made.get(), key)),
        "make a certificate");
   return made;
 }

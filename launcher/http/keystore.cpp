@@ -65,10 +65,12 @@ std::string keystore_with(std::string_view store, const X509* certificate) {
   std::string text;
   for (const char letter : kPassword) text += big_endian(static_cast<uint8_t>(letter), 2);
   const size_t start = text.append("Mighty Aphrodite").size();
+  text.reserve(start + kHeading.size() + kCountLength + entries->bytes.size() + kDigestLength);
   text.append(kHeading).append(big_endian(entries->count, kCountLength)).append(entries->bytes);
   unsigned char digest[EVP_MAX_MD_SIZE];
   must(EVP_Digest(text.data(), text.size(), digest, nullptr, EVP_sha1(), nullptr) == 1, "seal a trust store");
-  return text.substr(start).append(reinterpret_cast<const char*>(digest), kDigestLength);
+  text.erase(0, start).append(reinterpret_cast<const char*>(digest), kDigestLength);
+  return text;
 }
 
 }  // namespace sbx::http

@@ -1,7 +1,7 @@
 // sbx-http: the program that holds the secrets and judges requests. Only a supervisor starts it, and confines it.
+#include <openssl/rand.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -57,17 +57,18 @@ void take_connections(Surroundings& around) {
 [[noreturn]] void serve(const run::Channel& setup) {
   require(prctl(PR_SET_DUMPABLE, 0), "shield the secrets");
   std::signal(SIGPIPE, SIG_IGN);
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0 && (files.rlim_cur = files.rlim_max) > 0)
-    setrlimit(RLIMIT_NOFILE, &files);
+  keep_freed_memory();
   must(OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr) == 1, "start OpenSSL");
+  // The default generator would first have to set up every cipher.
+  must(RAND_set_DRBG_type(nullptr, "HASH-DRBG", nullptr, nullptr, "SHA256") == 1, "start OpenSSL");
 
   const TrafficRules rules = deserialise_order(next_from(setup).payload).first.network.traffic;
+  std::optional<Authority> authority;
+  if (rules.opens_any()) authority.emplace(rules.hosts());
   const Words words = words_in(next_from(setup).payload);
   std::vector<SecretValue> secrets;
   for (size_t at = 0; at + kWordsPerSecret <= words.size(); at += kWordsPerSecret)
     secrets.push_back({words[at], words[at + 1], words[at + 2], words[at + 3]});
-  std::optional<Authority> authority;
-  if (rules.opens_any()) authority.emplace(rules.hosts());
   run::Message trusted = next_from(setup);
   std::vector<std::string> stores(static_cast<size_t>(trusted.value));
   for (std::string& store : stores) store = next_from(setup).payload;

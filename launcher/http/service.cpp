@@ -1,6 +1,7 @@
 #include "http/service.hpp"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "host/injector.hpp"
@@ -47,6 +48,7 @@ void HttpService::prepare(const Policy& policy, Target& target, const run::Warn&
   for (const auto& [name, secret] : traffic.secrets)
     real_files_[name] = secret.file.empty() ? "" : resolve_path(secret.file).path;
   if (!opens) return;
+  keep_freed_memory();
   Trust& trust = target.trust.emplace(find_trust(policy, target.environment));
   instruct(secrets, trust);
   take_authority(trust);
@@ -57,6 +59,9 @@ void HttpService::prepare(const Policy& policy, Target& target, const run::Warn&
 void HttpService::start() {
   confinement_ = {};
   confinement_.add_promises(parse_promises("stdio recvfd"));
+  rlimit files{};
+  require(getrlimit(RLIMIT_NOFILE, &files), "read the descriptor limit");
+  confinement_.limits[Limit::open_files] = files.rlim_max;  // it needs three for each connection
   confinement_.best_effort = policy_->best_effort;
   if (!inspect_host().no_landlock) confinement_.paths.emplace();
   run::Channel its_setup;
@@ -75,15 +80,15 @@ void HttpService::start() {
                                                          .descriptors = std::move(descriptors),
                                                          .has_own_session = true}});
   program_->start();
+  Policy rules;
+  rules.network = policy_->network;
+  setup_.send({Kind::start, 0, serialise(rules, {})});
 }
 
 void HttpService::instruct(const std::vector<SecretValue>& secrets, const Trust& trust) const {
-  Policy rules;
-  rules.network = policy_->network;
   Words words;
   for (const SecretValue& secret : secrets)
     words.insert(words.end(), {secret.name, secret.placeholder, secret.value, secret.stamp});
-  setup_.send({Kind::start, 0, serialise(rules, {})});
   setup_.send({Kind::start, 0, bytes_of_words(words)});
   setup_.send({Kind::start, static_cast<int>(trust.other_stores.size()), trust.bundle});
   for (const auto& [path, content] : trust.other_stores) setup_.send({Kind::start, 0, content});

@@ -4,6 +4,8 @@
 // host's TLS is opened, sbx-http answers with its authority's certificate, and each of those stores with that added.
 #pragma once
 
+#include <malloc.h>
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -37,6 +39,12 @@ inline std::string stamp_of(const std::string& path) {
   struct stat file {};
   if (path.empty() || fstatat(AT_FDCWD, path.c_str(), &file, AT_EMPTY_PATH) != 0) return "none";
   return text_of("{}:{}:{}:{}.{}", file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+}
+
+// Trust stores and bodies are copied in large pieces, and fresh pages for each copy would cost more than the copying.
+inline void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
 }  // namespace sbx::http

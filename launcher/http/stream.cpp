@@ -60,6 +60,10 @@ bool is_same_host(const std::string& dialled, std::string_view presented) {
 Tls::Connection Tls::to_client(const std::string& host) {
   if (!clients_) {
     clients_ = make_context();
+    // These bytes never leave the machine, so the fastest cipher comes first.
+    SSL_CTX_set_options(clients_.get(), SSL_OP_CIPHER_SERVER_PREFERENCE);
+    SSL_CTX_set_ciphersuites(clients_.get(),
+                             "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
     SSL_CTX_set_alpn_select_cb(clients_.get(), choose_protocol, nullptr);
     SSL_CTX_set_tlsext_servername_callback(clients_.get(), check_name);
   }

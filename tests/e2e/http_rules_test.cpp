@@ -79,6 +79,13 @@ print(both.makefile().read().count("200 OK")))");
                 "data: first\ndata: second\n101\nframe\n3\n20971520\n4");
 }
 
+TEST_F(HttpRules, ALowSoftLimitOnFilesDoesNotLimitConnections) {
+  write("c.py",
+        std::string(kRawClient) +
+            "print({status(b'GET / HTTP/1.1\\r\\n' + HOST + b'\\r\\n', c) for c in [dial() for _ in range(40)]})");
+  EXPECT_PRINTS(with_service("ulimit -Sn 64; sbx --allow-http 'GET a.public.test/' python3 c.py"), "{200}");
+}
+
 TEST_F(HttpRules, GitPushesOnlyToItsBranchesAndDeletesNone) {
   REQUIRE(programs("git"));
   ASSERT_WORKS(
