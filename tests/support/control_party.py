@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""control_party.py MODE NAME: an ill-behaved party on the control socket of a test's sandbox. It prints what came of it."""
+"""control_party.py MODE NAME: an ill-behaved party on the control socket of a test's sandbox. It prints what
+came of it."""
 
 import os
 import socket
