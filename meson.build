@@ -9,6 +9,7 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+is_glibc = cpp.has_header_symbol('features.h', '__GLIBC__')
 
 add_project_arguments(
   '-Wshadow',

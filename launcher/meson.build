@@ -336,18 +336,29 @@ core_library = static_library(
 cli_library = static_library('sbx_cli', cli_sources, dependencies: launcher_headers)
 core = declare_dependency(link_with: [cli_library, core_library], dependencies: launcher_headers)
 
-# Loading libstdc++ alone would cost more than the rest of a launch. The sanitizers need a dynamic program.
-static_link_args = ['-static-pie']
+# Loading libstdc++ alone would cost more than the rest of a launch, so whatever has an archive is linked in. The
+# sanitizers need a dynamic program.
+is_sanitized = get_option('b_sanitize') != 'none'
+static_runtime_args = is_sanitized ? [] : cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc')
+trial = '#include <sys/capability.h>\n#include <string>\nint main() { return std::to_string(cap_max_bits()).empty(); }'
+trial_settings = {'args': '-static-pie', 'dependencies': libcap, 'name': 'a static launcher'}
+is_static = not is_sanitized and cpp.links(trial, kwargs: trial_settings)
+# With an rpath among the flags, it links and then crashes.
+if is_static and meson.can_run_host_binaries()
+  is_static = cpp.run(trial, kwargs: trial_settings).returncode() == 0
+endif
+summary('Static launcher', is_static, bool_yn: true)
+launcher_link_args = is_static ? ['-static-pie'] : static_runtime_args
 # A static program relocates itself, and knows the packed form from glibc 2.36 on.
-if cpp.compiles('#include <features.h>\nstatic_assert(__GLIBC_PREREQ(2, 36));', name: 'glibc 2.36')
-  static_link_args += cpp.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+if is_static and cpp.compiles('#include <features.h>\nstatic_assert(__GLIBC_PREREQ(2, 36));', name: 'glibc 2.36')
+  launcher_link_args += cpp.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 endif
 launcher = executable(
   'sbx-launch',
   link_whole: static_library('sbx_main', 'cli/main.cpp', dependencies: launcher_headers),
   dependencies: core,
   # By the build id, the library knows its own launcher.
-  link_args: ['-Wl,--build-id'] + (get_option('b_sanitize') == 'none' ? static_link_args : []),
+  link_args: ['-Wl,--build-id'] + launcher_link_args,
   install: true,
 )
 meson.override_find_program('sbx-launch', launcher)

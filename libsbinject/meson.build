@@ -39,8 +39,8 @@ freestanding_args = [
   '-fno-stack-protector',
   '-fno-asynchronous-unwind-tables',
   '-fno-unwind-tables',
-  '-U_FORTIFY_SOURCE',
-  '-U_GLIBCXX_ASSERTIONS',
+  '-fno-lto',
+  '-include', meson.current_source_dir() / 'preload/freestanding.hpp',
 ] + cpp.get_supported_arguments('-fno-tree-loop-distribute-patterns')
 
 # Every launch copies and maps it, so it is always built small, whatever the build type.
@@ -63,11 +63,12 @@ injector_parts = static_library(
   override_options: injector_options + as_one_unit,
 )
 
-injector_link_args = [
-  '-nostdlib',
-  '-s',
-  '-Wl,-z,initfirst,-z,noseparate-code,-z,norelro,--hash-style=gnu,--build-id=none',
-]
+injector_link_args = ['-nostdlib', '-s', '-Wl,-z,norelro,--hash-style=gnu,--build-id=none']
+injector_link_args += cpp.get_supported_link_arguments('-Wl,-z,noseparate-code')
+# Stage 2 has to come before the constructors of other libraries. musl has no such flag, and neither have some of its linkers.
+if is_glibc or cpp.has_link_argument('-Wl,-z,initfirst')
+  injector_link_args += '-Wl,-z,initfirst'
+endif
 injector_settings = {
   'cpp_args': freestanding_args,
   'include_directories': inject_include,

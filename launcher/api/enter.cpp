@@ -1,19 +1,21 @@
 #include "api/enter.hpp"
 
-#include <sched.h>
+#if __has_include(<sys/single_threaded.h>)
 #include <sys/single_threaded.h>
+#endif
 
+#include "kernel/threads.hpp"
 #include "run/run.hpp"
-#include "util/files.hpp"
 
 namespace sbx::api {
 namespace {
 
+// libc's word needs no call that an earlier pledge may have denied.
 bool has_other_threads() {
-  if (__libc_single_threaded != 0 || unshare(CLONE_THREAD) == 0) return false;
-  if (errno == EINVAL) return true;
-  const auto tasks = status_of("/proc/self/task");
-  return !tasks || tasks->st_nlink != 3;
+#if __has_include(<sys/single_threaded.h>)
+  if (__libc_single_threaded != 0) return false;
+#endif
+  return kernel::has_other_threads();
 }
 
 }  // namespace

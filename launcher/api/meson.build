@@ -44,9 +44,7 @@ libsbx = shared_library(
   link_whole: libsbx_static,
   dependencies: libcap,
   link_language: 'cpp',
-  link_args: ['-Wl,--version-script=' + (meson.current_source_dir() / 'exports.map')] + (
-    get_option('b_sanitize') == 'none' ? ['-static-libstdc++'] : []
-  ),
+  link_args: ['-Wl,--version-script=' + (meson.current_source_dir() / 'exports.map')] + static_runtime_args,
   link_depends: 'exports.map',
   version: '1.1.0',
   install: true,

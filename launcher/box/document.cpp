@@ -55,7 +55,7 @@ Value document_for(const std::vector<std::string>& profiles, Policy options) {
   drop_builtin_rules(options);
   for_each_grant(options, [](PathEntry& entry) { entry.path = resolve_path(entry.path).path; });
   for (const PathRule& rule : options.paths.value_or(std::vector<PathRule>())) {
-    if (rule.create_if_missing) make_directories(rule.path, ACCESSPERMS);
+    if (rule.create_if_missing) make_directories(rule.path, kAccessBits);
   }
   keep_relative_hide_rules(options);
   Value document = Value::object();

@@ -48,7 +48,7 @@ inline bool is_kept_type(mode_t mode) { return S_ISDIR(mode) || S_ISREG(mode) ||
 
 // Without setuid and setgid.
 inline mode_t mode_to_apply(const struct stat& file) {
-  return file.st_mode & (S_ISDIR(file.st_mode) ? ACCESSPERMS | S_ISVTX : ACCESSPERMS);
+  return file.st_mode & (S_ISDIR(file.st_mode) ? kAccessBits | S_ISVTX : kAccessBits);
 }
 
 // Whether it is the same inode, and nothing but its names have changed.

@@ -168,7 +168,7 @@ Patch patch_for(std::string_view path, const FileVersion& old, const FileVersion
   const std::string to = now.mode != 0 ? git_name("b/", path) : "/dev/null";
   const bool is_same = old.mode != 0 && old.content && old.content == now.content;
   if (is_same && git_mode(old.mode) == git_mode(now.mode))
-    return {text_of("# The mode of {} changes from {:o} to {:o}\n", to, old.mode & ALLPERMS, now.mode & ALLPERMS)};
+    return {text_of("# The mode of {} changes from {:o} to {:o}\n", to, old.mode & kModeBits, now.mode & kModeBits)};
   if (is_same) return {header_for(path, old, now)};
   std::string shown = text_of("# Binary files {} and {} differ\n", from, to);
   if (!is_binary(old) && !is_binary(now)) {

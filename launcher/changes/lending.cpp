@@ -54,7 +54,7 @@ void replace_by_copy(const Slot& slot, int directory, const std::string& path, c
   // It may stem from an original, which a later run may hide.
   require(setxattr(draft.c_str(), kOriginMark, "", 0, 0), "mark the copy of", path.c_str());
   if (geteuid() == 0) require(chown(draft.c_str(), file.st_uid, file.st_gid), "give away", path.c_str());
-  require(chmod(draft.c_str(), file.st_mode & ALLPERMS), "set the mode of", path.c_str());
+  require(chmod(draft.c_str(), file.st_mode & kModeBits), "set the mode of", path.c_str());
   require(utimensat(AT_FDCWD, draft.c_str(), times, 0), "set the times of", path.c_str());
   const OpenedForWriting opened(directory);
   require(renameat(AT_FDCWD, draft.c_str(), directory, last_name(path)), "replace", path.c_str());
@@ -76,7 +76,7 @@ void recall_in(const Slot& slot, Beneath& upper, const std::string& prefix) {
 }  // namespace
 
 bool is_as_good_as_a_copy(int file, const struct stat& status, int directory) {
-  return status.st_nlink == 1 && (status.st_mode & ALLPERMS) == mode_to_apply(status) &&
+  return status.st_nlink == 1 && (status.st_mode & kModeBits) == mode_to_apply(status) &&
          !has_other_attributes(file, status.st_mode) && !would_inherit_more(status, directory) &&
          !may_have_a_writer(file);
 }

@@ -117,7 +117,7 @@ class Substitution {
       copy_content(content.get(), file.get(), path_);
     }
     set_owner(draft);
-    require(fchmod(file.get(), batch_.is_users_own ? now.st_mode & ALLPERMS : mode_to_apply(now)), "set the mode of",
+    require(fchmod(file.get(), batch_.is_users_own ? now.st_mode & kModeBits : mode_to_apply(now)), "set the mode of",
             path_.c_str());
     require(futimens(file.get(), times), "set the times of", path_.c_str());
   }
@@ -204,7 +204,7 @@ void finish_directories(const Batch& batch, const std::vector<const Change*>& di
     const std::string handle = path_of_descriptor(directory.get());
     const timespec times[] = {change.now.st_atim, change.now.st_mtim};
     const mode_t inherited = status_of(handle).value_or(change.old).st_mode & S_ISGID;
-    const mode_t mode = batch.is_users_own ? change.now.st_mode & ALLPERMS : mode_to_apply(change.now) | inherited;
+    const mode_t mode = batch.is_users_own ? change.now.st_mode & kModeBits : mode_to_apply(change.now) | inherited;
     require(chmod(handle.c_str(), mode), "set the mode of", tree.whole(change.path).c_str());
     if (change.kind == Kind::added)
       require(utimensat(AT_FDCWD, handle.c_str(), times, 0), "set the times of", tree.whole(change.path).c_str());

@@ -64,10 +64,10 @@ long copy_file(const char* path, int into) {
 }
 
 long make_node(int root, const char* path, const Node& node) {
-  if (S_ISDIR(node.mode)) return call(SYS_mkdirat, root, path, node.mode & ALLPERMS);
+  if (S_ISDIR(node.mode)) return call(SYS_mkdirat, root, path, node.mode & kModeBits);
   if (S_ISLNK(node.mode)) return call(SYS_symlinkat, node.content.c_str(), root, path);
   if (node.content.empty() && node.copy_of.empty()) return call(SYS_mknodat, root, path, node.mode, 0);
-  const Fd file = open_at(root, path, O_WRONLY | O_CREAT | O_EXCL, node.mode & ACCESSPERMS);
+  const Fd file = open_at(root, path, O_WRONLY | O_CREAT | O_EXCL, node.mode & kAccessBits);
   if (!file.valid()) return file.get();
   return node.copy_of.empty() ? write_all(file.get(), node.content) : copy_file(node.copy_of.c_str(), file.get());
 }

@@ -63,7 +63,7 @@ int env_command(const Arguments& arguments) {
   }
   const std::string text = render(format, variables, program);
   for (const std::string& warning : variables.warnings) print_warning(warning);
-  for (const std::string& path : variables.directories_to_create) make_directories(path, ACCESSPERMS);
+  for (const std::string& path : variables.directories_to_create) make_directories(path, kAccessBits);
   print_raw(text);
   return 0;
 }

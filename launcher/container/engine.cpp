@@ -35,7 +35,9 @@ Engine require_engine(const Policy& policy) {
          policy.engine.empty() ? "docker or podman" : policy.engine);
   }
   // A program called docker may be Podman.
-  return {*path, lower_case(run_helper({*path, "--version"}).output).find("podman") != std::string::npos};
+  if (lower_case(run_helper({*path, "--version"}).output).find("podman") != std::string::npos) return {*path, true};
+  const std::string options = run_helper({*path, "info", "--format={{.SecurityOptions}}"}).output;
+  return {*path, false, options.find("name=rootless") != std::string::npos};
 }
 
 void remove_after_exit(const Engine& engine, const std::string& name, const std::function<void()>& last_word) {

@@ -15,6 +15,7 @@ std::optional<std::string> find_engine(const Policy& policy);
 struct Engine {
   std::string path;
   bool is_podman = false;
+  bool is_rootless_docker = false;  // where the user who runs the daemon is root inside, and no other id is theirs
 };
 
 // Throws if there is none.

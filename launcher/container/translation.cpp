@@ -18,16 +18,21 @@ namespace {
 
 constexpr const char* kLauncherInside = "/.sbx-launch";
 
+[[noreturn]] void refuse_name(const std::string& path) {
+  refuse(text_of("a rule for {}, whose name an engine would misread", path));
+}
+
 // Both engines read --mount as one line of CSV.
 std::string field(std::string_view key, const std::string& path) {
-  if (printable(path) != path) refuse(text_of("a rule for {}, whose name an engine would misread", path));
+  if (printable(path) != path) refuse_name(path);
   const std::string plain = text_of("{}={}", key, path);
   return path.find_first_of(",\"") == std::string::npos ? plain : '"' + replace_all(plain, "\"", "\"\"") + '"';
 }
 
 class Translator {
  public:
-  Translator(const Policy& policy, const Engine& engine) : policy_(policy), is_podman_(engine.is_podman) {}
+  Translator(const Policy& policy, const Engine& engine)
+      : policy_(policy), is_podman_(engine.is_podman), is_rootless_docker_(engine.is_rootless_docker) {}
 
   Translation run() && {
     if (policy_.image.empty() || policy_.image.starts_with('-'))
@@ -35,6 +40,7 @@ class Translator {
     // A service manager takes messages only from the service's own processes, and the engine's are not among them.
     require_offered(policy_, Way::container, variable(std::string(kNotifyVariable)) ? Need::notify_socket : Needs());
     add_process();
+    add_account();
     add_limits();
     add_mounts();
     add_variables();
@@ -50,17 +56,25 @@ class Translator {
     // An image's health check would run beside the launcher, without the promises.
     for (const char* option : {"--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--no-healthcheck"})
       engine(option);
+    engine("--log-driver=none");  // or all output is copied to the journal
+    // SELinux would deny the grants, unless their labels were changed on the host.
+    engine("--security-opt=label=disable");
     if (is_podman_) engine("--detach-keys=");
     engine(text_of("--entrypoint={}", kLauncherInside));
     const bool online = policy_.network.mode == NetworkMode::host &&
                         policy_.promises.value_or(kAllPromises).has_any({Promise::inet, Promise::dns});
     engine(online ? "--network=host" : "--network=none");
+  }
+
+  void add_account() {
     Account account = policy_.uid ? find_user(*policy_.uid) : Account{geteuid(), getegid()};
     if (policy_.gid) account.gid = find_group(*policy_.gid);
     if ((policy_.uid || policy_.gid) && geteuid() != 0) fail("cannot change the ids: only root can");
     if (policy_.uid || policy_.gid) out_.account = account;
-    engine(text_of("--user={}:{}", account.uid, account.gid));
+    if (is_rootless_docker_ && out_.account) refuse("uid or gid under rootless Docker");
+    engine(is_rootless_docker_ ? "--user=0:0" : text_of("--user={}:{}", account.uid, account.gid));
     if (is_podman_ && geteuid() != 0) engine("--userns=keep-id");
+    if (!is_podman_) engine("--userns=host");  // a daemon that remaps ids would make the grants another user's
     for (const std::string& name : capability_names(policy_.capabilities)) {
       if (geteuid() != 0) refuse("capabilities for a user who is not root");
       engine("--cap-add=" + name);
@@ -86,6 +100,11 @@ class Translator {
   }
 
   void add_mount(const std::string& target, const Mount& mount) {
+    // By --mount, Docker's would be noexec.
+    if (!is_podman_ && mount.source.empty() && mount.writable) {
+      if (printable(target) != target || target.find(':') != std::string::npos) refuse_name(target);
+      return engine(text_of("--tmpfs={}:exec,mode=1777", target));
+    }
     std::string option = "--mount=type=";
     if (mount.source.empty()) {
       option += text_of("tmpfs,{},tmpfs-mode={}", field("target", target), mount.writable ? "1777" : "555");
@@ -164,6 +183,7 @@ class Translator {
 
   const Policy& policy_;
   const bool is_podman_;
+  const bool is_rootless_docker_;
 
   Translation out_;
 };

@@ -9,6 +9,7 @@
 
 #include "kernel/arch.hpp"
 #include "util/error.hpp"
+#include "util/strings.hpp"
 
 namespace sbx {
 namespace {
@@ -16,6 +17,8 @@ namespace {
 constexpr uint16_t kNativeMachine = kernel::kNativeArch == kernel::Arch::x86_64 ? EM_X86_64 : EM_AARCH64;
 constexpr size_t kMaxDynamicEntries = 8192;
 constexpr size_t kMaxStringLength = 256 << 10;
+constexpr Elf64_Sxword kTagsOfNames[] = {DT_NEEDED,   DT_FILTER, DT_AUXILIARY, DT_AUDIT,
+                                         DT_DEPAUDIT, DT_RPATH,  DT_RUNPATH};
 
 // Bounds-checked reads. Neighbouring ones share a system call.
 class ElfFile {
@@ -104,17 +107,19 @@ void read_dynamic_section(ElfFile& file, uint64_t address, const std::vector<Elf
     const auto entry = file.record<Elf64_Dyn>(start + index * sizeof(Elf64_Dyn), "dynamic section");
     if (entry.d_tag == DT_NULL) break;
     if (entry.d_tag == DT_STRTAB) string_table = entry.d_un.d_ptr;
-    if (entry.d_tag == DT_NEEDED || entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH) names.push_back(entry);
+    if (std::ranges::count(kTagsOfNames, entry.d_tag) != 0) names.push_back(entry);
   }
   size_t total = 0;
   for (const Elf64_Dyn& entry : names) {
     std::string name = file.string(offset_of(string_table + entry.d_un.d_val, loaded));
     if ((total += name.size()) > 4 * kMaxStringLength)
       fail("it is a malformed ELF file: its library names are too long");
-    if (entry.d_tag == DT_NEEDED) {
-      elf.needed.push_back(std::move(name));
-    } else {
+    if (entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH) {
       (entry.d_tag == DT_RPATH ? elf.rpath : elf.runpath) = std::move(name);
+    } else if (entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT) {
+      for (const std::string_view auditor : split(name, ":")) elf.needed.emplace_back(auditor);
+    } else {
+      elf.needed.push_back(std::move(name));
     }
   }
 }

@@ -14,7 +14,7 @@ inline constexpr std::string_view kElfMagic = "\177ELF";
 struct Elf {
   bool position_independent = false;  // true of every shared library
   std::string interpreter;            // empty for a static program
-  std::vector<std::string> needed;
+  std::vector<std::string> needed;    // each library that it makes the loader load: filtees and auditors too
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
 };

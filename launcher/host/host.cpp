@@ -77,15 +77,28 @@ MissingFeature missing_namespaces(const std::string& cause, int error) {
   } else if (prctl(PR_GET_DUMPABLE) != 1) {
     missing.remedy = "make the caller dumpable with prctl(PR_SET_DUMPABLE, 1), which a change of ids undoes";
   } else if (apparmor_restricts_namespaces()) {
-    missing.remedy =
-        "this host wants an AppArmor profile: copy share/sbx/apparmor/sbx-launch to /etc/apparmor.d, and load it with "
-        "apparmor_parser -r";
+    missing.remedy = apparmor_remedy(link_target_at(AT_FDCWD, "/proc/self/exe"));
   } else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0")) {
     missing.remedy = "set the sysctl kernel.unprivileged_userns_clone to 1";
   } else {
     missing.remedy = "have the enclosing container or sandbox allow user namespaces and mounts";
   }
   return missing;
+}
+
+std::string apparmor_remedy(std::string_view program) {
+  // A profile names its program by a pattern, in which a backslash and three octal digits stand for a byte.
+  std::string pattern;
+  for (const unsigned char byte : program.empty() ? "/usr/bin/sbx-launch" : program) {
+    const bool is_plain =
+        std::isalnum(byte) != 0 || std::string_view("/._-").find(static_cast<char>(byte)) != std::string_view::npos;
+    pattern += is_plain ? std::string(1, static_cast<char>(byte)) : text_of("\\{:03o}", byte);
+  }
+  return text_of(
+      "this host wants an AppArmor profile: as root, put `abi <abi/4.0>, profile {} flags=(unconfined) {{ userns, }}` "
+      "in a new "
+      "file in /etc/apparmor.d, and load that with apparmor_parser -r",
+      pattern);
 }
 
 bool apparmor_restricts_namespaces() {

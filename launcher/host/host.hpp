@@ -47,5 +47,7 @@ MissingFeature missing_namespaces(const std::string& cause, int error);
 
 // Ubuntu lets unshare succeed and denies what follows, by which time there is no way back.
 bool apparmor_restricts_namespaces();
+// The profile has to name the program that makes the namespaces, which for a library is its caller.
+std::string apparmor_remedy(std::string_view program);
 
 }  // namespace sbx

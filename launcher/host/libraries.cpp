@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <set>
+#include <span>
 
 #include "host/loader_cache.hpp"
 #include "host/local.hpp"
@@ -22,6 +23,11 @@ using Paths = std::vector<std::string>;
 constexpr bool kX86 = kernel::kNativeArch == kernel::Arch::x86_64;
 constexpr std::string_view kMachine = kX86 ? "x86_64" : "aarch64";
 constexpr std::string_view kMultiarch = kX86 ? "lib/x86_64-linux-gnu" : "lib/aarch64-linux-gnu";
+// What glibc may take for the platform, by the processor.
+constexpr std::string_view kPlatforms[] = {kMachine, "haswell", "xeon_phi"};
+// Before 2.37 glibc also searches subdirectories of these names, nested in this order.
+constexpr std::string_view kLegacyVariants[] = {"tls",    "haswell",  "xeon_phi",
+                                                kMachine, "avx512_1", kX86 ? kMachine : "atomics"};
 constexpr const char* kSystemPreloads = "/etc/ld.so.preload";
 constexpr size_t kMaxAttempts = 200'000;
 
@@ -105,20 +111,21 @@ class Walk {
     return lookup_.directory ? join_path(*lookup_.directory, path) : absolute(path);
   }
 
-  // $LIB is fixed when the loader is built, so each of its usual values is tried.
+  // $LIB is fixed when the loader is built, and $PLATFORM when it runs, so each of their usual values is tried.
   Paths expand(std::string_view text, const Object& object) {
     if (text.find('$') == std::string_view::npos) return {make_absolute(text)};
     const auto substitute = [](const std::string& in, std::string_view name, std::string_view value) {
       return replace_all(replace_all(in, text_of("${{{}}}", name), value), text_of("${}", name), value);
     };
     const std::string file = object.loaded_by == nullptr ? resolver_.resolve(object.path).path : object.path;
-    const std::string partly =
-        substitute(substitute(std::string(text), "ORIGIN", parent_of(file)), "PLATFORM", kMachine);
+    const std::string partly = substitute(std::string(text), "ORIGIN", parent_of(file));
     Paths paths;
-    for (const std::string_view lib : {kMultiarch, std::string_view("lib64"), std::string_view("lib")}) {
-      paths.push_back(make_absolute(substitute(partly, "LIB", lib)));
+    for (const std::string_view platform : kPlatforms) {
+      for (const std::string_view lib : {kMultiarch, std::string_view("lib64"), std::string_view("lib")}) {
+        std::string path = make_absolute(substitute(substitute(partly, "PLATFORM", platform), "LIB", lib));
+        if (std::ranges::count(paths, path) == 0) paths.push_back(std::move(path));
+      }
     }
-    paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
     return paths;
   }
 
@@ -165,6 +172,16 @@ class Walk {
     return true;
   }
 
+  void take_legacy_variants(const std::string& directory, std::span<const std::string_view> variants,
+                            const std::string& name, const Object& needer) {
+    for (size_t next = 0; next < variants.size(); ++next) {
+      const std::string variant = join_path(directory, variants[next]);
+      if (!status_of(variant)) continue;
+      take(join_path(variant, name), needer);
+      take_legacy_variants(variant, variants.subspan(next + 1), name, needer);
+    }
+  }
+
   bool take_from(const Paths& directories, const std::string& name, const Object& needer) {
     return std::any_of(directories.begin(), directories.end(), [&](const std::string& directory) {
       // Which of these the loader prefers depends on the processor.
@@ -172,6 +189,7 @@ class Walk {
       for (const std::string& level : list_directory(variants).value_or(Paths())) {
         take(join_path(join_path(variants, level), name), needer);
       }
+      if (!musl_) take_legacy_variants(directory, kLegacyVariants, name, needer);
       return take(join_path(directory, name), needer);
     });
   }

@@ -26,7 +26,7 @@ executable(
   'sbx-http',
   link_whole: static_library('sbx_http_main', 'main.cpp', dependencies: [launcher_headers, openssl]),
   dependencies: http_core,
-  link_args: get_option('b_sanitize') == 'none' ? cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc') : [],
+  link_args: static_runtime_args,
   install: true,
   install_dir: get_option('libdir') / 'sbx',
 )

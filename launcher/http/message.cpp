@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 
 #include "base/text.hpp"
 #include "util/error.hpp"
@@ -111,11 +112,11 @@ class Parser::Beast final : public Engine, beast::http::basic_parser<kIsRequest>
     (has_head ? owner_.trailers_ : owner_.head_.fields).push_back({copy_of(name), copy_of(value)});
   }
 
-  // From Boost 1.90 on, trailers come here.
-  // NOLINTNEXTLINE(modernize-use-override)
-  [[maybe_unused]] void on_trailer_field_impl(beast::http::field known, Text name, Text value, Code& error) {
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(beast::http::field known, Text name, Text value, Code& error) override {
     on_field_impl(known, name, value, error);
   }
+#endif
 
   size_t on_body_impl(Text piece, Code& /*error*/) override {
     if (!piece.empty()) (*on_piece)({piece.data(), piece.size()});

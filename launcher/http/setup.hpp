@@ -43,8 +43,10 @@ inline std::string stamp_of(const std::string& path) {
 
 // Trust stores and bodies are copied in large pieces, and fresh pages for each copy would cost more than the copying.
 inline void keep_freed_memory() {
+#ifdef __GLIBC__
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#endif
 }
 
 }  // namespace sbx::http

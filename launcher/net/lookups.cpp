@@ -18,21 +18,18 @@ constexpr size_t kMostRunning = 256;
 constexpr std::chrono::seconds kMemory{10};
 constexpr std::chrono::seconds kMemoryOfFailure{1};
 
-// getaddrinfo would load the name service's modules, which a static program cannot do safely.
+// getaddrinfo would load the name service's modules, which a static program cannot do safely. Each look-up has a
+// thread, and so a resolver, of its own.
 Addresses ask_name_servers(const std::string& name, bool may_search) {
-  struct __res_state state {};
   Addresses found;
-  if (res_ninit(&state) != 0) return found;
   for (const int type : {kTypeA, kTypeAaaa}) {
     unsigned char response[4096];
-    const int length =
-        (may_search ? res_nsearch : res_nquery)(&state, name.c_str(), C_IN, type, response, sizeof response);
+    const int length = (may_search ? res_search : res_query)(name.c_str(), C_IN, type, response, sizeof response);
     if (length < 0) continue;
     const Addresses more =
         addresses_in({reinterpret_cast<char*>(response), std::min(static_cast<size_t>(length), sizeof response)});
     found.insert(found.end(), more.begin(), more.end());
   }
-  res_nclose(&state);
   return found;
 }
 

@@ -379,11 +379,11 @@ std::optional<std::string> Draft::save() const {
     if (const std::string name = text_of("{}.~{}~", file_, number); !link_status_of(name)) copy = name;
   }
   if (copy) write_new_file(*copy, old_text_);
-  replace_file(file_, json::write(in_order_of_keys(document_)), old ? old->st_mode & ACCESSPERMS : 0666);
+  replace_file(file_, json::write(in_order_of_keys(document_)), old ? old->st_mode & kAccessBits : 0666);
   if (!old) return copy;
   const Fd file = open_path(file_.c_str(), O_RDONLY | O_NOFOLLOW);
   if (geteuid() == 0) require(fchown(file.get(), old->st_uid, old->st_gid), "keep the owner of", file_.c_str());
-  require(fchmod(file.get(), old->st_mode & ACCESSPERMS), "keep the mode of", file_.c_str());
+  require(fchmod(file.get(), old->st_mode & kAccessBits), "keep the mode of", file_.c_str());
   return copy;
 }
 

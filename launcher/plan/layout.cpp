@@ -130,7 +130,7 @@ class Translation {
 
   Slot make_own(const std::string& path, const Mount& mount) {
     Layout::Nodes& nodes = contents_[path];
-    const mode_t mode = mount.kind != Kind::blank ? mount.mode & ALLPERMS : nodes.empty() ? 0 : 0555;
+    const mode_t mode = mount.kind != Kind::blank ? mount.mode & kModeBits : nodes.empty() ? 0 : 0555;
     std::vector<std::pair<std::string, std::string>> options{{"mode", text_of("{:o}", mode)}};
     if (const auto owner = layout_.owner) {
       options.insert(options.end(), {{"uid", std::to_string(owner->uid)}, {"gid", std::to_string(owner->gid)}});

@@ -103,7 +103,7 @@ class StandIns {
     const auto text = resolver_.machine().read_small_file(found.path);
     if (!text) return hide_because(file, "it is not a file that can be read");
     if (text->size() > kLargestShownFile) return hide_because(file, "it is too large");
-    file.mode = found.mode & ACCESSPERMS;
+    file.mode = found.mode & kAccessBits;
     try {
       const auto* const filter = std::get_if<Filter>(&rule.stand_in);
       FilteredText shown = filter != nullptr ? filter_text(*filter, *text, audience_) : FilteredText{*text};

@@ -40,7 +40,7 @@ void give_away(const std::string& path, const std::optional<Account>& owner) {
 
 void create_directories(const std::vector<std::string>& paths, const std::optional<Account>& owner) {
   for (const std::string& path : paths) {
-    for (const std::string& made : make_directories(path, ACCESSPERMS)) give_away(made, owner);
+    for (const std::string& made : make_directories(path, kAccessBits)) give_away(made, owner);
   }
 }
 

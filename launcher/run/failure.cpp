@@ -1,5 +1,7 @@
 #include "run/failure.hpp"
 
+#include <sys/resource.h>
+
 namespace sbx::run {
 
 using Step = child::Failure::Step;
@@ -36,6 +38,13 @@ Error error_for(const StartFailure& failure) {
     return Error(text_of("{}; {}, or pass --best-effort to run without that", missing.cause, missing.remedy),
                  Error::Cause::unenforceable);
   };
+  if (rlimit files{}; failure.error == EMFILE && getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    return Error(
+        text_of("{}; each hidden path and each mount takes a descriptor while the sandbox is built, and the hard limit "
+                "on open files is {}. Raise it (ulimit -Hn), or hide a directory in place of its files",
+                failure.message(), files.rlim_max),
+        Error::Cause::system);
+  }
   if (failure.step <= Step::set_up_namespaces) return explain(missing_namespaces(failure));
   if (const auto missing = failure.step == Step::install_filter ? probe_seccomp() : std::nullopt)
     return explain(*missing);

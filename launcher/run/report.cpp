@@ -123,9 +123,9 @@ Fd Report::open_directory() const {
     const bool exists = fstatat(current.get(), name.c_str(), &now, AT_SYMLINK_NOFOLLOW) == 0;
     if (exists && !S_ISDIR(now.st_mode)) move_aside(current.get(), path);
     if (!S_ISDIR(now.st_mode)) {
-      require(mkdirat(current.get(), name.c_str(), mode & ALLPERMS), kWriteReport, name_.c_str());
+      require(mkdirat(current.get(), name.c_str(), mode & kModeBits), kWriteReport, name_.c_str());
     } else if (const mode_t lost = mode & ~now.st_mode & (S_IWUSR | S_IXUSR); lost != 0 && geteuid() != 0) {
-      require(fchmodat(current.get(), name.c_str(), (now.st_mode | lost) & ALLPERMS, 0), kWriteReport, name_.c_str());
+      require(fchmodat(current.get(), name.c_str(), (now.st_mode | lost) & kModeBits, 0), kWriteReport, name_.c_str());
       warn_(text_of("{} has been opened to its owner again, for the report", path));
     }
     current = open_at(current.get(), name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW);

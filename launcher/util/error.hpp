@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "base/exit_status.hpp"
 #include "base/status.hpp"
@@ -29,7 +30,7 @@ class Error : public std::runtime_error {
 
 template <typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> pattern, Args&&... args) {
-  throw Error(format_erased(fmt::string_view(pattern), fmt::make_format_args(args...)));
+  throw Error(text_of<Args...>(pattern, std::forward<Args>(args)...));
 }
 
 // Unlike strerror, it is thread-safe and never allocates.

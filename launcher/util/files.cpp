@@ -119,7 +119,7 @@ void make_directory_like(const std::string& path, const struct stat& original) {
   // EINVAL is an owner whom this user namespace does not know.
   if (geteuid() == 0 && chown(path.c_str(), original.st_uid, original.st_gid) != 0 && errno != EINVAL)
     require(-1, "give away", path.c_str());
-  require(chmod(path.c_str(), (original.st_mode & ALLPERMS) | S_IRWXU), "set the mode of", path.c_str());
+  require(chmod(path.c_str(), (original.st_mode & kModeBits) | S_IRWXU), "set the mode of", path.c_str());
 }
 
 void replace_file(const std::string& path, std::string_view content, mode_t mode) {

@@ -61,7 +61,7 @@ void Replacement::commit(std::string_view content) {
   struct stat status {};
   const bool is_file = old.valid() && fstat(old.get(), &status) == 0 && S_ISREG(status.st_mode);
   give_to_owner_of(is_file ? old.get() : directory_, draft_.get());
-  if (is_file) require(fchmod(draft_.get(), status.st_mode & ACCESSPERMS), "set the mode of", name_.c_str());
+  if (is_file) require(fchmod(draft_.get(), status.st_mode & kAccessBits), "set the mode of", name_.c_str());
   require(fsync(draft_.get()), "write", name_.c_str());
   require(renameat(directory_, draft_name_.c_str(), directory_, name_.c_str()), "replace", name_.c_str());
   draft_ = {};

@@ -13,6 +13,7 @@
 #include "confine/rulesets.hpp"
 #include "confine/wire.hpp"
 #include "kernel/signal_mask.hpp"
+#include "kernel/threads.hpp"
 #include "preload/entry.hpp"
 
 namespace sbx::serving {
@@ -59,19 +60,12 @@ Status install_with_badge(uint32_t badge, std::span<const sock_filter> code) {
   return seccomp::install({whole, code.empty() ? 0 : size}, true);
 }
 
-bool has_other_threads() {
-  const long result = call(SYS_unshare, CLONE_THREAD);
-  if (result == 0 || result == -EINVAL) return result != 0;
-  struct stat tasks {};
-  return call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) != 0 || tasks.st_nlink != 3;
-}
-
 // A thread that has just been joined takes a moment more to go.
 bool stays_threaded() {
   constexpr int kMostLooks = 10;
   constexpr timespec kPause{0, 1'000'000};
   for (int look = 0; look < kMostLooks; ++look) {
-    if (!has_other_threads()) return false;
+    if (!kernel::has_other_threads()) return false;
     call(SYS_nanosleep, &kPause, nullptr);
   }
   return true;

@@ -21,6 +21,8 @@ int memcmp(const void* left, const void* right, size_t size) {
   return 0;
 }
 
+int bcmp(const void* left, const void* right, size_t size) { return memcmp(left, right, size); }
+
 const void* memchr(const void* bytes, int wanted, size_t size) {
   for (const char* at = static_cast<const char*>(bytes); size > 0; --size, ++at) {
     if (*at == static_cast<char>(wanted)) return at;

@@ -1,6 +1,8 @@
 // The build for `serving`, which stands in front of libc's accept.
 #include "confine/serving.hpp"
 
+#include <cerrno>
+
 #include "confine/apply.hpp"
 #include "confine/environment.hpp"
 #include "confine/stage_two.hpp"
@@ -10,7 +12,7 @@
 
 // Weak, so that the library needs no particular libc.
 extern "C" __attribute__((weak, visibility("default"))) void* dlsym(void* handle, const char* name);
-extern "C" __attribute__((weak, visibility("default"))) int* __errno_location() noexcept;  // NOLINT
+#pragma weak __errno_location
 
 namespace sbx {
 namespace {
@@ -21,7 +23,7 @@ using Accept = int (*)(int, void*, void*, int);
 // Before 2.34, glibc has dlsym only for programs that link libdl.
 int accept_without_libc(int socket, void* address, void* length, int flags) {
   const long result = kernel::call(SYS_accept4, socket, address, length, flags);
-  if (result < 0) *__errno_location() = static_cast<int>(-result);
+  if (result < 0) errno = static_cast<int>(-result);
   return result < 0 ? -1 : static_cast<int>(result);
 }
 

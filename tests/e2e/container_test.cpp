@@ -2,6 +2,7 @@
 
 #include "support/key_walk.hpp"
 #include "support/stage.hpp"
+#include "util/strings.hpp"
 
 namespace sbx::testing {
 namespace {
@@ -58,6 +59,7 @@ TEST_F(Containers, GrantsBecomeMountsAndPromisesHold) {
       "7'; echo $?",
       "a note\nok\nEROFS\nEBUSY\nEPERM\n1\n7");
   EXPECT_TRUE(exists("new"));
+  EXPECT_PRINTS("$SBX --backend container -v . sh -c 'busybox cp /bin/probe /tmp && /tmp/probe idle'", "ok");
   EXPECT_PRINTS("$SBX --backend container -v . --no-network cat /proc/net/dev | grep -c :", "1");
 }
 
@@ -120,6 +122,17 @@ TEST_F(ContainerChoice, AnEngineThatCannotSeeOurPathsIsExplained) {
         "#!/bin/sh\necho \"invalid mount config: bind source path does not exist: $PWD\" >&2; exit 125\n", 0755);
   EXPECT_REFUSES("PATH=$TOP/bin:$PATH sbx --backend container --image i --rw . echo ran", "cannot see",
                  "in a container itself");
+}
+
+TEST_F(ContainerChoice, DockerIsToldWhatItsDefaultsWouldBreak) {
+  write("../bin/docker",
+        "#!/bin/sh\n[ $1 != info ] || echo \"[name=seccomp $MODE]\"\n[ $1 != run ] || printf '%s\\n' \"$@\"\n", 0755);
+  const std::string options =
+      "PATH=$TOP/bin:$PATH sbx --backend container --image a --rw . true | grep -e --user= -e =/tmp -e label -e log-";
+  const std::string expected =
+      "--log-driver=none\n--security-opt=label=disable\n--user={}\n--tmpfs=/tmp:exec,mode=1777";
+  EXPECT_PRINTS(options, replace_all(expected, "{}", output_of("echo $(id -u):$(id -g)")));
+  EXPECT_PRINTS("MODE=name=rootless " + options, replace_all(expected, "{}", "0:0"));
 }
 
 TEST_F(Containers, EveryKeyIsInForceOrRefused) {

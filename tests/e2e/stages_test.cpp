@@ -109,6 +109,24 @@ TEST_F(Stages, OwnLibrariesLoad) {
   EXPECT_ENDS("LD_LIBRARY_PATH=/proc/self/cwd/deep sbx --system-ro -v /proc ./main", 23, "");
 }
 
+TEST_F(Stages, LibrariesLoadWhereverTheLoaderFindsThem) {
+  REQUIRE(programs("gcc"));
+  write("real.c", "int answer(void) { return 23; }");
+  write("stub.c", "int answer(void) { return 1; }");
+  write("main.c", "int answer(void); int main(void) { return answer(); }");
+  ASSERT_WORKS(
+      "mkdir lib; gcc -shared -fPIC real.c -o lib/libreal.so && "
+      "gcc -shared -fPIC stub.c -Wl,-F,libreal.so,-rpath,'$ORIGIN' -o lib/libfilter.so && "
+      "gcc main.c -Llib -lfilter -Wl,-rpath,'$ORIGIN/lib' -o filtered && "
+      "gcc main.c -Llib -lreal -Wl,-rpath,'$ORIGIN/lib' -o main");
+  EXPECT_ENDS("sbx --profile strict ./filtered", 23, "");
+  // Newer loaders do not look there, and then fail without the sandbox too.
+  for (const char* variant : {"$(uname -m)", "tls/$(uname -m)"}) {
+    ASSERT_WORKS(text_of("mkdir -p lib/{0}; mv $(find lib -name libreal.so) lib/{0}", variant));
+    EXPECT_EQ(sh("sbx --profile strict ./main").status, sh("./main").status) << variant;
+  }
+}
+
 TEST_F(Stages, AScriptNeedsNoPromiseToBeRead) {
   write("s", "#!/usr/bin/env sh\nread line <note || echo confined $1\n", 0755);
   EXPECT_PRINTS("sbx -p stdio ./s here", "confined here");

@@ -21,13 +21,13 @@ inline constexpr ArgTest kDatagram = arg(1).masked(kSocketTypeMask, SOCK_DGRAM);
 
 constexpr void add_making_sockets(Builder& table) {
   // Protocols are named because others, such as MPTCP, SCTP and ICMP, escape Landlock's port rules.
-  for (const uint32_t protocol : {IPPROTO_IP, IPPROTO_TCP}) {
+  for (const uint32_t protocol : std::array<uint32_t, 2>{IPPROTO_IP, IPPROTO_TCP}) {
     table.allow(when(inet), "socket", {kInternet, kStream, arg(2).is(protocol)});
     // `unix` brings listen(), which would give an unbound TCP socket a port behind Landlock's back.
     table.allow(when(dns).and_also(tcp_by_landlock).unless(inet, unix_sockets), "socket",
                 {kInternet, kStream, arg(2).is(protocol)});
   }
-  for (const uint32_t protocol : {IPPROTO_IP, IPPROTO_UDP}) {
+  for (const uint32_t protocol : std::array<uint32_t, 2>{IPPROTO_IP, IPPROTO_UDP}) {
     table.allow(when(inet, dns), "socket", {kInternet, kDatagram, arg(2).is(protocol)});
   }
   table.fail(when(inet), "socket", EPROTONOSUPPORT, {kInternet, kStream});  // Go tries MPTCP first
