@@ -122,6 +122,7 @@ core_sources = files(
   'plan/stand_ins.cpp',
   'plan/status_file.cpp',
   'plan/system_files.cpp',
+  'plan/traffic_advice.cpp',
   'plan/views.cpp',
   'plan/without_mounts.cpp',
   'query/answer.cpp',

@@ -31,6 +31,8 @@ const Row* find_flag(std::span<const Row> rows, std::string_view flag) {
 }
 
 [[noreturn]] void fail_unknown_flag(std::string_view flag, std::span<const Option> options, const Syntax& syntax) {
+  if (find_flag(policy_options(), flag) != nullptr)
+    fail("{} belongs to the policy of a launch, and this command does not take it", flag);
   std::vector<std::string_view> known;
   for (const Option& option : options) known.push_back(option.flag);
   for (const CommandFlag& row : syntax.flags) known.push_back(row.flag);

@@ -6,6 +6,7 @@
 #include "cli/output.hpp"
 #include "container/backend.hpp"
 #include "host/local.hpp"
+#include "http/secret_values.hpp"
 #include "plan/advice.hpp"
 #include "policy/expect_key.hpp"
 #include "policy/loader.hpp"
@@ -26,11 +27,18 @@ struct Review {
 Review review_natively(const Policy& policy) {
   const run::Forecast forecast = run::forecast(policy, Way::command, api::services_for(policy));
   const Findings& findings = forecast.plan.findings();
-  if (!forecast.refusal()) return {findings.settle(policy.best_effort)};
-  Review review{findings.warnings, true};
+  Review review{forecast.refusal() ? findings.warnings : findings.settle(policy.best_effort)};
   const auto refuse = [&](std::string_view why) {
     review.remarks.push_back(text_of("a launch here is refused: {}", why));
+    review.is_refused = true;
   };
+  for (const auto& [name, secret] : policy.network.traffic.secrets) {
+    try {
+      http::read_secret(name, secret, Environment::of_this_process());
+    } catch (const Error& error) {
+      refuse(error.what());
+    }
+  }
   for (const UnenforcedRule& rule : findings.unenforced) {
     if (!policy.best_effort || !rule.is_excusable) refuse(rule.with_remedy());
   }

@@ -67,6 +67,8 @@ int learn_command(const Arguments& arguments) {
     print_note(text_of("wrote {}; read it before you rely on it", *file));
   });
   print_note("learning: the command runs with no sandbox, so it has to be one that you trust");
+  if (!arguments.policy().network.traffic.secrets.empty())
+    print_warning("the options do not apply to this run, so the command gets the real values of the secrets");
   run::Services services;
   services.push_back(std::make_unique<observe::Observer>(learner));
   run::run_and_exit(observe::Learner::baseline(arguments.has("--serving")),

@@ -4,6 +4,7 @@
 
 #include "host/local.hpp"
 #include "plan/network.hpp"
+#include "plan/traffic_advice.hpp"
 #include "util/quoting.hpp"
 #include "util/strings.hpp"
 
@@ -51,6 +52,7 @@ NetworkChange change_hosts(const Request& request, const Policy& policy, const P
     require_reachable(rule, policy, plan);
     refuse_loops({rule}, rules->publish);
     relay->change(Order::allow, rule.text());
+    return {true, way_around_rules(rule, rules->traffic).value_or("")};
   }
   if (request.verb != Verb::revoke) return {};
   if (is_listed) relay->change(Order::revoke, rule.text());
@@ -63,7 +65,10 @@ NetworkChange change_hosts(const Request& request, const Policy& policy, const P
              : "that has " + some_of(NetworkRules{.allow = {rules->allow.begin(), rules->allow.end()}}.entries(), 20));
   }
   if (rules->audits) return {true, "this is an audit, which lets every host be reached"};
-  return {true, others.empty() ? "" : "the allowlist still has " + some_of(others)};
+  if (others.empty()) return {};
+  const bool is_opened = rules->traffic.opens(rule.host, rule.ports().back());
+  return {true, text_of("the allowlist still has {}{}", some_of(others),
+                        is_opened ? ", and the host's secrets and rules go on" : "")};
 }
 
 NetworkChange change_ports(const Request& request, const Policy& policy, net::RelayService* relay) {

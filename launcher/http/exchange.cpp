@@ -40,7 +40,7 @@ void Exchange::rest() {
 bool Exchange::is_in_a_hurry() const {
   if (phase_ == Phase::between)
     return client_.is_shaking_hands() || (server_.is_shaking_hands() && !server_.refusal()) || !from_client_.empty();
-  return phase_ == Phase::lingering;
+  return phase_ == Phase::inspecting || phase_ == Phase::lingering;
 }
 
 void Exchange::advance_phase() {
@@ -78,16 +78,17 @@ void Exchange::begin_request() {
   if (!judge_.is_push(head)) return send_request();
   if (expects_continue(head)) to_client_ += "HTTP/1.1 100 Continue\r\n\r\n";
   head.remove("expect");
+  push_ = {};
   phase_ = Phase::inspecting;
 }
 
 void Exchange::inspect_push() {
-  const size_t before = preamble_.size();
   request_->take_body(from_client_, [this](std::string_view piece) { preamble_ += piece; });
-  const std::optional<Push> push = preamble_.size() > before ? Push::parse(preamble_) : std::nullopt;
-  if (!push && (request_->is_done() || client_.has_ended())) fail("the push is cut short");
-  if (!push) return;
-  auto refusal = judge_.on_push(request_->head(), *push);
+  if (!push_.read_from(preamble_)) {
+    if (request_->is_done() || client_.has_ended()) fail("the push is cut short");
+    return;
+  }
+  auto refusal = judge_.on_push(request_->head(), std::exchange(push_, {}));
   refusal ? refuse(std::move(*refusal)) : send_request();
   preamble_ = {};
 }
@@ -104,7 +105,7 @@ void Exchange::send_request() {
   }
   if (server_.has_tls()) {
     try {
-      vault_.fill_in(head, judge_.host(), judge_.port());
+      logins_ = vault_.fill_in(head, judge_.host(), judge_.port());
     } catch (const Error& error) {
       return refuse(judge_.unsendable(error.what()));
     }
@@ -178,22 +179,40 @@ void Exchange::begin_response() {
   if (head.status == kSwitchingProtocols &&
       !(asks_for_websocket(request_->head()) && asks_for_websocket(head) && request_->is_done()))
     fail("it switches to a protocol that was not asked for");
-  vault_.take_out(head);
+  vault_.take_out(head.reason, logins_);
+  take_secrets_out(head.fields);
+  if (head.status == 401 || head.status == 403) {
+    if (const auto stray = vault_.stray_placeholder(request_->head(), judge_.host(), judge_.port()))
+      judge_.note_bad_connection(*stray);
+  }
   head.write_to(to_client_);
   if (head.status == kSwitchingProtocols) phase_ = Phase::tunnelling;
   if (head.status < 200 && head.status != kSwitchingProtocols) return response_.reset();
   judge_.note_response(request_->head(), head.status);
   has_response_ = true;
   // A server that has refused a body unread would take it for a request that nobody has judged.
-  is_cut_short_ = !request_->is_done() && (head.status >= 300 || response_->is_done());
+  is_cut_short_ = !request_->is_done() && head.status >= 300;
+}
+
+void Exchange::take_secrets_out(std::vector<Field>& fields) const {
+  for (Field& field : fields) {
+    if (!field.is("content-length")) vault_.take_out(field.value, logins_);
+  }
 }
 
 void Exchange::finish_response() {
-  response_->write_end(to_client_);
-  const bool goes_on = request_->is_done() && !is_cut_short_ && request_->keeps_alive() && response_->keeps_alive();
+  if (!std::exchange(is_answered_, true)) {
+    take_secrets_out(response_->trailers());
+    response_->write_end(to_client_);
+    is_answered_early_ = !request_->is_done();
+  }
+  // A server may accept an upload first, and read it afterwards.
+  const bool is_sent = to_server_.empty() && (request_->is_done() || client_.has_ended());
+  if (!is_sent && !is_cut_short_ && !server_.has_ended() && !server_.cannot_write()) return;
+  const bool goes_on = !is_answered_early_ && !is_cut_short_ && request_->keeps_alive() && response_->keeps_alive();
   request_.reset();
   response_.reset();
-  has_response_ = false;
+  has_response_ = is_answered_ = false;
   phase_ = goes_on ? Phase::between : Phase::closing;
 }
 
@@ -201,7 +220,7 @@ void Exchange::tunnel() {
   to_server_ += std::exchange(from_client_, {});
   to_client_ += std::exchange(from_server_, {});
   if (client_.has_ended() && to_server_.empty() && !std::exchange(has_passed_end_on_, true)) server_.end();
-  if (server_.has_ended()) phase_ = Phase::closing;
+  if (server_.has_ended() && to_client_.empty()) phase_ = server_.was_reset() ? Phase::over : Phase::closing;
 }
 
 void Exchange::close() {
@@ -209,7 +228,7 @@ void Exchange::close() {
   from_server_.clear();
   to_server_.clear();
   if (phase_ == Phase::closing && to_client_.empty()) {
-    client_.end();
+    client_.end(!server_.lacks_close_notify());
     server_.end();
     phase_ = Phase::lingering;
   }

@@ -18,8 +18,10 @@ class Exchange {
   // Gives back the memory of buffers that are empty.
   void rest();
 
+  bool has_passed_end_on() const { return has_passed_end_on_; }
   bool is_over() const { return phase_ == Phase::over; }
-  // Whether it waits for something that should not take long: a handshake, the rest of a head, or a hang-up.
+  // Whether it waits for something that should not take long: a handshake, the rest of a head or of the list of refs in
+  // a push, or a hang-up.
   bool is_in_a_hurry() const;
 
  private:
@@ -43,6 +45,7 @@ class Exchange {
   void relay_request();
   void relay_response();
   void begin_response();
+  void take_secrets_out(std::vector<Field>& fields) const;
   void finish_response();
   void tunnel();
   void close();
@@ -59,10 +62,14 @@ class Exchange {
   std::string from_server_;
   std::string to_client_;
   std::string preamble_;  // of a push
+  Push push_;
+  Vault::Logins logins_;  // of the request
   std::optional<Parser> request_;
   std::optional<Parser> response_;
   std::optional<Refusal> refusal_;
   bool has_response_ = false;  // the final one's head has gone on
+  bool is_answered_ = false;   // and all of it
+  bool is_answered_early_ = false;
   bool is_cut_short_ = false;  // the request will not be sent whole
   bool has_passed_end_on_ = false;
 };

@@ -122,11 +122,15 @@ std::optional<Refusal> Judge::by_rules(const Head& request, std::string_view pat
   // A server that expects none would take it for the next request.
   if (has_body && (request.method == "GET" || request.method == "HEAD"))
     return malformed("it is a GET or a HEAD with a body");
+  const GitRequest git = GitRequest::of(request.method, request.target);
+  // A forge's API may take such a path for a file's name.
+  if (git.kind == GitRequest::Kind::fetch && request.method == "POST" && rules_.judges_pushes(host_, port_) &&
+      request.values("content-type") != std::vector<std::string_view>{"application/x-git-upload-pack-request"})
+    return malformed("it has the path of a fetch, and is not in git's form");
   if (rules_.rule_for_request(request.method, host_, port_, request.target)) {
     const bool is_packed = is_push(request) && !request.values("content-encoding").empty();
     return is_packed ? std::optional(malformed("it is a push that is compressed as a whole")) : std::nullopt;
   }
-  const GitRequest git = GitRequest::of(request.method, request.target);
   if (git.kind == GitRequest::Kind::doubtful && rules_.judges_pushes(host_, port_))
     return malformed("it may be a push, and is not in git's form");
   const bool pushes = git.kind == GitRequest::Kind::offer || git.kind == GitRequest::Kind::push;
@@ -146,12 +150,13 @@ std::optional<Refusal> Judge::on_push(const Head& request, const Push& push) con
   const std::string repository = GitRequest::of(request.method, request.target).repository;
   std::vector<std::string> reasons;
   std::string first;
+  const bool has_options = push.may_have_options();
   for (const auto& [ref, deletes] : push.updates) {
     std::string_view branch = ref;
     std::string& reason = reasons.emplace_back();
     if (deletes) reason = "the sandbox deletes no ref";
     if (!take_prefix(branch, "refs/heads/")) reason = "the sandbox pushes only branches";
-    if (push.asks_for("push-options")) reason = "the sandbox sends no push options, as they can make a forge merge";
+    if (has_options) reason = "the sandbox sends no push options, as they can make a forge merge";
     if (!reason.empty()) {
       refuse(403, Kind::bad_request, text_of("{} ({})", reason, ref));
     } else if (rules_.rule_for_push(host_, port_, repository, ref) == nullptr) {

@@ -31,6 +31,8 @@ class Judge {
   bool accepts_name(std::string_view presented) const;
   // Whether what is neither TLS nor HTTP could be meant to get around the rules here.
   bool is_web_port() const;
+  // Whether there is a rule that another name could get around.
+  bool guards_names() const { return !rules_.http.empty() || !rules_.push.empty() || !rules_.deny.empty(); }
 
   std::optional<Refusal> on_request(const Head& request, bool has_body) const;
   // Whether on_push() has to see the start of its body.

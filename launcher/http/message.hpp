@@ -49,6 +49,7 @@ class Parser {
   void take_body(std::string& input, const std::function<void(std::string_view)>& on_piece);
 
   Head& head() { return head_; }
+  std::vector<Field>& trailers() { return trailers_; }
   bool is_done() const;
   bool ends_with_connection() const;
   bool keeps_alive() const;

@@ -34,24 +34,31 @@ void read_line(std::string_view line, Push& push) {
 
 }  // namespace
 
-std::optional<Push> Push::parse(std::string_view body) {
+bool Push::read_from(std::string_view body) {
   const bool is_too_long = body.size() > kLongestPushPreamble;
-  Push push;
+  body.remove_prefix(length_read);
   while (body.size() >= kLengthDigits) {
     size_t length = 0;
     const char* const end = body.data() + kLengthDigits;
     if (std::from_chars(body.data(), end, length, 16).ptr != end || (length > 0 && length <= kLengthDigits))
       fail("the push is not in git's protocol");
-    if (length == 0) return push;
+    if (length == 0) return true;
     if (length > body.size()) break;
-    read_line(body.substr(kLengthDigits, length - kLengthDigits), push);
+    read_line(body.substr(kLengthDigits, length - kLengthDigits), *this);
+    length_read += length;
     body.remove_prefix(length);
   }
   if (is_too_long) fail("the push names more refs than fit in {} bytes", kLongestPushPreamble);
-  return std::nullopt;
+  return false;
 }
 
 bool Push::asks_for(std::string_view capability) const { return std::ranges::count(capabilities, capability) != 0; }
+
+// Git finds a capability after any white space, and before an equals sign.
+bool Push::may_have_options() const {
+  return std::ranges::any_of(capabilities,
+                             [](const std::string& word) { return word.find("push-options") != std::string::npos; });
+}
 
 std::string Push::rejection(const std::vector<std::string>& reasons) const {
   constexpr size_t kLongestPiece = 990;

@@ -32,6 +32,11 @@ std::string from_variables(const std::string& name, const Secret& secret, const 
     const std::string value = given ? std::string(*given) : variable(source).value_or("");
     if (!trim(value).empty()) return vetted(name, trim(value), '$' + source);
   }
+  for (const std::string& entry : environment.entries()) {
+    const std::string_view holder = Environment::name_of(entry);
+    if (name.size() >= kShortestToLookFor && entry == text_of("{}={}", holder, name) && holder != name)
+      fail("a secret is named by its variable, and this is the value of ${0}; write {0} without the $", holder);
+  }
   fail("the secret {} is missing or empty; set ${} for sbx-launch, or give it a file", name, join(names, " or $"));
 }
 
@@ -48,8 +53,7 @@ void keep_from_program(const SecretValue& secret, const Policy& policy, Target& 
   if (std::ranges::any_of(target.command, holds_it))
     fail("the command line holds the value of the secret {0}; quote it, so that ${0} is expanded inside", secret.name);
   for (const auto& [name, value] : policy.env.set) {
-    if (holds_it(value) && !target.placeholders.contains(name))
-      fail("the policy sets {} to the value of the secret {}", name, secret.name);
+    if (holds_it(value)) fail("the policy sets {} to the value of the secret {}", name, secret.name);
   }
   std::vector<std::string> entries = target.environment.entries();
   for (std::string& entry : entries) {
@@ -92,12 +96,15 @@ std::string read_secrets_file(const std::string& name, const std::string& path, 
   return vetted(name, trim(read_up_to(fd.get(), kLongestSecret, path)), path);
 }
 
+std::string read_secret(const std::string& name, const Secret& secret, const Environment& environment) {
+  return secret.file.empty() ? from_variables(name, secret, environment) : read_secrets_file(name, secret.file, true);
+}
+
 std::vector<SecretValue> take_secrets(const Policy& policy, Target& target) {
   std::vector<SecretValue> values;
   for (const auto& [name, secret] : policy.network.traffic.secrets) {
     SecretValue& taken = values.emplace_back(SecretValue{.name = name, .stamp = stamp_of(secret.file)});
-    taken.value = secret.file.empty() ? from_variables(name, secret, target.environment)
-                                      : read_secrets_file(name, secret.file, true);
+    taken.value = read_secret(name, secret, target.environment);
     taken.placeholder = target.placeholders[name] = placeholder_for(name, taken.value);
     if (taken.placeholder == taken.value)
       fail("the secret {} is a placeholder of sbx's; was it stored from inside a sandbox?", name);

@@ -18,6 +18,9 @@ namespace {
 
 using Kind = run::Message::Kind;
 
+// It runs outside the sandbox's limits, and the sandbox decides how much it has to hold.
+constexpr uint64_t kMostMemory = uint64_t{2} << 30;
+
 std::string require_program() {
   if (auto path = find_own_program(kProgramName)) return std::move(*path);
   throw Error(text_of("secrets and rules for HTTP and pushes need the program {}, which is not beside this sbx-launch; "
@@ -45,6 +48,13 @@ void HttpService::prepare(const Policy& policy, Target& target, const run::Warn&
 
   if (opens) start();  // it gets ready meanwhile
   const std::vector<SecretValue> secrets = take_secrets(policy, target);
+  for (const SecretValue& secret : secrets) {
+    if (secret.value.size() < kShortestToLookFor)
+      warn(
+          text_of("the secret {} is too short to be told from other text, so sbx does not look for it in other "
+                  "variables, the command line or answers",
+                  secret.name));
+  }
   for (const auto& [name, secret] : traffic.secrets)
     real_files_[name] = secret.file.empty() ? "" : resolve_path(secret.file).path;
   if (!opens) return;
@@ -62,6 +72,7 @@ void HttpService::start() {
   rlimit files{};
   require(getrlimit(RLIMIT_NOFILE, &files), "read the descriptor limit");
   confinement_.limits[Limit::open_files] = files.rlim_max;  // it needs three for each connection
+  confinement_.limits[Limit::address_space] = kMostMemory;
   confinement_.best_effort = policy_->best_effort;
   if (!inspect_host().no_landlock) confinement_.paths.emplace();
   run::Channel its_setup;

@@ -48,10 +48,12 @@ bool Session::work(Id self) {
   }
   if (client_.refusal()) explain_handshake();
   if (exchange_->is_over()) return false;
+  if (exchange_->has_passed_end_on() && !std::exchange(is_flushed_, true))
+    write_all(lifeline_.get(), {&net::kFlushed, 1});
   steps == kStepsInATurn ? reactor.wake(self) : exchange_->rest();
   return !is_late(self, exchange_->is_in_a_hurry(), 30s) ||
          (client_.cannot_write() ? false
-                                 : turn_away("a TLS handshake or the head of a request took more than 30 seconds"));
+                                 : turn_away("a TLS handshake or the start of a request took more than 30 seconds"));
 }
 
 bool Session::is_late(Id self, bool is_in_a_hurry, std::chrono::milliseconds patience) {
@@ -70,6 +72,8 @@ bool Session::greet(Id self) {
   static char buffer[kLongestHead];
   const ssize_t length = recv(client_.fd(), buffer, sizeof buffer, MSG_PEEK);
   const bool is_kept = judge_.is_opened() || forwards_;
+  // No rule is about this port of the host's loopback, whatever is spoken there.
+  if (!is_kept && is_same_host(judge_.host(), "localhost") && !judge_.is_web_port()) return pass_on();
   if (length < 0 && errno == EAGAIN) return !is_kept || !is_ready(server_.fd(), POLLIN) || take_over(false);
   if (length <= 0) return length == 0 && (is_kept ? take_over(false) : pass_on());
   const std::string_view bytes(buffer, static_cast<size_t>(length));
@@ -78,17 +82,19 @@ bool Session::greet(Id self) {
     return turn_away("the proxy allows no tunnel to this port, and takes only plain HTTP");
   if (is_kept || opening == Opening::http) return take_over(opening == Opening::tls);
 
+  // What has not arrived whole may yet name another host.
+  bool is_unfinished = opening == Opening::unknown_yet;
   if (opening == Opening::tls) {
     const auto [state, name] = around_.tls.read_hello(bytes);
     if (state == Tls::Hello::State::whole && judge_.accepts_name(name)) return pass_on();
     if (state == Tls::Hello::State::whole)
       return turn_away(text_of("the sandbox refused TLS for {} on a connection to this host",
                                name.empty() ? "no name" : in_quotes(name)));
-    if (state == Tls::Hello::State::incomplete && !is_late(self, true, 30s)) return true;
-  } else if (opening == Opening::unknown_yet && !is_late(self, true, judge_.is_web_port() ? 30s : 1s)) {
-    return true;
+    is_unfinished = state == Tls::Hello::State::incomplete;
   }
-  if (opening == Opening::ssh || !judge_.is_web_port()) return pass_on();
+  const bool is_doubtful = judge_.is_web_port() || (is_unfinished && judge_.guards_names());
+  if (is_unfinished && !is_late(self, true, is_doubtful || opening == Opening::tls ? 30s : 1s)) return true;
+  if (opening == Opening::ssh || !is_doubtful) return pass_on();
   return turn_away(
       "the sandbox refused a connection that is neither TLS nor HTTP, as it cannot tell for which host it is");
 }

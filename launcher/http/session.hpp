@@ -41,6 +41,7 @@ class Session : public net::Task {
   Stream server_;
   Fd lifeline_;
   bool is_watched_ = false;
+  bool is_flushed_ = false;
   std::optional<Exchange> exchange_;
   std::optional<net::Clock::time_point> deadline_;
   net::Clock::time_point alarm_;

@@ -16,7 +16,7 @@ const unsigned char* as_bytes(std::string_view text) { return reinterpret_cast<c
 Owned<SSL_CTX, SSL_CTX_free> make_context() {
   Owned<SSL_CTX, SSL_CTX_free> context(must(SSL_CTX_new(TLS_method()), "set up TLS"));
   must(SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION) == 1, "set up TLS");
-  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
+  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
   SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                       SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
   SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
@@ -28,8 +28,9 @@ Owned<SSL_CTX, SSL_CTX_free> make_context() {
 
 int choose_protocol(SSL* /*connection*/, const unsigned char** chosen, unsigned char* length,
                     const unsigned char* offered, unsigned offered_length, void* /*unused*/) {
+  constexpr std::string_view kServed = "\x08http/1.1\x08http/1.0";
   unsigned char* found = nullptr;
-  if (SSL_select_next_proto(&found, length, as_bytes(kProtocols), kProtocols.size(), offered, offered_length) !=
+  if (SSL_select_next_proto(&found, length, as_bytes(kServed), kServed.size(), offered, offered_length) !=
       OPENSSL_NPN_NEGOTIATED)
     return SSL_TLSEXT_ERR_ALERT_FATAL;
   *chosen = found;
@@ -61,7 +62,7 @@ Tls::Connection Tls::to_client(const std::string& host) {
   if (!clients_) {
     clients_ = make_context();
     // These bytes never leave the machine, so the fastest cipher comes first.
-    SSL_CTX_set_options(clients_.get(), SSL_OP_CIPHER_SERVER_PREFERENCE);
+    SSL_CTX_set_options(clients_.get(), SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_IGNORE_UNEXPECTED_EOF);
     SSL_CTX_set_ciphersuites(clients_.get(),
                              "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
     SSL_CTX_set_alpn_select_cb(clients_.get(), choose_protocol, nullptr);
@@ -158,8 +159,11 @@ bool Stream::read_into(std::string& buffer) {
     }
     if (tls_ ? must_wait(length) : length < 0 && errno == EAGAIN) break;
     has_ended_ = true;
-    was_reset_ = tls_ ? SSL_get_error(tls_.get(), length) != SSL_ERROR_ZERO_RETURN : length < 0;
-    cannot_write_ = cannot_write_ || was_reset_;
+    const bool has_failed = tls_ ? SSL_get_error(tls_.get(), length) != SSL_ERROR_ZERO_RETURN : length < 0;
+    lacks_close_notify_ =
+        tls_ && has_failed && ERR_GET_REASON(ERR_peek_last_error()) == SSL_R_UNEXPECTED_EOF_WHILE_READING;
+    was_reset_ = has_failed && !lacks_close_notify_;
+    cannot_write_ = cannot_write_ || has_failed;
     ERR_clear_error();
     buffer.append(bytes, filled);
     return true;
@@ -186,8 +190,8 @@ bool Stream::write_from(std::string& buffer) {
   return sent > 0;
 }
 
-void Stream::end() {
-  if (tls_ && has_shaken_hands_ && !cannot_write_) SSL_shutdown(tls_.get());
+void Stream::end(bool with_close_notify) {
+  if (with_close_notify && tls_ && has_shaken_hands_ && !cannot_write_) SSL_shutdown(tls_.get());
   ERR_clear_error();
   cannot_write_ = true;
   net::end_properly(fd());

@@ -50,12 +50,14 @@ class Stream {
   bool read_into(std::string& buffer);
   bool write_from(std::string& buffer);
   // Nothing more will be written.
-  void end();
+  void end(bool with_close_notify = true);
 
   bool is_shaking_hands() const { return tls_ && !has_shaken_hands_; }
   bool has_ended() const { return has_ended_; }  // or has failed
   bool cannot_write() const { return cannot_write_; }
   bool was_reset() const { return was_reset_; }
+  // It has closed without ending TLS, so what it sent may have been cut short.
+  bool lacks_close_notify() const { return lacks_close_notify_; }
   // Why the handshake has failed, if it has.
   const std::optional<std::string>& refusal() const { return refusal_; }
 
@@ -69,6 +71,7 @@ class Stream {
   bool has_ended_ = false;
   bool cannot_write_ = false;
   bool was_reset_ = false;
+  bool lacks_close_notify_ = false;
   std::optional<std::string> refusal_;
 };
 

@@ -14,11 +14,14 @@ namespace {
 constexpr std::string_view kCredentialHeaders[] = {"authorization",  "x-api-key",     "api-key",      "apikey",
                                                    "x-goog-api-key", "private-token", "x-auth-token", "x-access-token"};
 
+constexpr std::string_view kScheme = "basic ";
+
+std::string_view code_in(std::string_view value) { return trim(value.substr(std::min(kScheme.size(), value.size()))); }
+
 // USER:PASSWORD, if the value is of that kind.
 std::optional<std::string> login_in(std::string_view value) {
-  constexpr std::string_view kScheme = "basic ";
   if (lower_case(value.substr(0, kScheme.size())) != kScheme) return std::nullopt;
-  const std::string_view code = trim(value.substr(kScheme.size()));
+  const std::string_view code = code_in(value);
   std::string login(code.size(), '\0');
   const int length =
       EVP_DecodeBlock(reinterpret_cast<unsigned char*>(login.data()),
@@ -48,7 +51,11 @@ bool replace_in(Head& request, const Secret& secret, const std::string& placehol
 
 }  // namespace
 
-void Vault::fill_in(Head& request, const std::string& host, uint16_t port) {
+Vault::Logins Vault::fill_in(Head& request, const std::string& host, uint16_t port) {
+  std::vector<std::pair<const Field*, std::string>> written;
+  for (const Field& field : request.fields) {
+    if (login_in(field.value)) written.emplace_back(&field, code_in(field.value));
+  }
   for (SecretValue& held : values_) {
     const Secret& secret = rules_.secrets.at(held.name);
     if (!secret.is_for(host, port)) continue;
@@ -62,6 +69,11 @@ void Vault::fill_in(Head& request, const std::string& host, uint16_t port) {
       return held.value;
     });
   }
+  Logins logins;
+  for (auto& [field, code] : written) {
+    if (const std::string_view sent = code_in(field->value); sent != code) logins.emplace_back(sent, std::move(code));
+  }
+  return logins;
 }
 
 std::optional<std::string> Vault::wanted_by(Head request, const std::string& host, uint16_t port) const {
@@ -72,17 +84,26 @@ std::optional<std::string> Vault::wanted_by(Head request, const std::string& hos
   return std::nullopt;
 }
 
-void Vault::take_out(Head& response) const {
+std::optional<std::string> Vault::stray_placeholder(const Head& request, const std::string& host, uint16_t port) const {
+  if (wanted_by(request, host, port)) return std::nullopt;
   for (const SecretValue& held : values_) {
-    const auto clean = [&](std::string& text) {
-      if (held.value.size() >= kShortestToLookFor && text.find(held.value) != std::string::npos)
-        text = replace_all(text, held.value, held.placeholder);
-    };
-    clean(response.reason);
-    for (Field& field : response.fields) {
-      if (!field.is("content-length")) clean(field.value);
+    for (const Field& field : request.fields) {
+      if (rules_.secrets.at(held.name).is_for(host, port) && field.value.find(held.placeholder) != std::string::npos)
+        return text_of(
+            "the secret {} was not put into the header {}; if it belongs there, name that as its `header` in a policy",
+            held.name, field.name);
     }
   }
+  return std::nullopt;
+}
+
+void Vault::take_out(std::string& text, const Logins& logins) const {
+  const auto replace = [&](const std::string& real, const std::string& stand_in) {
+    if (real.size() >= kShortestToLookFor && text.find(real) != std::string::npos)
+      text = replace_all(text, real, stand_in);
+  };
+  for (const auto& [sent, written] : logins) replace(sent, written);
+  for (const SecretValue& held : values_) replace(held.value, held.placeholder);
 }
 
 }  // namespace sbx::http

@@ -110,12 +110,20 @@ Connection::Stage Connection::find(Id self) {
   const auto is_denied = [&](const IpAddress& address) {
     return context_.plan.traffic.denial_of(address.text(), destination_.port) != nullptr;
   };
+  // The host's loopback has two addresses, and a rule for one must not be passed by dialling the other.
+  if (const TrafficRules& traffic = context_.plan.traffic;
+      destination_.kind == Kind::host_loopback && !context_.plan.audits) {
+    std::erase_if(untried_, [&](const IpAddress& address) {
+      return is_denied(address) || (traffic.judges(address.text(), destination_.port) &&
+                                    !traffic.judges(destination_.host, destination_.port));
+    });
+  }
   if (proxy_ == nullptr && destination_.kind <= Kind::wildcard && !context_.plan.audits &&
       std::erase_if(untried_, is_denied) > 0 && untried_.empty()) {
     context_.report(Event::about(Event::Kind::denied_host, destination_.entry()));
     return Stage::failed;
   }
-  if (untried_.empty() && !found->empty()) {
+  if (guarded && untried_.empty() && !found->empty()) {
     context_.report(Event::about(Event::Kind::private_address, destination_.host, {found->front(), destination_.port}));
     if (context_.plan.audits) untried_.assign(found->rbegin(), found->rend());
   }
@@ -210,6 +218,7 @@ Connection::Stage Connection::await_verdict(Id self) {
     lifeline_ = {};
     return Stage::pumping;
   }
+  if (verdict == kFlushed) note_flushed();
   if (verdict != 0) {
     for (Fd* socket : {&client_, &server_}) context_.reactor.unwatch(std::exchange(*socket, {}).get());
     context_.reactor.wake(self);

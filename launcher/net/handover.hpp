@@ -26,5 +26,7 @@ struct Handover {
 // Unless its TLS is opened, the relay keeps the connection until one of these comes through the lifeline.
 inline constexpr char kPassOn = 'p';
 inline constexpr char kTakenOver = 't';
+// Later: the client has ended, and the server has all that it sent.
+inline constexpr char kFlushed = 'f';
 
 }  // namespace sbx::net

@@ -226,6 +226,11 @@ void RelayService::handle(const Event& event) {
   if ((event.kind == Event::Kind::refused_name || event.kind == Event::Kind::refused_connection) &&
       refused_.size() < kMostRefused)
     refused_.insert(event.text);
+  if ((event.kind == Event::Kind::refused_request || event.kind == Event::Kind::refused_push) &&
+      cures_.size() < kMostRefused)
+    cures_.insert((event.kind == Event::Kind::refused_push ? "--allow-push " : "--allow-http ") +
+                  shell_word(event.text));
+  if (event.kind == Event::Kind::bad_request) last_bad_request_ = event.text;
   std::string text;
   if (event.kind == Event::Kind::trouble || event.kind == Event::Kind::bad_connection) text = event.text;
   if (event.kind == Event::Kind::private_address && !plan_->audits)
@@ -237,6 +242,10 @@ void RelayService::handle(const Event& event) {
 
 void RelayService::name_refusals() const {
   constexpr size_t kMostNamed = 10;
+  // Many clients show only the status of an answer.
+  if (!last_bad_request_.empty()) warn_(last_bad_request_);
+  if (!cures_.empty())
+    warn_("the sandbox refused requests; if that is why the program failed, add " + some_of(cures_, kMostNamed));
   std::vector<std::string> hosts;
   std::ranges::transform(refused_, std::back_inserter(hosts), shell_word);
   if (hosts.empty()) return;

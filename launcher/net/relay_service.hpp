@@ -64,6 +64,8 @@ class RelayService : public run::Service {
   std::set<std::string> warnings_;
   std::set<Endpoint> admitted_;
   std::set<std::string> refused_;
+  std::set<std::string> cures_;  // for requests and pushes
+  std::string last_bad_request_;
   std::optional<RelayPlan> plan_;
   uint32_t orders_ = 0;
   std::vector<Listener> inside_;

@@ -343,6 +343,8 @@ std::vector<std::string> Draft::add(Usage usage, bool has_port_rules) {
   if (leaves_out_paths_) usage.created.clear();
   if ((added_.system = usage.system && has_path_rules && !known_.system))
     member_of(document_, "system", Value::boolean(true)).text = "true";
+  // Under an allowlist, even a name that /etc/hosts had is looked up.
+  if (known_.network.mode == NetworkMode::allow && usage.promises.has(Promise::inet)) usage.promises |= Promise::dns;
   const Plan plan = known_plan();
   Vetting vetting(known_, plan, warnings_);
   const query::Coverage& coverage = vetting.coverage();

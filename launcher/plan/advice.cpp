@@ -68,16 +68,6 @@ std::vector<std::string> rules_that_cancel(const Policy& policy, const Machine& 
   if (policy.network.mode == NetworkMode::allow && policy.promises && !policy.promises->has(Promise::inet)) {
     advice.emplace_back("the allowed hosts are of no use, as the promises lack inet");
   }
-  if (policy.network.mode == NetworkMode::none && policy.network.traffic.opens_any())
-    advice.emplace_back("the secrets and the rules for requests are of no use, as the network is \"none\"");
-  for (const HostRule& rule : policy.network.allow) {
-    const TrafficRules& traffic = policy.network.traffic;
-    if (rule.port && !rule.is_on_loopback() && traffic.governs(rule.host) && !traffic.judges(rule.host, *rule.port) &&
-        traffic.denial_of(rule.host, rule.port) == nullptr)
-      advice.push_back(
-          text_of("{} is allowed, and there the rules for requests to that host do not hold; add --deny-host {}",
-                  rule.text(), rule.text()));
-  }
   if (policy.network.mode == NetworkMode::host && !policy.network.publish.empty()) {
     advice.emplace_back("publish has no effect, as the network is the host's already");
   }

@@ -4,6 +4,7 @@
 
 #include "plan/hiding.hpp"
 #include "plan/system_files.hpp"
+#include "plan/traffic_advice.hpp"
 #include "util/error.hpp"
 #include "util/strings.hpp"
 
@@ -45,8 +46,11 @@ NetworkIsolation network_isolation(const Policy& policy, const Host& host) {
 
 std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, const Target& target, Findings& findings) {
   const NetworkRules& network = policy.network;
-  if (!network.needs_relay()) return std::nullopt;
   const bool allows = network.mode == NetworkMode::allow;
+  Proxies proxies = allows && !host.no_namespaces ? proxies_in(target.environment) : Proxies();
+  std::ranges::move(gaps_in_traffic_rules(network, proxies.plain || proxies.others),
+                    std::back_inserter(findings.warnings));
+  if (!network.needs_relay()) return std::nullopt;
   if (allows) refuse_loops(network.reachable(), network.publish);
   if (host.no_namespaces) {
     if (allows)
@@ -55,7 +59,6 @@ std::optional<RelayPlan> plan_relay(const Policy& policy, const Host& host, cons
     return std::nullopt;
   }
   if (!allows) return RelayPlan{.publish = network.publish, .best_effort = policy.best_effort};
-  Proxies proxies = proxies_in(target.environment);
   if (!proxies.warning.empty()) findings.warnings.push_back(proxies.warning);
   return RelayPlan{true,
                    network.reachable(),

@@ -302,7 +302,10 @@ class Planner {
     if (target_.trust && sandbox_.relay)
       add_trust(policy_, *target_.trust, resolver_, rules_, layout_, process_.invocation.environment);
     // It holds copies of files, and some of them may be hidden now. With a kept overlay, the whole store is hidden.
-    if (!policy_.hide.empty() && !policy_.snapshot && !layout_.has_kept_overlays()) hide_history();
+    const bool hides =
+        !policy_.hide.empty() || std::ranges::any_of(policy_.network.traffic.secrets,
+                                                     [](const auto& entry) { return !entry.second.file.empty(); });
+    if (hides && !policy_.snapshot && !layout_.has_kept_overlays()) hide_history();
     if (const auto store = layout_.has_kept_overlays() ? machine_.state_directory() : std::nullopt)
       hide_implicitly(*store, "kept overlays", resolver_, rules_);
   }
@@ -320,6 +323,7 @@ class Planner {
     protect_cgroup(host_, rules_, process_, sandbox_, findings_);
     arrange_paths(rules_, process_, resolver_, sandbox_, findings_);
     protect_cgroup(host_, rules_, process_, sandbox_, findings_);  // a grant may have brought it into view
+    warn_of_exposed_rotation(policy_, resolver_, rules_, layout_, process_, findings_);
     std::erase_if(rules_.to_create, [this](const std::string& path) {
       const bool in_overlay = layout_.enclosing(path).second.kind == Mount::Kind::overlay;
       if (in_overlay) layout_.new_directories.insert(path);

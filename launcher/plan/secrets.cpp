@@ -38,6 +38,23 @@ void hide_secrets_files(const Policy& policy, const Target& target, Resolver& re
   }
 }
 
+void warn_of_exposed_rotation(const Policy& policy, Resolver& resolver, const PathRules& rules, const Layout& layout,
+                              const ProcessPlan& process, Findings& findings) {
+  for (const auto& [name, secret] : policy.network.traffic.secrets) {
+    if (secret.file.empty()) continue;
+    const std::string file = resolver.resolve(secret.file).path;
+    const std::string directory = resolver.resolve(parent_of(secret.file)).path;
+    const bool has_versions = is_beneath(parent_of(file), directory) && is_exposed(directory, rules, process) &&
+                              find_enclosing(rules.hidden, directory) == rules.hidden.end();
+    if (!layout.mounts.contains(file) && !has_versions) continue;
+    findings.warnings.push_back(
+        text_of("if a rename or a link replaces {} during the run, the sandbox can read the new value of {}; keep it "
+                "in a directory "
+                "that the policy hides",
+                secret.file, name));
+  }
+}
+
 void add_trust(const Policy& policy, const Trust& trust, Resolver& resolver, PathRules& rules, Layout& layout,
                Environment& environment) {
   const bool has_own_root = layout.mounts.at("/").is_own();

@@ -31,6 +31,8 @@ class Examples : public EndToEnd, public ::testing::WithParamInterface<std::stri
     for (const char* file :
          {"README.md", "data", "src/a", "../home/code/library/a", "../home/code/project/a", "../app.conf"})
       write(file, "");
+    write("../home/.deploy/key", "a-made-up-key");
+    for (const char* name : {"GITHUB_TOKEN", "NPM_TOKEN", "TOKEN"}) set(name, "a-made-up-token");
     ASSERT_WORKS("mkdir out; gzip <note >in.gz");
   }
 

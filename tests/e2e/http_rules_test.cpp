@@ -1,4 +1,5 @@
 // network.http, network.push, network.deny and *, and HTTP itself on its way through sbx-http.
+#include "support/listener.hpp"
 #include "support/logs.hpp"
 #include "support/online_service.hpp"
 
@@ -77,6 +78,74 @@ print(both.makefile().read().count("200 OK")))");
           { sha256sum <body | cut -c1-64; ask -T body $A/digest; ask -T - $A/digest <body
             ask --expect100-timeout 60 -H "Expect: 100-continue" -T body $A/digest; } | uniq -c | cut -c1-7 | xargs')sh"),
                 "data: first\ndata: second\n101\nframe\n3\n20971520\n4");
+}
+
+TEST_F(HttpRules, NoUploadIsCutAndNoDownloadIsMadeToLookWhole) {
+  write("c.py", std::string(kRawClient) + R"(
+upload = dial()
+upload.sendall(b"PUT /early HTTP/1.1\r\nContent-Length: 9000000\r\n" + HOST + b"\r\n")
+upload.recv(4096)
+upload.sendall(bytes(9000000))
+upload.shutdown(socket.SHUT_WR)
+while upload.recv(4096): pass
+context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+download = dial()
+download.suppress_ragged_eofs = False
+download.sendall(b"GET /half HTTP/1.1\r\n" + HOST + b"\r\n")
+try: print(download.makefile().read())
+except ssl.SSLError: print("cut short"))");
+  EXPECT_PRINTS(with_service("python3 c.py; sbx --allow-http '* a.public.test/**' python3 c.py; "
+                             "until [ $(grep -c ^read ../seen) = 2 ]; do sleep 0.05; done; grep ^read ../seen"),
+                "cut short\ncut short\nread 9000000\nread 9000000");
+}
+
+TEST_F(HttpRules, ARequestInDisguiseHasItsNameCheckedToo) {
+  write("c.py", std::string(kRawClient) + R"(
+import time
+for port, start, pause in (80, b"SSH-2.0-x", 0), (8080, b"G", 1.2):
+    connection = socket.create_connection(("b.public.test", port), 20)
+    connection.sendall(start)
+    time.sleep(pause)
+    print(status(b"ET / HTTP/1.1\r\n" + HOST + b"\r\n", connection)))");
+  EXPECT_PRINTS(with_service("sbx --allow-host '*' --allow-host '*:8080' --deny-host a.public.test python3 c.py"),
+                "403\n403");
+}
+
+TEST_F(HttpRules, OnlyGitsOwnFormCountsAsAFetchOrAPlainPush) {
+  write("c.py", std::string(kRawClient) + R"(
+def post(path, kind, body):
+    return status(b"POST /%b HTTP/1.1\r\n%bContent-Type: %b\r\nContent-Length: %d\r\n\r\n%b" % (path, HOST, kind, len(body), body))
+print(*[post(b"api/git-upload-pack", kind, b"{}") for kind in (b"application/x-git-upload-pack-request", b"application/json")])
+lines = [b"%b %b refs/heads/b\0%b" % (b"1" * 40, b"2" * 40, asked) for asked in (b"quiet", b"push-options=1", b"a\tpush-options")]
+print(*[post(b"r/git-receive-pack", b"text/plain", b"%04x%b0000" % (len(line) + 4, line)) for line in lines]))");
+  EXPECT_PRINTS(with_service("sbx --allow-push 'a.public.test/r b' python3 c.py"), "401 400\n401 403 403");
+}
+
+TEST_F(HttpRules, ARuleForOneLoopbackAddressIsNotPassedByTheOther) {
+  const TcpListener server;
+  set("PORT", std::to_string(server.port));
+  write("c.py",
+        "import os, socket\nc = socket.create_connection(('::1', os.environ['PORT']), 1)\n"
+        "try: c.recv(1)\nexcept TimeoutError: print('reached')\nexcept OSError: print('no')");
+  EXPECT_PRINTS(
+      "for rule in --env=A=b --deny-host=127.0.0.1 \"--allow-http=GET 127.0.0.1:$PORT/\"; do "
+      "sbx --allow-host localhost:$PORT \"$rule\" python3 c.py; done",
+      "reached\nno\nno");
+}
+
+TEST_F(HttpRules, RulesThatLimitLessThanTheySeemToDrawAWarning) {
+  set("T", "a-made-up-token");
+  for (const auto& [options, part] :
+       {std::pair{"--secret T@g.test --allow-push 'typo.test/r b'", "can do at g.test"},
+        {"--secret T@g.test --secret T@api.g.test --allow-push 'g.test/r b'", "at api.g.test"},
+        {"--secret T@a.test:8443 --allow-http 'GET a.test/'", "a.test:8443 is allowed"},
+        {"--secret 'T@*.com'", "top-level"},
+        {"--secret T@a.test --deny-host a.test", "of no use"},
+        {"--secret T@a.test --no-network", "of no use"}})
+    EXPECT_WARNS(text_of("sbx {} echo ran", options), "ran", part);
+  EXPECT_PRINTS("sbx --secret T@g.test --allow-push 'g.test/r b' echo ran 2>&1", "ran");
+  EXPECT_SAYS(sh(with_service("sbx --allow-http 'GET a.public.test/a' curl -sf $A/b")).err,
+              "add --allow-http 'GET a.public.test/b'");
 }
 
 TEST_F(HttpRules, ALowSoftLimitOnFilesDoesNotLimitConnections) {

@@ -15,6 +15,8 @@ TEST_F(Secrets, OnlyItsHostsGetItInCredentialHeadersOverTls) {
           ask $A/?$TOKEN -H "X-Note: $TOKEN" -d $TOKEN; ask --location-trusted $A/away; ask -X TRACE $A | cut -c1-4' | xargs)sh"));
   EXPECT_ENDS(outcome, 0, "known known known unknown unknown unknown known unknown sbx:");
   EXPECT_SAYS(outcome.err, "without TLS");
+  EXPECT_SAYS(sh(with_service("sbx --secret TOKEN@a.public.test sh -c 'curl -s -H \"X-Own: $TOKEN\" $A/a'")).err,
+              "header X-Own");
   EXPECT_FALSE(saw("LEAK") || saw("TRACE"));
 }
 
@@ -58,10 +60,30 @@ TEST_F(Secrets, AFileIsHiddenAndReadAgainButNeverThroughAPlantedLink) {
                 "unknown\nknown\nsbx: th");
 }
 
+TEST_F(Secrets, ItIsTakenOutOfHeadersAndTrailersThatRepeatIt) {
+  write("t.sh", R"sh(
+      curl -sD - -u me:$TOKEN $A/repeat | grep -c "Basic $(printf me:$TOKEN | base64 -w0)"
+      ask -D - $A/repeat | grep -c "Bearer $TOKEN")sh");
+  EXPECT_PRINTS(with_service("sbx --secret TOKEN@a.public.test sh t.sh"), "2\n2");
+}
+
+TEST_F(Secrets, AFileThatARotationWouldExposeDrawsAWarning) {
+  write("p.json", R"({"secrets": {"TOKEN": {"hosts": ["a.test"], "file": "keys/k"}}})");
+  write("keys/v1/k", kSecret);
+  ASSERT_WORKS("ln -s v1/k keys/k");
+  for (const char* options : {"", "--hide keys/v1"})
+    EXPECT_WARNS(text_of("sbx --policy p.json {} --system-ro --ro . echo ran", options), "ran", "a rename or a link");
+  EXPECT_PRINTS("sbx --policy p.json --system-ro --ro . --hide keys echo ran 2>&1", "ran");
+  EXPECT_PRINTS("rm keys/v1/k; sbx check p.json", "p.json: ok, but this host would refuse it");
+}
+
 TEST_F(Secrets, OneThatIsMissingOrWouldGetInRefusesTheLaunch) {
   EXPECT_REFUSES("sbx --secret NONE@a.test echo ran", "NONE", "missing or empty");
   EXPECT_REFUSES("EMPTY= sbx --secret EMPTY@a.test echo ran", "EMPTY");
   EXPECT_REFUSES("export T=$(cat ../token); sbx --secret T@a.test echo $T", "command line");
+  EXPECT_REFUSES("export T=$(cat ../token); sbx --secret T@a.test --env T=$T echo ran", "sets T");
+  EXPECT_REFUSES("export T=made_up_token; sbx --secret $T@a.test echo ran", "the value of $T");
+  EXPECT_WARNS("T=short sbx --secret T@a.test echo ran", "ran", "too short");
   EXPECT_REFUSES("T=$(printf 'a\\nb') sbx --secret T@a.test echo ran", "line break");
   EXPECT_REFUSES("T=a sbx --secret 'T@*' echo ran", "too wide");
   EXPECT_REFUSES("sbx --secret $(cat ../token)@a.test echo ran", "named by its variable");

@@ -47,9 +47,11 @@ void judge_request(Reading& request) {
   expect(path.find("/../") == std::string::npos, "no path that climbs is let through");
   expect(path.starts_with("/ok") || head.target.find("-pack") != std::string::npos,
          "only what has a rule is let through");
-  const auto push = judge.is_push(head) ? http::Push::parse(request.body) : std::nullopt;
-  if (push && !judge.on_push(head, *push)) {
-    for (const auto& [ref, deletes] : push->updates)
+  http::Push push;
+  const std::string_view body = request.body;
+  if (judge.is_push(head) && (push.read_from(body.substr(0, body.size() / 2)) || push.read_from(body)) &&
+      !judge.on_push(head, push)) {
+    for (const auto& [ref, deletes] : push.updates)
       expect(ref == "refs/heads/b" && !deletes, "a push keeps to its branch");
   }
   http::Vault(rules, {{"A", "placeholder", kValue}}, {}).fill_in(head, "b.test", 443);
@@ -66,8 +68,7 @@ void feed(std::string_view input) {
   const http::Opening opening = http::opening_of(input);
   Reading first = read_message(is_request, input, 7);
   if (!first.is_whole) return;
-  expect(!is_request || opening == http::Opening::http || input.starts_with("SSH-"),
-         "a request is not taken for another protocol");
+  expect(!is_request || opening == http::Opening::http, "a request is not taken for another protocol");
   const Reading second = without_error([&] { return read_message(is_request, first.written, SIZE_MAX); });
   expect(second.is_whole && second.head.target == first.head.target && second.body == first.body,
          "a message reads back as it was understood");

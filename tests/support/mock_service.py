@@ -76,7 +76,24 @@ class Service(mock_model.Handler):
         head, _, content = output.partition(b"\r\n\r\n")
         self.reply(200, content, *(line.split(": ", 1) for line in head.decode().splitlines()))
 
+    def accept_before_reading(self):
+        self.reply(200, b"accepted\n")
+        length = len(self.read_body())
+        with open("../seen", "a") as log:
+            print("read", length, file=log)
+
+    def break_off(self):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nhalf")
+        self.close_connection = True
+
+    def repeat_credential(self):
+        field = b"X-Seen: %s\r\n" % self.headers["Authorization"].encode()
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n%sTransfer-Encoding: chunked\r\n\r\n0\r\n%s\r\n" % (field, field))
+
     def serve(self):
+        odd = {"/early": self.accept_before_reading, "/half": self.break_off, "/repeat": self.repeat_credential}
+        if self.path in odd:
+            return odd[self.path]()
         body = self.read_body()
         with open("../token") as file:
             token = file.read().strip()
