@@ -6,6 +6,7 @@
 #include "policy/path_text.hpp"
 #include "policy/words.hpp"
 #include "util/files.hpp"
+#include "util/modes.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::box {

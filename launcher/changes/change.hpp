@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "util/beneath.hpp"
+#include "util/modes.hpp"
 
 namespace sbx::changes {
 

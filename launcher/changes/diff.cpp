@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "util/format.hpp"
+#include "util/modes.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::changes {

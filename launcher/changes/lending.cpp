@@ -11,6 +11,7 @@
 #include "changes/change.hpp"
 #include "util/content.hpp"
 #include "util/error.hpp"
+#include "util/modes.hpp"
 #include "util/opened_for_writing.hpp"
 
 namespace sbx::changes {

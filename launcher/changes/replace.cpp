@@ -9,6 +9,7 @@
 #include "changes/lending.hpp"
 #include "util/content.hpp"
 #include "util/error.hpp"
+#include "util/modes.hpp"
 #include "util/opened_for_writing.hpp"
 #include "util/progress.hpp"
 #include "util/times.hpp"

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "child/shared_clone.hpp"
 #include "kernel/fd.hpp"
+#include "util/modes.hpp"
 
 namespace sbx::child {
 namespace {

@@ -7,6 +7,7 @@
 #include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/modes.hpp"
 #include "util/quoting.hpp"
 
 namespace sbx::cli {

@@ -12,6 +12,7 @@
 #include "policy/serving.hpp"
 #include "policy/words.hpp"
 #include "util/files.hpp"
+#include "util/modes.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::observe {

@@ -4,6 +4,7 @@
 #include <linux/mount.h>
 
 #include "util/format.hpp"
+#include "util/modes.hpp"
 
 namespace sbx {
 namespace {

@@ -5,6 +5,7 @@
 #include "plan/hiding.hpp"
 #include "plan/link_trust.hpp"
 #include "util/error.hpp"
+#include "util/modes.hpp"
 
 namespace sbx {
 namespace {

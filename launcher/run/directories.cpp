@@ -8,6 +8,7 @@
 #include "child/descriptors.hpp"
 #include "child/fresh_start.hpp"
 #include "util/files.hpp"
+#include "util/modes.hpp"
 #include "util/tree.hpp"
 
 namespace sbx::run {

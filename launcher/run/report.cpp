@@ -6,6 +6,7 @@
 #include "query/coverage.hpp"
 #include "run/output_name.hpp"
 #include "util/files.hpp"
+#include "util/modes.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::run {

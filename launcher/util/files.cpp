@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "util/error.hpp"
+#include "util/modes.hpp"
 #include "util/path.hpp"
 
 namespace sbx {

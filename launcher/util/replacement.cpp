@@ -6,6 +6,7 @@
 
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/modes.hpp"
 #include "util/strings.hpp"
 
 namespace sbx {

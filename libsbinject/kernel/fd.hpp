@@ -12,9 +12,6 @@
 
 namespace sbx {
 
-inline constexpr unsigned kModeBits = 07777;   // all but the file's type
-inline constexpr unsigned kAccessBits = 0777;  // without setuid, setgid and sticky
-
 // Owns a descriptor, or holds the negated errno of the call that failed to make one.
 class Fd {
  public:
