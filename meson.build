@@ -1,7 +1,7 @@
 project(
   'sbx',
   'cpp', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=0.61',
   # A launch runs most of its code once, so smaller code is no slower.

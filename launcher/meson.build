@@ -354,12 +354,17 @@ launcher_link_args = is_static ? ['-static-pie'] : static_runtime_args
 if is_static and cpp.compiles('#include <features.h>\nstatic_assert(__GLIBC_PREREQ(2, 36));', name: 'glibc 2.36')
   launcher_link_args += cpp.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 endif
+launch_order = '-Wl,-T,' + meson.current_source_dir() / 'launch_order.ld'
+if not is_sanitized and cpp.has_link_argument(launch_order)
+  launcher_link_args += launch_order
+endif
 launcher = executable(
   'sbx-launch',
   link_whole: static_library('sbx_main', 'cli/main.cpp', dependencies: launcher_headers),
   dependencies: core,
   # By the build id, the library knows its own launcher.
   link_args: ['-Wl,--build-id'] + launcher_link_args,
+  link_depends: 'launch_order.ld',
   install: true,
 )
 meson.override_find_program('sbx-launch', launcher)

@@ -9,6 +9,8 @@ namespace {
 
 using Label = Assembler::Label;
 
+constexpr auto kTakeCookie = kernel::SyscallSet::of("execve write");
+
 constexpr uint32_t low_word(uint8_t argument) { return offsetof(seccomp_data, args) + 8U * argument; }
 constexpr uint32_t high_word(uint8_t argument) { return low_word(argument) + 4; }
 
@@ -19,10 +21,13 @@ class Compiler {
 
   void compile() {
     const Label allow = give(kAllow);
+    const Label violation = give(kViolation);
     for (uint32_t number = 0; number <= kernel::kSyscallNumberLimit; ++number) {
       const auto call = kernel::syscall_with_number(spec_.arch, number);
       const bool is_settled = spec_.only_loader_calls && !(call && loader_calls().has(*call));
-      const Label verdict = is_settled ? allow : judge(call);
+      const Facts allowers = call && is_usual_ && !kTakeCookie.has(*call) ? sole_allowers_of(*call) : Facts();
+      Label verdict = is_settled || spec_.selection.facts.has_any(allowers) ? allow : violation;
+      if (!is_settled && allowers.empty()) verdict = judge(call);
       if (run_count_ == 0 || runs_[run_count_ - 1].verdict != verdict) {
         runs_[run_count_++] = {static_cast<uint16_t>(number), verdict};
       }
@@ -98,7 +103,6 @@ class Compiler {
     const Decision decision(spec_.selection, *call);
     if (spec_.only_loader_calls && decision == Decision(loose_, *call)) return give(kAllow);
 
-    constexpr auto kTakeCookie = kernel::SyscallSet::of("execve write");
     constexpr auto kTakeCookieWhenObserved = kernel::SyscallSet::of("sendmsg");
     const bool observed = spec_.watched != nullptr;
     diverts_errors_ = observed && (spec_.diverts_errors || loader_calls().has(*call));
@@ -191,6 +195,9 @@ class Compiler {
 
   const FilterSpec& spec_;
   const Selection loose_;
+  // Then most calls need no Decision, which would take a launch some tens of microseconds.
+  const bool is_usual_ = spec_.watched == nullptr && !spec_.only_loader_calls && spec_.selection.allowed.empty() &&
+                         spec_.selection.denied.empty();
   Assembler& out_;
   bool diverts_errors_ = false;  // of the call in hand
   std::array<Run, kernel::kSyscallNumberLimit + 1> runs_;

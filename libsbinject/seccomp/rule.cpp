@@ -42,6 +42,7 @@ struct Table {
   std::array<Rule, kWritten.rows.size> rules{};
   std::array<Condition, kWritten.conditions.size> conditions{};
   std::array<ArgTest, kWritten.tests.size> tests{};
+  std::array<Facts, kernel::kSyscallCount> sole_allowers{};
   kernel::SyscallSet loader_calls;
 };
 
@@ -59,6 +60,18 @@ constexpr Table kTable = [] {
     table.rules[next[row.call]++] = row.rule;
     if (table.conditions[row.rule.condition].any.has(Fact::loading)) table.loader_calls.add(row.call);
   }
+  for (size_t call = 0; call < kernel::kSyscallCount; ++call) {
+    Facts allowers = Fact::unlimited;
+    bool is_plain = true;
+    for (size_t row = table.starts[call]; row < table.starts[call + 1]; ++row) {
+      const Rule& rule = table.rules[row];
+      const Condition& condition = table.conditions[rule.condition];
+      is_plain = is_plain && rule.tier == Tier::promise && rule.outcome == kAllow && rule.unconditional() &&
+                 !condition.any.empty() && condition == Condition{condition.any, {}, {}};
+      allowers |= condition.any;
+    }
+    if (is_plain) table.sole_allowers[call] = allowers;
+  }
   return table;
 }();
 
@@ -67,6 +80,8 @@ constexpr Table kTable = [] {
 std::span<const Rule> rules_for(kernel::SyscallId call) {
   return {kTable.rules.data() + kTable.starts[call], kTable.rules.data() + kTable.starts[call + 1U]};
 }
+
+Facts sole_allowers_of(kernel::SyscallId call) { return kTable.sole_allowers[call]; }
 
 const Condition& condition_of(const Rule& rule) { return kTable.conditions[rule.condition]; }
 

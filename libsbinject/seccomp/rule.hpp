@@ -101,6 +101,9 @@ std::span<const Rule> rules_for(kernel::SyscallId call);
 const Condition& condition_of(const Rule& rule);
 const ArgTest& arg_test(uint8_t index);
 
+// For most calls, the rows only say that any one of these allows it. Empty for the other calls.
+Facts sole_allowers_of(kernel::SyscallId call);
+
 // The calls whose verdict the loader allowance can change.
 const kernel::SyscallSet& loader_calls();
 

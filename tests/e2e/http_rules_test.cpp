@@ -86,7 +86,6 @@ upload = dial()
 upload.sendall(b"PUT /early HTTP/1.1\r\nContent-Length: 9000000\r\n" + HOST + b"\r\n")
 upload.recv(4096)
 upload.sendall(bytes(9000000))
-upload.shutdown(socket.SHUT_WR)
 while upload.recv(4096): pass
 context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
 download = dial()
@@ -95,7 +94,7 @@ download.sendall(b"GET /half HTTP/1.1\r\n" + HOST + b"\r\n")
 try: print(download.makefile().read())
 except ssl.SSLError: print("cut short"))");
   EXPECT_PRINTS(with_service("python3 c.py; sbx --allow-http '* a.public.test/**' python3 c.py; "
-                             "until [ $(grep -c ^read ../seen) = 2 ]; do sleep 0.05; done; grep ^read ../seen"),
+                             "grep ^read ../seen"),
                 "cut short\ncut short\nread 9000000\nread 9000000");
 }
 

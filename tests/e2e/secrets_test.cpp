@@ -74,7 +74,7 @@ TEST_F(Secrets, AFileThatARotationWouldExposeDrawsAWarning) {
   for (const char* options : {"", "--hide keys/v1"})
     EXPECT_WARNS(text_of("sbx --policy p.json {} --system-ro --ro . echo ran", options), "ran", "a rename or a link");
   EXPECT_PRINTS("sbx --policy p.json --system-ro --ro . --hide keys echo ran 2>&1", "ran");
-  EXPECT_PRINTS("rm keys/v1/k; sbx check p.json", "p.json: ok, but this host would refuse it");
+  EXPECT_PRINTS("rm keys/k; sbx check p.json", "p.json: ok, but this host would refuse it");
 }
 
 TEST_F(Secrets, OneThatIsMissingOrWouldGetInRefusesTheLaunch) {

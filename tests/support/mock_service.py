@@ -81,6 +81,7 @@ class Service(mock_model.Handler):
         length = len(self.read_body())
         with open("../seen", "a") as log:
             print("read", length, file=log)
+        self.close_connection = True
 
     def break_off(self):
         self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nhalf")

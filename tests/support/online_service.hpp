@@ -15,7 +15,7 @@ class OnlineService : public Online {
     write("../token", kSecret);
     ASSERT_WORKS(R"sh(
         cd ..; new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
-        $new -subj /CN=company -out ca.pem -keyout ca.key 2>&1
+        $new -subj /CN=company -addext keyUsage=keyCertSign -out ca.pem -keyout ca.key 2>&1
         names=$(printf DNS:%s, '*.public.test' github.com api.github.com registry.npmjs.org api.anthropic.com api.openai.com)
         $new -subj /CN=mock -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:false \
             -addext subjectAltName=${names}IP:203.0.113.1 -out leaf.pem -keyout leaf.key 2>&1
