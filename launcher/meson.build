@@ -323,6 +323,9 @@ cli_sources = files(
   'cli/why.cpp',
 )
 
+# Planning an agent's profile handles some thousand paths, and takes a tenth of the launch less this way. It is for all
+# parts, as the linker keeps the first copy that it meets of std::string's functions.
+for_speed = get_option('optimization') == 's' ? ['optimization=2'] : []
 core_library = static_library(
   'sbx_core',
   core_sources,
@@ -331,10 +334,9 @@ core_library = static_library(
   cpp_args: get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : [],
   dependencies: [launcher_headers, json],
   gnu_symbol_visibility: 'inlineshidden',
-  # Planning an agent's profile handles some thousand paths, and takes a tenth of the launch less this way.
-  override_options: get_option('optimization') == 's' ? ['optimization=2'] : [],
+  override_options: for_speed,
 )
-cli_library = static_library('sbx_cli', cli_sources, dependencies: launcher_headers)
+cli_library = static_library('sbx_cli', cli_sources, dependencies: launcher_headers, override_options: for_speed)
 core = declare_dependency(link_with: [cli_library, core_library], dependencies: launcher_headers)
 
 # Loading libstdc++ alone would cost more than the rest of a launch, so whatever has an archive is linked in. The
@@ -360,7 +362,7 @@ if not is_sanitized and cpp.has_link_argument(launch_order)
 endif
 launcher = executable(
   'sbx-launch',
-  link_whole: static_library('sbx_main', 'cli/main.cpp', dependencies: launcher_headers),
+  link_whole: static_library('sbx_main', 'cli/main.cpp', dependencies: launcher_headers, override_options: for_speed),
   dependencies: core,
   # By the build id, the library knows its own launcher.
   link_args: ['-Wl,--build-id'] + launcher_link_args,

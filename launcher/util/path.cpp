@@ -1,6 +1,8 @@
 #include "util/path.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <climits>
 #include <cstring>
 
 #include "base/text.hpp"
@@ -51,9 +53,11 @@ std::string_view relative_to(std::string_view path, std::string_view directory) 
 bool PathOrder::operator()(std::string_view a, std::string_view b) const {
   // Paths share long beginnings, and a plan compares thousands.
   constexpr size_t kWord = 8;
-  while (a.size() >= kWord && b.size() >= kWord && load_word(a.data()) == load_word(b.data())) {
-    a.remove_prefix(kWord);
-    b.remove_prefix(kWord);
+  static_assert(std::endian::native == std::endian::little);
+  for (size_t same = kWord; same == kWord && a.size() >= kWord && b.size() >= kWord;) {
+    same = static_cast<size_t>(std::countr_zero(load_word(a.data()) ^ load_word(b.data()))) / CHAR_BIT;
+    a.remove_prefix(same);
+    b.remove_prefix(same);
   }
   const auto [in_a, in_b] = std::mismatch(a.begin(), a.end(), b.begin(), b.end());
   if (in_a == a.end() || in_b == b.end()) return in_b != b.end();
