@@ -147,8 +147,8 @@ std::vector<Address> listed_addresses() {
       found.push_back({std::string(fields[7].substr(1)), std::string(name), std::string(fields[6])});
   }
   std::ranges::sort(found, {}, &Address::text);
-  const auto repeats = std::ranges::unique(found, {}, &Address::text);
-  found.erase(repeats.begin(), repeats.end());
+  const auto is_same = [](const Address& a, const Address& b) { return a.text == b.text; };
+  found.erase(std::unique(found.begin(), found.end(), is_same), found.end());
   return found;
 }
 

@@ -25,7 +25,8 @@ class Examples : public EndToEnd, public ::testing::WithParamInterface<std::stri
            {"../home", "../home/.local/share/sbx/boxes/work", "../home/.local/share/sbx/boxes/careful"})
         write(text_of("{}/.local/bin/{}", home, name), "#!/bin/sh\n[ ! -d src ] || echo edited >src/a\n", 0755);
     }
-    write("install.sh", "#!/bin/sh\n", 0755);
+    for (const char* script : {"install.sh", "deploy"}) write(script, "#!/bin/sh\n", 0755);
+    write("../home/.local/bin/gh", "#!/bin/sh\necho a-made-up-token\n", 0755);
     write("Makefile", "built:\n\tcp note built\nclean:\n\trm built\n");
     write("report.py", "open('out/report', 'w').write(open('note').read())\n");
     for (const char* file :
@@ -39,10 +40,12 @@ class Examples : public EndToEnd, public ::testing::WithParamInterface<std::stri
   // A line may show a denial, but sbx refuses none.
   void run_commands(const Example& example) {
     std::string script = "PATH=~/.local/bin:$PATH\n";
-    for (std::string_view line : split(example.text, "\n")) {
+    const std::string commands = replace_all(example.text, "\\\n", "");
+    for (std::string_view line : split(commands, "\n")) {
       if (example.language == "console" && !take_prefix(line, "$ ")) continue;
       if (line.starts_with("./dev ")) continue;  // CI's own commands
-      const bool shows_denial = matches("*--explain*", line) || matches("* why *", line);
+      const bool shows_denial =
+          matches("*--explain*", line) || matches("* why *", line) || line.ends_with("/etc/passwd");
       script += text_of("{}\n[ $? = {} ] || exit\n", line, shows_denial ? 1 : 0);
     }
     script = replace_all(script, "--publish 3000", text_of("--publish {}", TcpListener().port));
@@ -105,6 +108,24 @@ TEST_P(Examples, Run) {
     }
   }
 }
+
+// What the guide and the README's first screen show is compared with what is printed.
+class Guide : public EndToEnd, public ::testing::WithParamInterface<std::string> {};
+
+TEST_P(Guide, GoesAsItSays) {
+  REQUIRE(landlock() + namespaces() + programs("python3 curl gzip g++ pkg-config"));
+  const std::string page = source_file(GetParam() == "README" ? "README.md" : text_of("docs/guide/{}.md", GetParam()));
+  write("../page.md", page.substr(0, page.find("\n## More examples")));
+  write("../transcript.py", source_file("tests/support/transcript.py"));
+  write("../home/.local/bin/claude", "#!/bin/sh\n", 0755);
+  EXPECT_WORKS(
+      "export PKG_CONFIG_PATH=$(dirname $(find $PREFIX -name sbx.pc)) PATH=~/.local/bin:$PATH; "
+      "export LD_LIBRARY_PATH=$PKG_CONFIG_PATH/.. PYTHONPATH=$(find $PREFIX -name '*-packages'); "
+      "python3 ../transcript.py ../page.md >&2");
+}
+
+INSTANTIATE_TEST_SUITE_P(For, Guide, ::testing::Values("README", "tool", "agent", "service", "library"),
+                         [](const auto& page) { return page.param; });
 
 INSTANTIATE_TEST_SUITE_P(In, Examples, ::testing::ValuesIn(pages()),
                          [](const auto& page) { return replace_all(replace_all(page.param, "docs/", ""), ".md", ""); });

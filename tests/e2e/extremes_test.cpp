@@ -15,6 +15,13 @@ TEST_F(Extremes, TenThousandLaunchesLeaveNothingBehind) {
   EXPECT_PRINTS("python3 storm.py 10000", "10000 launches left nothing");
 }
 
+TEST_F(Extremes, MoreCoversThanDescriptorsAreRefusedByThatLimit) {
+  REQUIRE(namespaces());
+  ASSERT_WORKS("mkdir d; cd d; seq 600 | xargs touch");
+  EXPECT_DENIED("ulimit -Sn 200; sbx --hide './d/*' probe read d/600", "EACCES");
+  EXPECT_REFUSES("ulimit -n 200; sbx --hide './d/*' echo ran", "open files is 200", "ulimit");
+}
+
 TEST_F(Extremes, InputAtALimitWorksAndPastItIsRefusedInLittleMemory) {
   REQUIRE(landlock());
   for (const ExtremePolicy& policy : extreme_policies()) {

@@ -9,7 +9,7 @@ foreach name : [
 ]
   fuzzers += executable(
     name,
-    name + '.cpp',
+    [name + '.cpp', name == 'host_text' ? '../support/fake_machine.cpp' : []],
     dependencies: [fuzz_headers, name == 'http' ? http_core : []],
     link_whole: fuzz_entry,
     link_args: '-fsanitize=fuzzer',

@@ -1,5 +1,7 @@
-// failing PROCESS CALL ERRNO COMMAND...: runs a command, and makes one system call of one of its processes fail. Both
-// are counted from 0, and the count ends where a process calls sched_yield. The name of the call goes to descriptor 3.
+// failing WHERE CALL ERRNO COMMAND...: runs a command, and makes one system call fail, counted from 0. The name of the
+// call goes to descriptor 3. WHERE says which calls are counted:
+//   a number  those of that process, counted from 0, until it calls sched_yield
+//   a file    those of all of sbx's processes while the file exists; if it names calls, only those
 #include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -14,6 +16,9 @@
 
 #include "kernel/fd.hpp"
 #include "kernel/syscalls.hpp"
+#include "util/files.hpp"
+#include "util/format.hpp"
+#include "util/strings.hpp"
 
 namespace {
 
@@ -21,6 +26,11 @@ namespace {
 class StoppedCall {
  public:
   explicit StoppedCall(pid_t pid) : pid_(pid) { transfer(PTRACE_GETREGSET, NT_PRSTATUS, registers_); }
+
+  bool is_entering() const {
+    __ptrace_syscall_info stop{};
+    return ptrace(PTRACE_GET_SYSCALL_INFO, pid_, sizeof stop, &stop) > 0 && stop.op == PTRACE_SYSCALL_INFO_ENTRY;
+  }
 
 #ifdef __x86_64__
   uint32_t number() const { return static_cast<uint32_t>(registers_.orig_rax); }
@@ -51,26 +61,44 @@ class StoppedCall {
   user_regs_struct registers_{};
 };
 
+std::string content_of(const std::string& path) { return sbx::read_small_file(path).value_or(""); }
+
 class Fault {
  public:
-  Fault(long call, int error) : stops_left_(2 * call), error_(error) {}
+  Fault(std::string where, long call, int error) : where_(std::move(where)), calls_left_(call), error_(error) {}
 
-  bool is_pending() const { return stops_left_ >= -1; }
+  // `index` says how many processes came before.
+  bool watches(size_t index) const { return (calls_left_ >= 0 || victim_ != 0) && (!index_ || index == index_); }
 
   // Each call stops twice: on the way in, and on the way out.
   void at_stop(pid_t pid) {
     StoppedCall call(pid);
-    if (stops_left_ == -1) call.fail_with(error_);
-    if (stops_left_ >= 0 && (call.number() == SYS_sched_yield || call.number() == SYS_exit_group)) stops_left_ = -1;
-    if (stops_left_-- != 0) return;
+    if (pid == victim_) {
+      call.fail_with(error_);
+      victim_ = 0;
+    }
+    if (calls_left_ < 0 || !call.is_entering()) return;
     const auto known = sbx::kernel::syscall_with_number(sbx::kernel::kNativeArch, call.number());
-    sbx::write_all(3, known ? sbx::kernel::syscall_name(*known) : "unknown");
+    const std::string_view name = known ? sbx::kernel::syscall_name(*known) : "unknown";
+    if (index_ && (name == "sched_yield" || name == "exit_group")) calls_left_ = -1;
+    if (!(index_ || is_counted(pid, name)) || calls_left_-- != 0) return;
+    sbx::write_all(3, name);
     call.skip();
+    victim_ = pid;
   }
 
  private:
-  long stops_left_;
+  bool is_counted(pid_t pid, std::string_view name) const {
+    const auto names = sbx::read_small_file(where_);
+    return names && !name.starts_with("exit") && content_of(sbx::text_of("/proc/{}/comm", pid)).starts_with("sbx") &&
+           (names->empty() || std::ranges::count(sbx::split(*names, " \n"), name) != 0);
+  }
+
+  const std::string where_;
+  const std::optional<uint64_t> index_ = sbx::parse_number(where_, INT32_MAX);
+  long calls_left_;
   int error_;
+  pid_t victim_ = 0;  // until its call has returned
 };
 
 }  // namespace
@@ -80,8 +108,7 @@ int main(int argc, char** argv) {
   constexpr long kOptions = PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                             PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
   if (argc < 5) return 2;
-  const size_t victim = std::stoul(argv[1]);
-  Fault fault(std::stol(argv[2]), std::stoi(argv[3]));
+  Fault fault(argv[1], std::stol(argv[2]), std::stoi(argv[3]));
   if (fork() == 0) {
     close(3);
     if (ptrace(PTRACE_TRACEME, 0, 0, 0) == 0) execvp(argv[4], argv + 4);
@@ -92,13 +119,14 @@ int main(int argc, char** argv) {
   int status = 0;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, __WALL)) > 0;) {
     if (!WIFSTOPPED(status)) continue;
-    const bool is_new = std::find(processes.begin(), processes.end(), pid) == processes.end();
+    const auto index = static_cast<size_t>(std::ranges::find(processes, pid) - processes.begin());
+    const bool is_new = index == processes.size();
     if (is_new) processes.push_back(pid);
     if (is_new) ptrace(PTRACE_SETOPTIONS, pid, 0, kOptions);
     const int signal = WSTOPSIG(status);
     if (signal == (SIGTRAP | 0x80)) fault.at_stop(pid);
-    const bool is_watched = victim < processes.size() && processes[victim] == pid && fault.is_pending();
-    ptrace(is_watched ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0, is_new || (signal & 0x7f) == SIGTRAP ? 0 : signal);
+    ptrace(fault.watches(index) ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0,
+           is_new || (signal & 0x7f) == SIGTRAP ? 0 : signal);
   }
   return 0;
 }

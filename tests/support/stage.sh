@@ -12,5 +12,6 @@ for package in "$(dirname "$0")"/../../build/tools/*/; do
   [ ! -d "$package" ] || cp -RP "$package." "$target/bin"
 done
 cp "$(dirname "$0")/lived_in.sh" "$target"
+install "$(dirname "$0")/sweep.sh" "$target/bin"
 ln -s sbx-launch "$target/bin/sbx"
 chmod -R go+rX "$target"

@@ -83,6 +83,13 @@ TEST_F(Cgroups, NoneStaysAfterSigkill) {
   EXPECT_WORKS("sleep 0.5; $WAITING true");
 }
 
+// A cgroup that a fault has left behind goes with the next launch.
+TEST_F(Cgroups, AfterAFailedCallTheLimitHoldsOrNothingRuns) {
+  set("STEPS", R"(echo mkdir mkdirat flock write >../armed
+      $FAIL sbx --limit memory=40M sh -c 'read -r own </proc/self/cgroup; cat /sys/fs/cgroup${own#0::}/memory.max')");
+  EXPECT_PRINTS(R"(sweep.sh "$STEPS")", "41943040");
+}
+
 TEST_F(Cgroups, LaunchesAtOnceEachGetTheirOwn) {
   EXPECT_PRINTS(
       "for n in 21 22 23 24; do sbx --limit memory=${n}M sh -c "

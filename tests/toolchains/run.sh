@@ -68,7 +68,12 @@ build_and_try() {
   local prefix=$work/$1/prefix build=$work/$1/build
   local options=(-Dunity=on -Dunity_size=140 -Doptimization="$optimization" -Dwerror=true -Dtests=disabled)
   export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
-  "choose_$1"
+  case $1 in
+    gcc) choose_gcc ;;
+    clang) choose_clang ;;
+    musl) choose_musl ;;
+    *) echo "there is no toolchain $1" && false ;;
+  esac
   rm -rf "$build"
   meson setup "$build" "$source" --wrap-mode=nodownload "${options[@]}"
   ninja -C "$build"

@@ -133,6 +133,7 @@ make_initramfs() {
   cp "$build/tests/confinement-tests" "$root"
   cp "$build/launcher/sbx-launch" "$build"/libsbinject/libsbinject{,-serving}.so "$root/stage/bin"
   find "$build/tests/probes" -maxdepth 1 -type f -perm -u+x -exec cp {} "$root/stage/bin" \;
+  install "$source/tests/support/sweep.sh" "$root/stage/bin"
   ln -s sbx-launch "$root/stage/bin/sbx"
   for module in crc16 crc32c_generic mbcache jbd2 ext4 loop overlay; do
     order=$((order + 1))

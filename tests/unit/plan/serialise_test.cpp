@@ -13,7 +13,9 @@ TEST_F(Serialising, AnOrderGivesThePlanThatItsSenderWouldMake) {
     const Policy sent =
         policy(text_of(R"({{"extends": "{}", "network": {{"allow": ["*.example.org:22"]}}}})", profile));
     const std::string bytes = serialise(sent, {{"tool", ""}});
-    const auto [received, target] = deserialise_order(bytes);
+    const auto order = deserialise_order(bytes);
+    const Policy& received = order.first;
+    const Target& target = order.second;
     EXPECT_EQ(serialise(received, target), bytes) << profile;
     EXPECT_EQ(json::write(to_json(received)), json::write(to_json(sent)));
     const auto described = [&](const Policy& one) {
