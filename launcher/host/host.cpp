@@ -89,10 +89,10 @@ MissingFeature missing_namespaces(const std::string& cause, int error) {
 std::string apparmor_remedy(std::string_view program) {
   // A profile names its program by a pattern, in which a backslash and three octal digits stand for a byte.
   std::string pattern;
-  for (const unsigned char byte : program.empty() ? "/usr/bin/sbx-launch" : program) {
-    const bool is_plain =
-        std::isalnum(byte) != 0 || std::string_view("/._-").find(static_cast<char>(byte)) != std::string_view::npos;
-    pattern += is_plain ? std::string(1, static_cast<char>(byte)) : text_of("\\{:03o}", byte);
+  for (const char letter : program.empty() ? "/usr/bin/sbx-launch" : program) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain = std::isalnum(byte) != 0 || std::string_view("/._-").find(letter) != std::string_view::npos;
+    pattern += is_plain ? std::string(1, letter) : text_of("\\{:03o}", byte);
   }
   return text_of(
       "this host wants an AppArmor profile: as root, put `abi <abi/4.0>, profile {} flags=(unconfined) {{ userns, }}` "

@@ -71,6 +71,7 @@ class Relay {
       Order order;
       ssize_t length = 0;
       while ((length = recv(setup_.control, &order, sizeof order, MSG_DONTWAIT)) == sizeof order) answer(order);
+      if (length < 0 && errno != EAGAIN) reactor_.wake(self);  // no further event would tell of the end
       if (deadline || length != 0) return;
       allowlist_.stop_asking();
       reactor_.wake_all();

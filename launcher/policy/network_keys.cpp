@@ -52,11 +52,11 @@ Secret& add_secret(std::string_view name, NetworkRules& network) {
 }
 
 void read_network(Reader& reader, const Value& value, Policy& policy) {
-  constexpr std::string_view kKeys[] = {"mode", "allow",         "deny",       "http",
-                                        "push", "connect_ports", "bind_ports", "publish"};
+  constexpr std::string_view kMembers[] = {"mode", "allow",         "deny",       "http",
+                                           "push", "connect_ports", "bind_ports", "publish"};
   NetworkRules& network = policy.network;
   if (value.type != Value::Type::object) return network.set_mode(kNetworkModes.parse(reader.string(value)));
-  reader.members(value, kKeys);
+  reader.members(value, kMembers);
   const auto items = [&](std::string_view key) {
     return value.find(key) != nullptr ? Reader::items(*value.find(key)) : std::span<const Value>();
   };
@@ -113,10 +113,10 @@ Needs needs_of_network(const Policy& policy) {
 }
 
 void read_secrets(Reader& reader, const Value& value, Policy& policy) {
-  constexpr std::string_view kKeys[] = {"hosts", "file", "header", "aliases"};
+  constexpr std::string_view kMembers[] = {"hosts", "file", "header", "aliases"};
   for (const Value& member : reader.members(value)) {
     Secret& secret = add_secret(member.key, policy.network);
-    for (const Value& part : reader.members(member, kKeys)) {
+    for (const Value& part : reader.members(member, kMembers)) {
       if (part.key == "header") read_header(reader.string(part), secret);
       if (part.key == "file") {
         const auto file = reader.path_entry(part);

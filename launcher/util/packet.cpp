@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "util/passing.hpp"
 #include "util/strings.hpp"
 
 namespace sbx {
@@ -55,7 +56,7 @@ long send_packet(int socket, const Words& words, std::span<const int> descriptor
     header->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
   }
-  return kernel::call(SYS_sendmsg, socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  return exchange_message(SYS_sendmsg, socket, message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 std::optional<Packet> receive_packet(int socket) {
@@ -63,9 +64,9 @@ std::optional<Packet> receive_packet(int socket) {
   iovec data{buffer, kLongestPacket};
   Ancillary ancillary;
   msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = ancillary.bytes, .msg_controllen = sizeof ancillary};
-  long length = kernel::call(SYS_recvmsg, socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  long length = exchange_message(SYS_recvmsg, socket, message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   // A reset says that the other side left something unread; what it wrote is still to come.
-  if (length == -ECONNRESET) length = kernel::call(SYS_recvmsg, socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (length == -ECONNRESET) length = exchange_message(SYS_recvmsg, socket, message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   if (length == -EAGAIN) return std::nullopt;
   Packet packet;
   if (length < 0) return packet;

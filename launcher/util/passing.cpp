@@ -1,7 +1,5 @@
 #include "util/passing.hpp"
 
-#include <sys/socket.h>
-
 #include <cstring>
 
 namespace sbx {
@@ -16,18 +14,26 @@ struct Envelope {
 
 }  // namespace
 
+long exchange_message(long call, int socket, msghdr& message, int flags, uint64_t cookie) {
+  constexpr int kMostTries = 100;
+  long result = -EINTR;
+  for (int tries = 0; tries < kMostTries && (result == -EINTR || result == -ENOMEM || result == -ENOBUFS); ++tries)
+    result = kernel::call(call, socket, &message, flags, 0, 0, cookie);
+  return result;
+}
+
 long send_descriptor(int socket, int fd, uint64_t cookie) {
   Envelope envelope{fd};
   const cmsghdr header{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
   std::memcpy(envelope.control, &header, sizeof header);
   std::memcpy(envelope.control + CMSG_LEN(0), &fd, sizeof fd);
   if (fd < 0) envelope.message.msg_controllen = 0;
-  return kernel::call(SYS_sendmsg, socket, &envelope.message, MSG_NOSIGNAL, 0, 0, cookie);
+  return exchange_message(SYS_sendmsg, socket, envelope.message, MSG_NOSIGNAL, cookie);
 }
 
 Fd receive_descriptor(int socket) {
   Envelope envelope;
-  const long length = kernel::call(SYS_recvmsg, socket, &envelope.message, MSG_CMSG_CLOEXEC);
+  const long length = exchange_message(SYS_recvmsg, socket, envelope.message, MSG_CMSG_CLOEXEC);
   if (length <= 0) return Fd(-EPIPE);
   if (envelope.value < 0) return Fd(envelope.value);
   if (envelope.message.msg_controllen < CMSG_LEN(sizeof(int))) return Fd(-EMFILE);

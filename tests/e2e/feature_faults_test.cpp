@@ -28,8 +28,8 @@ class FeatureFaults : public WithRunningSandbox {
 };
 
 TEST_F(FeatureFaults, AProgramThatJoinsIsConfinedOrNeverStarts) {
-  EXPECT_PRINTS("probe each read $KEY socket - descriptor 7 7<note", "ok\nok\nok");
-  EXPECT_PRINTS(beside_a_sandbox("sbx exec -s $NAME probe each read $KEY socket - descriptor 7 7<note", ":"),
+  EXPECT_PRINTS("probe each read $KEY socket 2 descriptor 7 7<note", "ok\nok\nok");
+  EXPECT_PRINTS(beside_a_sandbox("sbx exec -s $NAME probe each read $KEY socket 2 descriptor 7 7<note", ":"),
                 "EACCES\nEBADF\nEPERM");
 }
 
@@ -52,7 +52,7 @@ using RequestFaults = OnlineService;
 TEST_F(RequestFaults, NoRequestPassesUnjudged) {
   REQUIRE(ordinary_user());
   set("STEPS", R"($FAIL sbx --secret TOKEN@a.public.test --allow-http 'GET a.public.test/a' \
-      sh -c 'ask $A/a >&2; touch ../armed; ask -m 2 $A/a $A/b; rm ../armed')");
+      sh -c 'ask $A/a; echo read write recvfrom recvmsg sendmsg socketpair epoll_ctl >../armed; ask -m 1 $A/a $A/b; rm ../armed')");
   EXPECT_PRINTS(with_service(R"(sweep.sh "$STEPS" | grep -v -e ^no -e ^sbx:)"), "known");
   EXPECT_FALSE(saw("/b") || saw("LEAK"));
 }

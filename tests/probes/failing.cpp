@@ -68,7 +68,10 @@ class Fault {
   Fault(std::string where, long call, int error) : where_(std::move(where)), calls_left_(call), error_(error) {}
 
   // `index` says how many processes came before.
-  bool watches(size_t index) const { return (calls_left_ >= 0 || victim_ != 0) && (!index_ || index == index_); }
+  bool watches(pid_t pid, size_t index) const {
+    if (calls_left_ < 0) return pid == victim_;
+    return index_ ? index == index_ : content_of(sbx::text_of("/proc/{}/comm", pid)).starts_with("sbx");
+  }
 
   // Each call stops twice: on the way in, and on the way out.
   void at_stop(pid_t pid) {
@@ -81,16 +84,16 @@ class Fault {
     const auto known = sbx::kernel::syscall_with_number(sbx::kernel::kNativeArch, call.number());
     const std::string_view name = known ? sbx::kernel::syscall_name(*known) : "unknown";
     if (index_ && (name == "sched_yield" || name == "exit_group")) calls_left_ = -1;
-    if (!(index_ || is_counted(pid, name)) || calls_left_-- != 0) return;
+    if (!(index_ || is_counted(name)) || calls_left_-- != 0) return;
     sbx::write_all(3, name);
     call.skip();
     victim_ = pid;
   }
 
  private:
-  bool is_counted(pid_t pid, std::string_view name) const {
+  bool is_counted(std::string_view name) const {
     const auto names = sbx::read_small_file(where_);
-    return names && !name.starts_with("exit") && content_of(sbx::text_of("/proc/{}/comm", pid)).starts_with("sbx") &&
+    return names && !name.starts_with("exit") &&
            (names->empty() || std::ranges::count(sbx::split(*names, " \n"), name) != 0);
   }
 
@@ -125,7 +128,7 @@ int main(int argc, char** argv) {
     if (is_new) ptrace(PTRACE_SETOPTIONS, pid, 0, kOptions);
     const int signal = WSTOPSIG(status);
     if (signal == (SIGTRAP | 0x80)) fault.at_stop(pid);
-    ptrace(fault.watches(index) ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0,
+    ptrace(fault.watches(pid, index) ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0,
            is_new || (signal & 0x7f) == SIGTRAP ? 0 : signal);
   }
   return 0;
