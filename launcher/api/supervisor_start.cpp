@@ -12,6 +12,7 @@
 #include "child/shared_clone.hpp"
 #include "plan/serialise.hpp"
 #include "run/channel.hpp"
+#include "util/children.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::api {
@@ -121,7 +122,7 @@ run::Child start_supervisor(const Policy& policy, const Target& target, std::opt
     wait_until_started(ours, warn, record);
   } catch (...) {
     kernel::call(SYS_pidfd_send_signal, started.pidfd.get(), SIGKILL, nullptr, 0);
-    while (waitpid(started.pid, nullptr, 0) < 0 && errno == EINTR) continue;
+    reap(started.pid);
     throw;
   }
   return started;

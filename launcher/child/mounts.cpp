@@ -17,8 +17,6 @@ namespace {
 using namespace mount_step;
 using kernel::call;
 
-constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
-
 constexpr int kCloneOneFile = OPEN_TREE_CLONE | O_CLOEXEC | AT_SYMLINK_NOFOLLOW;
 
 // Before Linux 6.15 only an attached mount can be copied, so a new one is lent this place for a moment.
@@ -139,7 +137,7 @@ class Replay {
     if (clone_files(step).ok()) return {};
     SBX_TRY(attach(step.from, kLentPlace));
     SBX_TRY(clone_files(step));
-    return check(call(SYS_umount2, kLentPlace, 2 /* MNT_DETACH */), "uncover", kLentPlace);
+    return check(detach(kLentPlace), "uncover", kLentPlace);
   }
 
   Status operator()(const OpenDirectory& step) {
@@ -293,6 +291,9 @@ long forget_look_ups(const char* mount_point) {
   return context.valid() ? call(SYS_fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0)
                          : context.get();
 }
+
+// Before glibc 2.36, the header that has MNT_DETACH cannot be included beside the kernel's.
+long detach(const char* mount_point) { return call(SYS_umount2, mount_point, 2); }
 
 long attach_at(int mount, int target) {
   return call(SYS_move_mount, mount, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);

@@ -18,6 +18,7 @@ long make_blank_file(int dev_null);
 long make_text_file(const std::string& text, bool as_link);  // all signals must be blocked
 long make_writable_twin(int place);                          // of what sbx has made read-only itself
 long attach_at(int mount, int target);
+long detach(const char* mount_point);
 
 // Empties the cache of names of the file system that is mounted there.
 long forget_look_ups(const char* mount_point);

@@ -1,6 +1,5 @@
 #include "container/backend.hpp"
 
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -41,8 +40,7 @@ void try_engine(const Words& trial, const Translation& translation) {
         "another machine; run sbx where the engine runs, or use the native backend",
         *missing);
   }
-  fail("{} cannot start the container: {}{}", trial[0], trim(result.output).substr(0, 600),
-       getauxval(AT_BASE) != 0 ? "; this sbx-launch is not static, so the image needs its libraries" : "");
+  fail("{} cannot start the container: {}", trial[0], trim(result.output).substr(0, 600));
 }
 
 }  // namespace

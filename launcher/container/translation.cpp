@@ -1,5 +1,6 @@
 #include "container/translation.hpp"
 
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -37,6 +38,10 @@ class Translator {
   Translation run() && {
     if (policy_.image.empty() || policy_.image.starts_with('-'))
       fail("the container backend needs an image; name one with --image");
+    // The image's loader, and libraries that the variables name, would run in it before the promises.
+    if (getauxval(AT_BASE) != 0)
+      throw Error("the container backend needs a static sbx-launch; build it with libcap.a and a static C library",
+                  Error::Cause::unenforceable);
     // A service manager takes messages only from the service's own processes, and the engine's are not among them.
     require_offered(policy_, Way::container, variable(std::string(kNotifyVariable)) ? Need::notify_socket : Needs());
     add_process();
@@ -74,7 +79,6 @@ class Translator {
     if (is_rootless_docker_ && out_.account) refuse("uid or gid under rootless Docker");
     engine(is_rootless_docker_ ? "--user=0:0" : text_of("--user={}:{}", account.uid, account.gid));
     if (is_podman_ && geteuid() != 0) engine("--userns=keep-id");
-    if (!is_podman_) engine("--userns=host");  // a daemon that remaps ids would make the grants another user's
     for (const std::string& name : capability_names(policy_.capabilities)) {
       if (geteuid() != 0) refuse("capabilities for a user who is not root");
       engine("--cap-add=" + name);

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 #include <sched.h>
-#include <sys/mount.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <list>
@@ -28,6 +28,11 @@ Fd require_open(Fd fd, const char* action, const std::string& path) {
 
 Fd open_place(const std::string& path) {
   return require_open(open_resolved(AT_FDCWD, path.c_str(), O_PATH), "open", path);
+}
+
+// The supervisor waits for it, and takes a hang-up for a failure.
+void answer(int supervisor, const Words& words) {
+  if (send_packet(supervisor, words) < 0) shutdown(supervisor, SHUT_RDWR);
 }
 
 class PathHolder {
@@ -210,8 +215,8 @@ class PathHolder {
   void unmount(const Fd& mount) const {
     require(fchdir(proc_.get()), "change to", "/proc");
     // The kernel has dropped it already if the host has removed its place.
-    if (umount2(text_of("self/fd/{}", mount.get()).c_str(), MNT_DETACH) != 0 && errno != EINVAL)
-      require(-1, "unmount", path_.c_str());
+    const long result = child::detach(text_of("self/fd/{}", mount.get()).c_str());
+    if (result != -EINVAL) require(check(result, "unmount", path_.c_str()));
   }
 
   // Unmounting would take the tree apart, and a program that is still in it would find what the covers hide. But when
@@ -256,32 +261,32 @@ class PathHolder {
 void check_path(const RunningSandbox& running, const AddedPath& wanted, int supervisor) {
   try {
     plan_addition(running, inspect_host(), wanted);
-    send_packet(supervisor, {reply::kNote});
+    answer(supervisor, {reply::kNote});
   } catch (const Error& error) {
-    send_packet(supervisor, {reply::kError, error.what()});
+    answer(supervisor, {reply::kError, error.what()});
   }
 }
 
 void hold_path(const RunningSandbox& running, const AddedPath& wanted, int supervisor, int lender) {
   PathHolder holder(running, wanted, supervisor);
   try {
-    if (!holder.add(lender)) return void(send_packet(supervisor, {reply::kNote}));
+    if (!holder.add(lender)) return answer(supervisor, {reply::kNote});
   } catch (const Error& error) {
     try {
       holder.take_away();
     } catch (const Error&) {  // the first one is the cause
     }
-    return void(send_packet(supervisor, {reply::kError, error.what()}));
+    return answer(supervisor, {reply::kError, error.what()});
   }
-  send_packet(supervisor, {reply::kDone});
+  answer(supervisor, {reply::kDone});
   for (bool is_needed = true; is_needed;) {
     is_needed = holder.watch_until_told();
     try {
       holder.take_away();
-      send_packet(supervisor, {reply::kDone});
+      answer(supervisor, {reply::kDone});
       is_needed = is_needed && holder.has_more_to_watch();
     } catch (const Error& error) {
-      send_packet(supervisor, {reply::kError, error.what()});
+      answer(supervisor, {reply::kError, error.what()});
     }
   }
 }

@@ -9,6 +9,7 @@
 
 #include "control/path_holder.hpp"
 #include "run/helper_process.hpp"
+#include "util/children.hpp"
 #include "util/files.hpp"
 
 namespace sbx::control {
@@ -182,7 +183,8 @@ void Paths::hear(Holder& holder) {
     holder.holds = allows(holder.subject.path, holder.subject.permissions());
   if (packet->words.empty()) {
     poller_.forget(holder.socket.get());
-    waitpid(std::exchange(holder.pid, 0), nullptr, 0);
+    shutdown(holder.socket.get(), SHUT_RDWR);  // if only the read has failed, this tells it to end
+    reap(std::exchange(holder.pid, 0));
     if (holder.has_mount) warn_(text_of("the helper that looks after {} has been killed", holder.subject.path));
   }
   if (is_awaited)

@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,6 +10,7 @@
 #include "host/local.hpp"
 #include "policy/words.hpp"
 #include "run/probes.hpp"
+#include "util/children.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/strings.hpp"
@@ -81,7 +81,7 @@ class ChildrenAwaited {
 Process::~Process() {
   if (!child_.pidfd.valid()) return;
   kernel::call(SYS_pidfd_send_signal, child_.pidfd.get(), SIGKILL, nullptr, 0);
-  while (waitpid(child_.pid, nullptr, 0) < 0 && errno == EINTR) continue;
+  reap(child_.pid);
 }
 
 std::optional<run::Outcome> Process::wait(int milliseconds) {

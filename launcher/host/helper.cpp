@@ -1,9 +1,9 @@
 #include "host/helper.hpp"
 
 #include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/children.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
@@ -24,9 +24,7 @@ HelperResult run_helper(const std::vector<std::string>& command) {
   writing = {};
   HelperResult result{false, read_up_to(reading.get(), kMostOutput, command[0])};
   reading = {};
-  int status = -1;
-  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
-  result.succeeded = status == 0;
+  result.succeeded = reap(pid) == 0;
   return result;
 }
 

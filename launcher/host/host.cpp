@@ -97,7 +97,8 @@ std::string apparmor_remedy(std::string_view program) {
   return text_of(
       "this host wants an AppArmor profile: as root, put `abi <abi/4.0>, profile {} flags=(unconfined) {{ userns, }}` "
       "in a new "
-      "file in /etc/apparmor.d, and load that with apparmor_parser -r",
+      "file in /etc/apparmor.d, and load that with apparmor_parser -r. It holds for all who run that file, so prefer a "
+      "launcher that only root can change",
       pattern);
 }
 

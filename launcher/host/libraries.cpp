@@ -21,13 +21,13 @@ namespace {
 using Paths = std::vector<std::string>;
 
 constexpr bool kX86 = kernel::kNativeArch == kernel::Arch::x86_64;
-constexpr std::string_view kMachine = kX86 ? "x86_64" : "aarch64";
+constexpr std::string_view kArchitecture = kX86 ? "x86_64" : "aarch64";
 constexpr std::string_view kMultiarch = kX86 ? "lib/x86_64-linux-gnu" : "lib/aarch64-linux-gnu";
 // What glibc may take for the platform, by the processor.
-constexpr std::string_view kPlatforms[] = {kMachine, "haswell", "xeon_phi"};
+constexpr std::string_view kPlatforms[] = {kArchitecture, "haswell", "xeon_phi"};
 // Before 2.37 glibc also searches subdirectories of these names, nested in this order.
-constexpr std::string_view kLegacyVariants[] = {"tls",    "haswell",  "xeon_phi",
-                                                kMachine, "avx512_1", kX86 ? kMachine : "atomics"};
+constexpr std::string_view kLegacyVariants[] = {"tls",         "haswell",  "xeon_phi",
+                                                kArchitecture, "avx512_1", kX86 ? kArchitecture : "atomics"};
 constexpr const char* kSystemPreloads = "/etc/ld.so.preload";
 constexpr size_t kMaxAttempts = 200'000;
 
@@ -62,7 +62,7 @@ class Walk {
   LoaderFiles run() && {
     // The loader is there already, and under musl it is also the C library.
     seen_.emplace(base_name(program_.elf->interpreter));
-    if (musl_) seen_.insert({"libc.so", text_of("libc.musl-{}.so.1", kMachine)});
+    if (musl_) seen_.insert({"libc.so", text_of("libc.musl-{}.so.1", kArchitecture)});
     if (!musl_ || musl_path_file_is_genuine()) found_.configuration.push_back(musl_ ? musl_path_file() : kLoaderCache);
 
     Object& main = objects_.emplace_back(Object{program_.binary, *program_.elf, nullptr});
@@ -87,7 +87,7 @@ class Walk {
   };
 
   std::string musl_path_file() const {
-    return join_path(parent_of(parent_of(program_.elf->interpreter)), text_of("etc/ld-musl-{}.path", kMachine));
+    return join_path(parent_of(parent_of(program_.elf->interpreter)), text_of("etc/ld-musl-{}.path", kArchitecture));
   }
 
   // The program chooses its loader, and so where this file is. A link there must not make something else readable.
@@ -107,13 +107,9 @@ class Walk {
     needed.insert(needed.begin(), words.begin(), words.end());
   }
 
-  std::string make_absolute(std::string_view path) const {
-    return lookup_.directory ? join_path(*lookup_.directory, path) : absolute(path);
-  }
-
   // $LIB is fixed when the loader is built, and $PLATFORM when it runs, so each of their usual values is tried.
   Paths expand(std::string_view text, const Object& object) {
-    if (text.find('$') == std::string_view::npos) return {make_absolute(text)};
+    if (text.find('$') == std::string_view::npos) return {lookup_.locate(text)};
     const auto substitute = [](const std::string& in, std::string_view name, std::string_view value) {
       return replace_all(replace_all(in, text_of("${{{}}}", name), value), text_of("${}", name), value);
     };
@@ -122,7 +118,7 @@ class Walk {
     Paths paths;
     for (const std::string_view platform : kPlatforms) {
       for (const std::string_view lib : {kMultiarch, std::string_view("lib64"), std::string_view("lib")}) {
-        std::string path = make_absolute(substitute(substitute(partly, "PLATFORM", platform), "LIB", lib));
+        std::string path = lookup_.locate(substitute(substitute(partly, "PLATFORM", platform), "LIB", lib));
         if (std::ranges::count(paths, path) == 0) paths.push_back(std::move(path));
       }
     }
@@ -176,7 +172,7 @@ class Walk {
                             const std::string& name, const Object& needer) {
     for (size_t next = 0; next < variants.size(); ++next) {
       const std::string variant = join_path(directory, variants[next]);
-      if (!status_of(variant)) continue;
+      if (!status_of(lookup_.on_disk(variant))) continue;
       take(join_path(variant, name), needer);
       take_legacy_variants(variant, variants.subspan(next + 1), name, needer);
     }
@@ -186,7 +182,7 @@ class Walk {
     return std::any_of(directories.begin(), directories.end(), [&](const std::string& directory) {
       // Which of these the loader prefers depends on the processor.
       const std::string variants = join_path(directory, "glibc-hwcaps");
-      for (const std::string& level : list_directory(variants).value_or(Paths())) {
+      for (const std::string& level : list_directory(lookup_.on_disk(variants)).value_or(Paths())) {
         take(join_path(join_path(variants, level), name), needer);
       }
       if (!musl_) take_legacy_variants(directory, kLegacyVariants, name, needer);

@@ -41,13 +41,9 @@ class Finder {
   }
 
  private:
-  std::string locate(std::string_view path) const {
-    return lookup_.directory ? join_path(*lookup_.directory, path) : absolute(path);
-  }
-
   // 0, or why execve would refuse the file.
   int obstacle(const std::string& path) const {
-    const std::string file = lookup_.on_disk(locate(path));
+    const std::string file = lookup_.on_disk(lookup_.locate(path));
     const auto status = status_of(file);
     if (!status) return errno;
     if (!S_ISREG(status->st_mode)) return S_ISDIR(status->st_mode) ? EISDIR : EACCES;
@@ -78,7 +74,7 @@ class Finder {
       std::string candidate = std::string(directory.empty() ? "." : directory).append(1, '/').append(name);
       const int error = obstacle(candidate);
       if (error == 0) return candidate;
-      if (error == EACCES && !unusable && status_of(locate(candidate))) unusable = candidate;
+      if (error == EACCES && !unusable && status_of(lookup_.locate(candidate))) unusable = candidate;
     }
     if (unusable) require_executable(*unusable);
     give_up(name, name.ends_with('\r') ? "not found; the script has CRLF line ends" : "command not found",
@@ -87,7 +83,7 @@ class Finder {
 
   // Records the file as a script, and returns its #! line, or as the binary.
   std::optional<Shebang> inspect(const std::string& path) {
-    const std::string file = locate(path);
+    const std::string file = lookup_.locate(path);
     const Fd fd = open_path(lookup_.on_disk(file).c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (fd.error() == EACCES) {
       program_.binary = file;
@@ -117,7 +113,7 @@ class Finder {
     } catch (const Error& error) {
       fail("cannot run {}: {}", path, error.what());
     }
-    if (program_.is_dynamic()) program_.elf->interpreter = locate(program_.elf->interpreter);
+    if (program_.is_dynamic()) program_.elf->interpreter = lookup_.locate(program_.elf->interpreter);
   }
 
   // What `env` would run, if that takes no more than splitting at spaces. Stepping over env spares the exec promise.
@@ -136,6 +132,10 @@ class Finder {
 };
 
 }  // namespace
+
+std::string Lookup::locate(std::string_view path) const {
+  return directory ? join_path(*directory, path) : absolute(path);
+}
 
 Program find_program(std::vector<std::string> command, const Lookup& lookup) {
   return Finder(lookup).find(std::move(command));

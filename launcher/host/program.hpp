@@ -28,6 +28,7 @@ struct Lookup {
   std::optional<std::string> directory;    // where the program will start, if not here
   std::function<std::string(const std::string&)> through_overlays;
 
+  std::string locate(std::string_view path) const;  // makes it absolute
   std::string on_disk(const std::string& path) const { return through_overlays ? through_overlays(path) : path; }
 };
 

@@ -185,13 +185,18 @@ void Exchange::begin_response() {
     if (const auto stray = vault_.stray_placeholder(request_->head(), judge_.host(), judge_.port()))
       judge_.note_bad_connection(*stray);
   }
+  const bool is_early = head.status >= 200 && !request_->is_done();
+  if (is_early) head.remove("connection");
+  if (is_early) head.fields.push_back({"Connection", "close"});
   head.write_to(to_client_);
+  if (head.status == 100) request_->head().remove("expect");  // the body is on its way now
   if (head.status == kSwitchingProtocols) phase_ = Phase::tunnelling;
   if (head.status < 200 && head.status != kSwitchingProtocols) return response_.reset();
   judge_.note_response(request_->head(), head.status);
   has_response_ = true;
-  // A server that has refused a body unread would take it for a request that nobody has judged.
-  is_cut_short_ = !request_->is_done() && head.status >= 300;
+  // A server that has refused a body unread would take it for a request that nobody has judged. A client that was
+  // never asked for its body may send its next request in that place.
+  is_cut_short_ = is_early && (head.status >= 300 || expects_continue(request_->head()));
 }
 
 void Exchange::take_secrets_out(std::vector<Field>& fields) const {

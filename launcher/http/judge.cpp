@@ -43,7 +43,6 @@ void Refusal::write_to(std::string& out, bool keeps_alive, bool has_no_body) con
   const char* const reason = status == 200   ? "OK"
                              : status == 400 ? "Bad Request"
                              : status == 403 ? "Forbidden"
-                             : status == 408 ? "Request Timeout"
                                              : "Bad Gateway";
   Head head{.status = status,
             .reason = reason,
@@ -58,8 +57,12 @@ std::string Judge::site() const {
   return HostRule{{}, name, port_ == 80 || port_ == 443 ? std::nullopt : std::optional(port_)}.text();
 }
 
-Refusal Judge::refuse(int status, Kind kind, std::string_view why) const {
+void Judge::report(Kind kind, std::string_view why) const {
   report_(net::Event::about(kind, text_of("{}: {}", site(), why)));
+}
+
+Refusal Judge::refuse(int status, Kind kind, std::string_view why) const {
+  report(kind, why);
   return {status, text_of("sbx: {}\n", printable(why))};
 }
 
@@ -69,7 +72,7 @@ Refusal Judge::malformed(std::string_view why) const {
 
 Refusal Judge::unsendable(std::string_view why) const { return refuse(502, Kind::bad_connection, why); }
 
-void Judge::note_bad_connection(std::string_view why) const { unsendable(why); }
+void Judge::note_bad_connection(std::string_view why) const { report(Kind::bad_connection, why); }
 
 void Judge::note_response(const Head& request, int status) const {
   if (is_opened_)
@@ -158,7 +161,7 @@ std::optional<Refusal> Judge::on_push(const Head& request, const Push& push) con
     if (!take_prefix(branch, "refs/heads/")) reason = "the sandbox pushes only branches";
     if (has_options) reason = "the sandbox sends no push options, as they can make a forge merge";
     if (!reason.empty()) {
-      refuse(403, Kind::bad_request, text_of("{} ({})", reason, ref));
+      report(Kind::bad_request, text_of("{} ({})", reason, ref));
     } else if (rules_.rule_for_push(host_, port_, repository, ref) == nullptr) {
       const std::string rule = text_of("{}{} {}", site(), shortened(repository), branch);
       report_(net::Event::about(Kind::refused_push, rule));

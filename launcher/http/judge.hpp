@@ -47,6 +47,7 @@ class Judge {
 
  private:
   std::optional<Refusal> by_rules(const Head& request, std::string_view path, bool has_body) const;
+  void report(net::Event::Kind kind, std::string_view why) const;
   Refusal refuse(int status, net::Event::Kind kind, std::string_view why) const;
   std::string site() const;
 

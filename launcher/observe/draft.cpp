@@ -294,8 +294,7 @@ void Draft::add_paths(const PathUses& rules, const query::Coverage& coverage) {
       continue;
     }
     // In full, so that the rule can be read by itself.
-    Permissions letters = coverage.rule_to_add(path, wanted, true) | wanted;
-    if (letters.has(Permission::read)) letters -= Permission::list;
+    const Permissions letters = without_implied(coverage.rule_to_add(path, wanted, true) | wanted);
     added_.paths[path] = letters;
     const Value text = Value::string(permission_letters(letters) + (link_status_of(path) ? "" : "?"));
     by_spelling.erase(pattern_text(path));

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "run/helper_process.hpp"
+#include "util/children.hpp"
 #include "util/files.hpp"
 
 namespace sbx::observe {
@@ -24,7 +25,7 @@ bool can_have_listener() {
   });
   to_parent = {};
   const bool can = !read_up_to(answer.get(), 1, "the observer").empty();
-  waitpid(pid, nullptr, 0);
+  reap(pid);
   return can;
 }
 

@@ -13,7 +13,6 @@ using namespace mount_step;
 using Kind = Mount::Kind;
 
 constexpr mode_t kPlainDirectory = S_IFDIR | 0755;
-constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 
 uint64_t read_only_if(bool wanted) { return wanted ? MOUNT_ATTR_RDONLY : 0; }
 

@@ -1,6 +1,7 @@
 // The steps that build a view of the file system. A slot is a numbered place for a descriptor.
 #pragma once
 
+#include <linux/mount.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -15,6 +16,8 @@
 namespace sbx::mount_step {
 
 using Slot = uint32_t;
+
+inline constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 
 // Copies the mounts at and beneath a path, without attaching the copy.
 struct CloneTree {

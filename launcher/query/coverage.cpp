@@ -82,8 +82,7 @@ Permissions Coverage::own(std::string_view path) const {
 
 Permissions Coverage::rule_to_add(std::string_view path, Permissions wanted, bool is_writable) const {
   const Permissions above = path == "/" ? Permissions() : by_rules(parent_of(path));
-  Permissions letters = (own(path) | wanted) - above;
-  if (letters.has(Permission::read)) letters -= Permission::list;
+  Permissions letters = without_implied((own(path) | wanted) - above);
   Permissions modifying = wanted & kModifying;
   if (modifying.empty() && is_writable && !only_lists(letters))
     modifying = (by_rules(path) | by_promises(path, false)) & kModifying;

@@ -118,7 +118,7 @@ std::optional<std::string> FileCures::flaw_of(const Remedy& remedy, const Obstac
 void FileCures::tidy(Remedy& sum) const {
   for (auto next = sum.paths.begin(); next != sum.paths.end();) {
     auto& [path, letters] = *next;
-    if (letters.has(Permission::read)) letters -= Permission::list;
+    letters = without_implied(letters);
     const bool has_own_rule = !rules_.coverage().own(path).empty();
     Permissions above;
     for (std::string_view outer = path; !has_own_rule && outer != "/";) {

@@ -119,7 +119,10 @@ std::optional<Message> Channel::receive() const {
   }
   Message message{static_cast<Message::Kind>(header.kind), header.value, std::string(header.length, '\0')};
   if (!receive_bytes(message.payload)) return std::nullopt;
-  while (message.descriptors.size() < header.descriptors) message.descriptors.push_back(receive_descriptor(fd()));
+  while (message.descriptors.size() < header.descriptors) {
+    // What is left unread would be taken for the next frame.
+    if (message.descriptors.emplace_back(receive_descriptor(fd())).error() == EPIPE) return std::nullopt;
+  }
   return message;
 }
 

@@ -1,6 +1,5 @@
 #include "run/run.hpp"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -14,6 +13,7 @@
 #include "run/probes.hpp"
 #include "run/sampler.hpp"
 #include "run/supervisor.hpp"
+#include "util/children.hpp"
 #include "util/strings.hpp"
 
 namespace sbx::run {
@@ -42,7 +42,7 @@ Run::Run(const Policy& policy, Options options)
 Run::~Run() {
   if (child_.pidfd.valid() && !outcome_) {
     kill(child_.pid, SIGKILL);
-    while (waitpid(child_.pid, nullptr, 0) < 0 && errno == EINTR) continue;
+    reap(child_.pid);
   }
   clean_up();
 }

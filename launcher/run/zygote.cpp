@@ -48,10 +48,11 @@ void Zygote::split_off(int second_ruleset, child::Ties& ties) {
   cgroup_ = ties.cgroup;
   socket_ = ties.zygote;
   program_ = static_cast<pid_t>(call(SYS_getpid));
-  const auto enter = [](void* self) -> int { static_cast<Zygote*>(self)->serve(); };
   pid_ = std::max(clone(enter, std::end(zygotes_stack), CLONE_VM | CLONE_PARENT | SIGCHLD, this), 0);
   if (pid_ == 0) ties.zygote = -1;
 }
+
+int Zygote::enter(void* self) { static_cast<Zygote*>(self)->serve(); }
 
 // It runs beside the init in one memory, so it makes only raw system calls.
 void Zygote::serve() {

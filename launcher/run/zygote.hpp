@@ -39,7 +39,9 @@ class Zygote {
   void dismiss();
 
  private:
-  [[noreturn]] void serve();
+  // ASan does not know their stack, and would say so on the program's standard error.
+  [[gnu::no_sanitize_address]] static int enter(void* self);
+  [[noreturn, gnu::no_sanitize_address]] void serve();
 
   Fd own_end_;
   Fd its_end_;

@@ -70,6 +70,10 @@ constexpr Permissions with_implied(Permissions permissions) {
   return permissions.has(Permission::read) ? permissions | Permission::list : permissions;
 }
 
+constexpr Permissions without_implied(Permissions permissions) {
+  return permissions.has(Permission::read) ? permissions - Permission::list : permissions;
+}
+
 enum class Grantor : uint8_t {
   rule,     // written in the policy: bounded by the promises
   view,     // a private directory: like a rule, but reaches no socket of the host

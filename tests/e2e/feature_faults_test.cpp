@@ -34,10 +34,11 @@ TEST_F(FeatureFaults, AProgramThatJoinsIsConfinedOrNeverStarts) {
 }
 
 TEST_F(FeatureFaults, ADirectoryIsAddedWithItsCoversOrNotAtAll) {
-  EXPECT_PRINTS(beside_a_sandbox("sbx allow -s $NAME --ro ~/lib | cut -d' ' -f2",
-                                 "sbx exec -s $NAME probe each read ~/lib/key write ~/lib/open") +
-                    " | grep -v ^E",
-                "has");
+  EXPECT_PRINTS(beside_a_sandbox("sbx allow -s $NAME --ro ~/lib >&2",
+                                 "sbx exec -s $NAME probe each read ~/lib/open read ~/lib/key write ~/lib/open | "
+                                 "sed s/^E.*/no/ | xargs -r") +
+                    " | grep -vx 'no no no'",
+                "ok no no");
 }
 
 TEST_F(FeatureFaults, AProgramStartsOnlyIfItsSnapshotIsWhole) {

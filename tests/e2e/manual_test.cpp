@@ -84,6 +84,19 @@ TEST_F(Manual, TheShellsCompleteFlagsCommandsAndValues) {
   }
 }
 
+TEST_F(Manual, TheReadmeRepeatsOnlyFiguresThatWereMeasured) {
+  const std::string readme = source_file("README.md");
+  const size_t start = readme.find("## Cost");
+  size_t figures = 0;
+  for (const std::string_view word :
+       split(std::string_view(readme).substr(start, readme.find("\n## ", start) - start), " \n|")) {
+    if (!matches("*.*", word) || std::isdigit(word.front()) == 0 || std::isdigit(word.back()) == 0) continue;
+    ++figures;
+    EXPECT_TRUE(names(page("performance.md"), word)) << word;
+  }
+  EXPECT_GT(figures, 0U);
+}
+
 TEST_F(Manual, EveryTestThatTheSecurityPageCitesExists) {
   std::string tests;
   for (const char* directory : {"tests/e2e", "tests/systemd", "tests/unit/seccomp"}) {

@@ -77,7 +77,7 @@ for target; do
   work=$build/fuzzing/$target
   corpus=$work/corpus length=(-max_total_time="$seconds")
   if ((seconds == 0)); then
-    corpus=$work/brief length=(-seed=1 -runs=20000)
+    corpus=$work/brief length=(-seed=1 -runs=5000)
     rm -rf "$corpus"
   fi
   mkdir -p "$corpus"

@@ -5,8 +5,8 @@
 call=0
 while :; do
   rm -f ../armed
-  FAIL="failing $PWD/../armed $call 12" timeout 20 sh -c "$1" 3>../call 2>../errors
+  FAIL="failing $PWD/../armed $call 5" timeout 20 sh -c "$1" 3>../call 2>../errors
   [ $? != 124 ] || echo "it hangs after a failed $(cat ../call)"
-  [ -s ../call ] || break
+  [ -s ../call ] || { [ $call != 0 ] || echo "no call was made to fail"; break; }
   call=$((call + 1))
 done | sort -u

@@ -1,7 +1,7 @@
 """transcript.py PAGE: does what a page of the guide says, in one shell, and compares what is printed with the page.
 
 A block with a name is a file to save. In a console block, `$ ` starts a command, and the other lines are its output,
-in which … stands for any text. Commands use the sbx that is on PATH, and make their files beneath HOME.
+in which … stands for any text. Commands use the sbx that is on PATH, in a home that is made for them.
 """
 
 import os
@@ -10,6 +10,7 @@ import shlex
 import socket
 import subprocess
 import sys
+import tempfile
 
 MARK = "\x1e"
 
@@ -35,13 +36,16 @@ def matches(shown, printed):
     return re.fullmatch(pattern, printed.strip(), re.S)
 
 
+home = tempfile.TemporaryDirectory(dir=os.environ["HOME"])
+os.environ["HOME"] = home.name
 with open(sys.argv[1], encoding="utf-8") as file:
     steps = list(steps_in(file.read().replace("/home/you", os.environ["HOME"]).replace("8080", free_port())))
 # A command may look at the status of the one before. One whose output is not shown has to succeed.
 script = "trap 'kill $(jobs -p) 2>/dev/null' EXIT\n" + "".join(
     f"{command}\nstatus=$?; printf '{MARK}%s{MARK}' $status; (exit $status)\n" for command, _ in steps)
 parts = subprocess.run(["bash", "-c", script], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                       stderr=subprocess.STDOUT, encoding="utf-8", timeout=200).stdout.split(MARK)
+                       stderr=subprocess.STDOUT, cwd=home.name, encoding="utf-8", timeout=200).stdout.split(MARK)
+home.cleanup()
 assert len(parts) == 2 * len(steps) + 1, parts
 wrong = [f"$ {command}\nThe page shows:\n{shown}It ended with {status} and printed:\n{printed}"
          for (command, shown), printed, status in zip(steps, parts[::2], parts[1::2])

@@ -103,7 +103,7 @@ class Sandbox:
         return self.copy()
 
     def option(self, flag: str, value: Optional[Text] = None) -> "Sandbox":
-        """Any flag of sbx-launch."""
+        """Any flag of sbx-launch that is part of a policy."""
         call("sbx_policy_set", self._policy, encode(flag), None if value is None else encode(value))
         self._entered = False
         return self

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <sys/wait.h>
+
+#include <cerrno>
+
+namespace sbx {
+
+// Waits for a child's end, whatever signals come. Returns its wait status, or -1 if there is no such child.
+inline int reap(pid_t child) {
+  int status = -1;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  return status;
+}
+
+}  // namespace sbx
