@@ -119,8 +119,11 @@ void Supervisor::wait_for_event() {
   std::vector<pollfd> watched{{signals_.fd(), POLLIN, 0}, {channel_.fd(), POLLIN, 0}};
   for (const Service* service : services) watched.push_back({service->fd(), POLLIN, 0});
   poll(watched.data(), watched.size(), patience);
+  bool has_served = false;
   for (size_t i = 0; i < services.size(); ++i) {
-    if (watched[2 + i].revents == 0) continue;
+    // A service before it may have taken what was there, as a grant does with the relay's events.
+    if (watched[2 + i].revents == 0 || (std::exchange(has_served, true) && !is_ready(services[i]->fd(), POLLIN)))
+      continue;
     (watched[2 + i].revents & POLLIN) != 0 ? services[i]->serve() : services[i]->hang_up();
     if (services[i]->ends_sandbox()) ask_init_to_kill();
   }

@@ -135,6 +135,8 @@ TEST_F(Asking, NeitherAPatternNorAModeMeetsADeny) {
 }
 
 TEST_F(Asking, EachBuiltInProfileMeetsWhatItExpects) {
+  for (const char* name : {"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "NPM_TOKEN"})
+    set(name, "a-made-up-token");
   for (const bool is_lived_in : {false, true}) {
     for (const char* file : {".profile", ".netrc", ".ssh/id_rsa", ".ssh/id_ed25519", ".ssh/id_ed25519.pub",
                              ".ssh/known_hosts", ".codex/auth.json", ".claude/.credentials.json", "other/file"}) {

@@ -122,7 +122,7 @@ TEST_F(Exec, FilesAsStreamsAreCopiedSoThatNothingInsideHoldsThem) {
 }
 
 TEST_F(Exec, ItGetsNoAllowanceThatTheFirstProgramHasLost) {
-  write("p.json", R"({"promises": "stdio rpath", "paths": {"${PREFIX}": "rx", "/usr/bin": "rx"}})");
+  write("p.json", R"({"promises": "stdio rpath", "paths": {"${PREFIX}": "rx", "/usr/bin": "rx", "/bin": "rx"}})");
   const auto launcher = start("exec sbx-launch --name $NAME --policy p.json sleep 1000");
   ASSERT_TRUE(eventually([&] { return sh_or_refusal("sbx exec -- true").status == 0; }));
   for (const char* program : {"probe", "probe-static"}) {
@@ -208,7 +208,7 @@ TEST_F(Exec, OnATerminalItHasAPtyOfItsOwnWithJobControl) {
   EXPECT_TRUE(terminal.shows("40 100"));
   terminal.type("\x03");
   EXPECT_TRUE(terminal.shows("prompt> "));
-  terminal.type("echo status-$?; stty -g | cmp - before && echo as-$((6*7))\n");
+  terminal.type("echo status-$?; [ $(stty -g) = $(cat before) ] && echo as-$((6*7))\n");
   EXPECT_TRUE(terminal.shows("status-130") && terminal.shows("as-42"));
 }
 

@@ -52,7 +52,7 @@ choose_musl() {
   done
   echo "Libs: -L$own -lcap" >>"$own/libcap.pc"
   export CC="zig cc -target $target" CXX="zig c++ -target $target" PKG_CONFIG_PATH=$own
-  options+=(-Dhttp=disabled)
+  options+=(-Dhttp=disabled -Dwerror=false -Dcpp_args=-Werror) # its linker has no --fatal-warnings
 }
 
 # Each layer works, and stage 2 has come: the shell was let load its libraries, and can no longer open them.

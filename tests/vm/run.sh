@@ -1,10 +1,17 @@
 #!/usr/bin/env bash
-# run.sh NATIVE_BUILD WORK: runs the confinement tests under QEMU, on Debian 12's kernels, and those of tests/systemd
+# run.sh NATIVE_BUILD WORK [all]: runs the confinement tests under QEMU, on Debian 12's kernels, and those of tests/systemd
 # under a real systemd. The logs stay in WORK.
 set -euo pipefail
 
 source=$(cd "$(dirname "$0")/../.." && pwd)
 native_build=$1 work=$2
+
+# Emulation is slow. So unless all is asked for, only the oldest kernel gets every test. The other guests get those that
+# turn on the Landlock ABI or on the processor.
+of_rules='Launch.*:Paths.*:Promises.*:Stages.*:*Serving.*:*Narrowing.*:Exec.*:Allowlist.TheRelayIsConfined*'
+for_newer_kernel="$of_rules:Hosts.*:Ports.*:Properties.*:*Agents.HostSockets*"
+for_arm="$of_rules:Views.*:PidNamespace.*-Paths.Thousands*"
+[[ ${3:-} != all ]] || for_newer_kernel='*' for_arm='*'
 
 guest_packages=(busybox-static dash bash coreutils grep sed findutils mawk util-linux mount libstdc++6 libc-bin
   python3 curl iproute2 openssl)
@@ -151,7 +158,7 @@ make_initramfs() {
 boot() {
   local name=$1 kernel=$2 log=$3 arguments=$4
   shift 4
-  timeout 1200 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$kernel"/boot/vmlinuz-* \
+  timeout 2400 "$@" -accel tcg -m 1024 -nographic -no-reboot -nic none -kernel "$work/$kernel"/boot/vmlinuz-* \
     -initrd "$work/$name.cpio" -append "$arguments norandmaps quiet loglevel=1 panic=-1" </dev/null | tr -d '\r' >"$work/$log.log"
 }
 
@@ -169,21 +176,17 @@ unpack_kernel arm64 6.1-aarch64 linux-image-cloud-arm64
 ninja -C "$native_build" confinement tests/systemd-tests >&2
 make_initramfs systemd 6.12-x86_64 amd64 "$native_build"
 boot systemd 6.12-x86_64 6.12-systemd-x86_64 console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
-for name in 6.1-x86_64 6.12-x86_64; do
-  make_initramfs "$name" "$name" amd64 "$native_build"
-  boot "$name" "$name" "$name" console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
-done
+make_initramfs 6.1-x86_64 6.1-x86_64 amd64 "$native_build"
+boot 6.1-x86_64 6.1-x86_64 6.1-x86_64 console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
 cross_build
 make_initramfs 6.1-aarch64 6.1-aarch64 arm64 "$work/arm64/build"
-# This guest starts last and is the slowest, so two of them share its tests.
-for shard in 0 1; do
-  boot 6.1-aarch64 6.1-aarch64 "6.1-part$shard-aarch64" "console=ttyAMA0 GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=$shard" \
-    qemu-system-aarch64 -M virt -cpu cortex-a72 &
-done
+boot 6.1-aarch64 6.1-aarch64 6.1-aarch64 "console=ttyAMA0 GTEST_FILTER=$for_arm" qemu-system-aarch64 -M virt -cpu cortex-a72 &
+make_initramfs 6.12-x86_64 6.12-x86_64 amd64 "$native_build"
+boot 6.12-x86_64 6.12-x86_64 6.12-x86_64 "console=ttyS0 GTEST_FILTER=$for_newer_kernel" qemu-system-x86_64 -cpu qemu64 &
 wait
 
 status=0
-for name in 6.1-x86_64 6.12{,-systemd}-x86_64 6.1-part{0,1}-aarch64; do
+for name in 6.1-x86_64 6.12{,-systemd}-x86_64 6.1-aarch64; do
   echo "== Linux $name"
   cat "$work/$name.log"
   grep -qx 'guest finished with 0' "$work/$name.log" || status=1
