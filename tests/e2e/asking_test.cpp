@@ -143,7 +143,7 @@ TEST_F(Asking, EachBuiltInProfileMeetsWhatItExpects) {
       if (is_lived_in) write(text_of("../home/{}", file), "{}");
     }
     for (const EmbeddedFile& profile : embedded_profiles())
-      EXPECT_TRUE(matches("*: ok (* expectations met)", output_of(text_of("sbx check {}", profile.name))));
+      EXPECT_TRUE(matches("*: ok (* expectation* met)", output_of(text_of("sbx check {}", profile.name))));
   }
   write("p.json", R"({"extends": "strict", "promises": "rpath"})");
   EXPECT_PRINTS("sbx check p.json", "p.json: ok");

@@ -34,7 +34,7 @@ TEST_F(FeatureFaults, AProgramThatJoinsIsConfinedOrNeverStarts) {
 }
 
 TEST_F(FeatureFaults, ADirectoryIsAddedWithItsCoversOrNotAtAll) {
-  EXPECT_PRINTS(beside_a_sandbox("sbx allow -s $NAME --ro ~/lib >&2",
+  EXPECT_PRINTS(beside_a_sandbox("sbx allow -s $NAME --ro ~/lib | sed d",
                                  "sbx exec -s $NAME probe each read ~/lib/open read ~/lib/key write ~/lib/open | "
                                  "sed s/^E.*/no/ | xargs -r") +
                     " | grep -vx 'no no no'",
