@@ -138,6 +138,7 @@ core_sources = files(
   'query/serving.cpp',
   'query/sight.cpp',
   'query/verdict.cpp',
+  'child/cpu_pin.cpp',
   'child/descriptors.cpp',
   'child/exec_image.cpp',
   'child/fresh_start.cpp',

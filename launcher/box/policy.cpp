@@ -171,7 +171,7 @@ Policy policy_of(const Box& box) {
     refuse_if_forbidden(entry.path, sbxs_own, resolver);
   });
   hide_in_every_project(box, relative, policy);
-  for (const std::string& own : sbxs_own) policy.add_hide({{own, true, {"box " + box.name}}});
+  for (const std::string& own : sbxs_own) policy.add_hide({{{own, true, {"box " + box.name}}}});
   policy.private_root = policy.pid_namespace = true;
   policy.home = HomeMode::empty;
   policy.box = box.name;

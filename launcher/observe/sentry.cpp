@@ -69,7 +69,7 @@ void Sentry::dismiss() {
   const Fd helper = std::exchange(helper_, {});
   siginfo_t ignored{};
   if (helper.valid() && kernel::call(SYS_pidfd_send_signal, helper.get(), SIGKILL, nullptr, 0) == 0)
-    waitid(P_PIDFD, static_cast<id_t>(helper.get()), &ignored, WEXITED);
+    kernel::call(SYS_waitid, 3 /* P_PIDFD */, helper.get(), &ignored, WEXITED, nullptr);
 }
 
 }  // namespace sbx::observe

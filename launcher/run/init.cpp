@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "child/cpu_pin.hpp"
 #include "child/descriptors.hpp"
 #include "child/shared_clone.hpp"
 #include "run/descendants.hpp"
@@ -88,13 +89,16 @@ class Init : InitSetup {
       if (const Failure failure{kBuilding, zygote_.prepare(launch.process.plan(), ties)}) return failure;
     }
     Failure failure;
+    const child::CpuPin pin(plan.namespaces.flags != 0);
     const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
       failure = launch.process.enter_domain(ties);
+      if (!failure) failure = {kBuilding, pin.release()};
       if (failure) return;
       zygote_.split_off(launch.process.second_ruleset(), ties);
       signals.restore();
       failure = launch.process.become_program(ties);
     });
+    static_cast<void>(pin.release());  // the init can work on one processor too
     if (pid < 0) return {kBuilding, check(pid, "start the program")};
     if (failure) {
       waitpid(static_cast<pid_t>(pid), nullptr, 0);

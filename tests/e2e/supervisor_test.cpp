@@ -182,6 +182,14 @@ TEST_P(Supervisor, IsIdleWhileTheProgramRuns) {
 
 using PidNamespace = EndToEnd;
 
+TEST_F(PidNamespace, TheProgramHasItsCallersProcessors) {
+  REQUIRE(namespaces());
+  for (const char* caller : {"", "taskset -c $(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)"}) {
+    EXPECT_PRINTS(text_of("{} sbx --pid-ns grep ^Cpus_allowed: /proc/self/status", caller),
+                  output_of(text_of("{} grep ^Cpus_allowed: /proc/self/status", caller)));
+  }
+}
+
 TEST_F(PidNamespace, ShowsOnlyItsOwnProcessesAndLeavesNone) {
   REQUIRE(namespaces());
   EXPECT_PRINTS("sbx --pid-ns --system-ro sh -c 'echo /proc/[0-9]*'", "/proc/1 /proc/2 /proc/3");  // with the zygote

@@ -51,7 +51,11 @@ choose_musl() {
     printf 'Name: %s\nDescription: for musl\nVersion: 99\nCflags: -I%s\n' "$name" "$own/include" >"$own/$name.pc"
   done
   echo "Libs: -L$own -lcap" >>"$own/libcap.pc"
-  export CC="zig cc -target $target" CXX="zig c++ -target $target" PKG_CONFIG_PATH=$own
+  # Its linker cannot take a thin archive whole, which Meson makes if ar's help offers them.
+  # shellcheck disable=SC2016 # they are that script's
+  printf '#!/bin/sh\n[ "$1" != -h ] || exit 0\nexec ar "$@"\n' >"$own/ar"
+  chmod +x "$own/ar"
+  export AR=$own/ar CC="zig cc -target $target" CXX="zig c++ -target $target" PKG_CONFIG_PATH=$own
   options+=(-Dhttp=disabled -Dwerror=false -Dcpp_args=-Werror) # its linker has no --fatal-warnings
 }
 

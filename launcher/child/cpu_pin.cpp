@@ -1,0 +1,40 @@
+#include "child/cpu_pin.hpp"
+
+#include <linux/prctl.h>
+
+#include <cstring>
+
+#include "kernel/call.hpp"
+
+namespace sbx::child {
+namespace {
+
+using kernel::call;
+
+long get_affinity(cpu_set_t& cpus) { return call(SYS_sched_getaffinity, 0, sizeof cpus, &cpus); }
+long set_affinity(const cpu_set_t& cpus) { return call(SYS_sched_setaffinity, 0, sizeof cpus, &cpus); }
+
+}  // namespace
+
+// An enclosing filter might kill for these calls.
+CpuPin::CpuPin(bool is_wanted) {
+  unsigned current = 0;
+  if (!is_wanted || call(SYS_prctl, PR_GET_SECCOMP) != 0 || get_affinity(usual_) < 0 ||
+      call(SYS_getcpu, &current, nullptr, nullptr) < 0)
+    return;
+  cpu_set_t one{};
+  CPU_SET(current, &one);
+  holds_ = set_affinity(one) == 0;
+}
+
+// The kernel remembers what was asked for, so naming just today's processors would keep the program off later ones.
+Status CpuPin::release() const {
+  if (!holds_) return {};
+  cpu_set_t all{};
+  cpu_set_t now{};
+  std::memset(&all, 0xff, sizeof all);
+  if (set_affinity(all) == 0 && get_affinity(now) > 0 && CPU_EQUAL(&now, &usual_)) return {};
+  return check(set_affinity(usual_), "give the program its processors back");
+}
+
+}  // namespace sbx::child
