@@ -1,7 +1,7 @@
 #include "api/supervisor_start.hpp"
 
 #include <linux/capability.h>
-#include <linux/prctl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

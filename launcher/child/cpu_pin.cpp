@@ -1,6 +1,6 @@
 #include "child/cpu_pin.hpp"
 
-#include <linux/prctl.h>
+#include <sys/prctl.h>
 
 #include <cstring>
 

@@ -1,7 +1,7 @@
 #include "child/id_mapping.hpp"
 
-#include <linux/prctl.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <csignal>

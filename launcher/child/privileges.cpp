@@ -1,6 +1,6 @@
 #include "child/privileges.hpp"
 
-#include <linux/prctl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "child/process_setup.hpp"
 
-#include <linux/prctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <csignal>

@@ -10,6 +10,7 @@
 #include "control/guest_start.hpp"
 #include "control/monitor.hpp"
 #include "control/protocol.hpp"
+#include "util/children.hpp"
 #include "util/files.hpp"
 
 namespace sbx::control {
@@ -133,7 +134,7 @@ void Guests::end_programs(bool timed_out) {
           guests_.at(pid).connection.get(),
           {reply::kWarning, timed_out ? "the sandbox was ended by `stop` or by its timeout" : "the sandbox has ended"});
     }
-    see_off(pid, was_killed && timed_out ? W_EXITCODE(kExitTimeout, 0) : status);
+    see_off(pid, was_killed && timed_out ? wait_status_of_exit(kExitTimeout) : status);
   }
 }
 

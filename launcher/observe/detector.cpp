@@ -200,8 +200,9 @@ Attempt Detector::attempt_on_socket(const Notification& notification) const {
   const Protocol protocol = protocol_of(notification.call);
   Attempt attempt{.meant = protocol == Protocol::local ? Promise::unix_sockets : Promise::inet};
   if (audits_ && protocol != Protocol::other) {
-    attempt.calls.push_back(Syscall::of("socket", {protocol == Protocol::local ? uint64_t{AF_UNIX} : AF_INET,
-                                                   protocol == Protocol::udp ? SOCK_DGRAM : SOCK_STREAM}));
+    attempt.calls.push_back(
+        Syscall::of("socket", {protocol == Protocol::local ? uint64_t{AF_UNIX} : AF_INET,
+                               static_cast<uint64_t>(protocol == Protocol::udp ? SOCK_DGRAM : SOCK_STREAM)}));
   }
   return attempt;
 }

@@ -5,6 +5,7 @@
 #include "child/fresh_start.hpp"
 #include "child/launch.hpp"
 #include "child/shared_clone.hpp"
+#include "util/children.hpp"
 #include "util/shared.hpp"
 
 namespace sbx::run {
@@ -73,8 +74,8 @@ int wait_for(int pidfd, rusage* counted) {
   do result = kernel::call(SYS_waitid, kByPidfd, pidfd, &end, WEXITED, counted);
   while (result == -EINTR);
   require(check(result, "wait for the child"));
-  if (end.si_code == CLD_EXITED) return W_EXITCODE(end.si_status, 0);
-  return end.si_status | (end.si_code == CLD_DUMPED ? WCOREFLAG : 0);
+  if (end.si_code == CLD_EXITED) return wait_status_of_exit(end.si_status);
+  return wait_status_of_signal(end.si_status, end.si_code == CLD_DUMPED);
 }
 
 }  // namespace sbx::run

@@ -5,6 +5,7 @@
 
 #include "base/exit_status.hpp"
 #include "run/signals.hpp"
+#include "util/children.hpp"
 #include "util/format.hpp"
 
 namespace sbx::run {
@@ -39,7 +40,9 @@ int Outcome::exit_status() const {
   return signal != 0 ? kShellsOffset + signal : status;
 }
 
-int Outcome::wait_status() const { return signal != 0 && end != End::timeout ? signal : W_EXITCODE(exit_status(), 0); }
+int Outcome::wait_status() const {
+  return signal != 0 && end != End::timeout ? signal : wait_status_of_exit(exit_status());
+}
 
 std::optional<int> Outcome::reported_signal() const {
   if (end == End::cpu || end == End::memory || end == End::violation) return exit_status() - kShellsOffset;

@@ -72,11 +72,11 @@ std::string read_link(const std::string& path) {
 std::optional<std::vector<DirectoryEntry>> list_entries_at(int directory, const char* path) {
   const Fd opened = open_at(directory, path, O_RDONLY | O_DIRECTORY);
   std::vector<DirectoryEntry> entries;
-  alignas(dirent64) char buffer[8192];
+  alignas(dirent) char buffer[8192];
   long length = opened.get();
   while (length >= 0 && (length = kernel::call(SYS_getdents64, opened.get(), buffer, sizeof buffer)) > 0) {
     for (const char* at = buffer; at < buffer + length;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(at);
+      const auto* entry = reinterpret_cast<const dirent*>(at);
       at += entry->d_reclen;
       const std::string_view name = entry->d_name;
       if (name == "." || name == "..") continue;

@@ -11,6 +11,10 @@
 #include "kernel/fd.hpp"
 #include "util/directory_entry.hpp"
 
+#ifndef STATX_ATTR_MOUNT_ROOT  // musl lacks it
+#define STATX_ATTR_MOUNT_ROOT 0x2000
+#endif
+
 namespace sbx {
 
 // What the functions here return when they find nothing; it sets errno. An error that may pass says nothing about the

@@ -1,6 +1,6 @@
 #include "confine/rulesets.hpp"
 
-#include <linux/prctl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "confine/builtin_grants.hpp"

@@ -9,4 +9,5 @@
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define _GLIBCXX_NO_ASSERTIONS 1
 #define _LIBCPP_HARDENING_MODE _LIBCPP_HARDENING_MODE_NONE
+#define _LIBCPP_VERBOSE_ABORT(...) __builtin_trap()
 // NOLINTEND(bugprone-reserved-identifier)

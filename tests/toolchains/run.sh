@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # run.sh WORK [NAME...]: builds sbx as other hosts would, with conda-forge's newest tools and libraries, and tries each
-# result. Warnings are errors. OPTIMIZATION=2 takes longer, and finds more of them.
+# result. Warnings are errors, but under musl. OPTIMIZATION=2 takes longer, and finds more of them.
 #   gcc    with a distribution's hardening flags and link-time optimisation
 #   clang  with those flags, and without libcap.a, so that the launcher is dynamic
 #   musl   by zig's clang and libc++, without sbx-http
@@ -56,7 +56,7 @@ choose_musl() {
   printf '#!/bin/sh\n[ "$1" != -h ] || exit 0\nexec ar "$@"\n' >"$own/ar"
   chmod +x "$own/ar"
   export AR=$own/ar CC="zig cc -target $target" CXX="zig c++ -target $target" PKG_CONFIG_PATH=$own
-  options+=(-Dhttp=disabled -Dwerror=false -Dcpp_args=-Werror) # its linker has no --fatal-warnings
+  options+=(-Dhttp=disabled -Dwerror=false) # musl's own macros draw warnings
 }
 
 # Each layer works, and stage 2 has come: the shell was let load its libraries, and can no longer open them.
@@ -80,7 +80,7 @@ build_and_try() {
   esac
   rm -rf "$build"
   meson setup "$build" "$source" --wrap-mode=nodownload "${options[@]}"
-  ninja -C "$build"
+  ninja -k 0 -C "$build"
   try_launcher "$build/launcher/sbx-launch"
 }
 
