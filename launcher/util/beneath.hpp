@@ -41,7 +41,7 @@ class Beneath {
 
 // For the *at calls, with directory_of().
 inline const char* last_name(const std::string& path) {
-  return path.empty() ? "." : path.c_str() + path.rfind('/') + 1;
+  return path.empty() ? "." : path.c_str() + (path.rfind('/') + 1);
 }
 
 }  // namespace sbx

@@ -24,7 +24,7 @@ long exchange_message(long call, int socket, msghdr& message, int flags, uint64_
 
 long send_descriptor(int socket, int fd, uint64_t cookie) {
   Envelope envelope{fd};
-  const cmsghdr header{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
+  const cmsghdr header{.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   std::memcpy(envelope.control, &header, sizeof header);
   std::memcpy(envelope.control + CMSG_LEN(0), &fd, sizeof fd);
   if (fd < 0) envelope.message.msg_controllen = 0;

@@ -65,7 +65,10 @@ try_launcher() {
   [[ $("$1" -p 'stdio rpath' -v /etc/passwd cat /etc/passwd) == "$(</etc/passwd)" ]]
   # shellcheck disable=SC2016 # it is that shell's
   [[ $("$1" -p 'stdio rpath' -v /etc/passwd sh -c 'true <"$0" || echo denied' /etc/ld.so.cache) == denied ]]
-  [[ $(cd "$work" && "$1" --profile untrusted sh -c 'ls /home; echo ran') == *ran ]]
+  mkdir -p "$build/home/project"
+  cd "$build/home/project"
+  env -i HOME="$build/home" PATH=/usr/bin:/bin "$1" --profile claude --allow-host a.test touch made ../.aside
+  [[ -e made && ! -e ../.aside ]]
 }
 
 build_and_try() {
@@ -78,6 +81,7 @@ build_and_try() {
     musl) choose_musl ;;
     *) echo "there is no toolchain $1" && false ;;
   esac
+  [[ ! -d $build ]] || chmod -R u+rwX "$build" # an overlay leaves a closed directory
   rm -rf "$build"
   meson setup "$build" "$source" --wrap-mode=nodownload "${options[@]}"
   ninja -k 0 -C "$build"
