@@ -195,7 +195,7 @@ TEST_F(Exec, OnATerminalItHasAPtyOfItsOwnWithJobControl) {
   terminal.resize(31, 91);
   terminal.type(
       "stty -g >before; sbx-launch exec -- sh -c 'tty; stty size; echo named >/dev/stderr; read -r a; echo got-$a; "
-      "read -r a; stty size; sleep 1000'\n");
+      "read -r a; while stty size | grep -q ^31; do sleep 0.02; done; stty size; sleep 1000'\n");
   EXPECT_TRUE(terminal.shows("/dev/pts/0") && terminal.shows("31 91") && terminal.shows("named"));
   terminal.type("\x1a");
   EXPECT_TRUE(terminal.shows("Stopped") && terminal.shows("prompt> "));

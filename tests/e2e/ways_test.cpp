@@ -43,8 +43,14 @@ TEST_P(Ways, IsInForceOrRefused) {
 
   expect_in_force_or_refused(sample, "command", "sbx --policy sample.json");
   expect_in_force_or_refused(sample, "env", "both=$(sbx env --policy sample.json) || exit; eval \"$both\"; exec");
-  for (const std::string way : {"spawn", "enter", "trial"})
+  for (const std::string way : {"enter", "trial"})
     expect_in_force_or_refused(sample, way, text_of("through {} sample.json", way));
+  // In an installation that was moved, only the shared library finds sbx-http.
+  expect_in_force_or_refused(sample, "spawn",
+                             sample.key != "secrets" && sample.variant != "http"
+                                 ? "through spawn sample.json"
+                                 : "PYTHONPATH=$(find $PREFIX -name '*-packages') python3 -Bc \"import sbx, sys; "
+                                   "sys.exit(sbx.Sandbox().option('--policy', 'sample.json').run(sys.argv[1:]))\"");
 }
 
 class EveryEntry : public EndToEnd, public ::testing::WithParamInterface<std::string> {

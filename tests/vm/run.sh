@@ -6,12 +6,13 @@ set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 native_build=$1 work=$2
 
-# Emulation is slow. So unless all is asked for, only the oldest kernel gets every test. The other guests get those that
-# turn on the Landlock ABI or on the processor.
+# Emulation is slow. So unless all is asked for, the oldest kernel gets all but the slowest tests of the relay. The
+# other guests get those that turn on the Landlock ABI or on the processor.
+for_oldest_kernel='-*ASlowLookUp*:*AnAuditReaches*:*AreTriedInTurn*:*AWildcard*:*HostsProxy*:*CurlKeeps*:*PastItsLimits*'
 of_rules='Launch.*:Paths.*:Promises.*:Stages.*:*Serving.*:*Narrowing.*:Exec.*:Allowlist.TheRelayIsConfined*'
 for_newer_kernel="$of_rules:Hosts.*:Ports.*:Properties.*:*Agents.HostSockets*"
 for_arm="$of_rules:Views.*:PidNamespace.*-Paths.Thousands*"
-[[ ${3:-} != all ]] || for_newer_kernel='*' for_arm='*'
+[[ ${3:-} != all ]] || for_oldest_kernel='*' for_newer_kernel='*' for_arm='*'
 
 guest_packages=(busybox-static dash bash coreutils grep sed findutils mawk util-linux mount libstdc++6 libc-bin
   python3 curl iproute2 openssl)
@@ -177,7 +178,7 @@ ninja -C "$native_build" confinement tests/systemd-tests >&2
 make_initramfs systemd 6.12-x86_64 amd64 "$native_build"
 boot systemd 6.12-x86_64 6.12-systemd-x86_64 console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
 make_initramfs 6.1-x86_64 6.1-x86_64 amd64 "$native_build"
-boot 6.1-x86_64 6.1-x86_64 6.1-x86_64 console=ttyS0 qemu-system-x86_64 -cpu qemu64 &
+boot 6.1-x86_64 6.1-x86_64 6.1-x86_64 "console=ttyS0 GTEST_FILTER=$for_oldest_kernel" qemu-system-x86_64 -cpu qemu64 &
 cross_build
 make_initramfs 6.1-aarch64 6.1-aarch64 arm64 "$work/arm64/build"
 boot 6.1-aarch64 6.1-aarch64 6.1-aarch64 "console=ttyAMA0 GTEST_FILTER=$for_arm" qemu-system-aarch64 -M virt -cpu cortex-a72 &
