@@ -126,8 +126,8 @@ TEST_F(Exec, ItGetsNoAllowanceThatTheFirstProgramHasLost) {
   const auto launcher = start("exec sbx-launch --name $NAME --policy p.json sleep 1000");
   ASSERT_TRUE(eventually([&] { return sh_or_refusal("sbx exec -- true").status == 0; }));
   for (const char* program : {"probe", "probe-static"}) {
-    EXPECT_PRINTS(text_of("{0} read /etc/ld.so.cache; {0} socket", program), "ok\nok");
-    EXPECT_PRINTS(text_of("sbx exec -- {0} read /etc/ld.so.cache; sbx exec -- {0} socket; true", program),
+    EXPECT_PRINTS(text_of("{0} read /lib/$(uname -m)-*/libc.so.6; {0} socket", program), "ok\nok");
+    EXPECT_PRINTS(text_of("sbx exec -- {0} read /lib/$(uname -m)-*/libc.so.6; sbx exec -- {0} socket; true", program),
                   "EACCES\nEPERM");
   }
   write("script", "#!/bin/sh\n", 0755);
@@ -195,12 +195,12 @@ TEST_F(Exec, OnATerminalItHasAPtyOfItsOwnWithJobControl) {
   terminal.resize(31, 91);
   terminal.type(
       "stty -g >before; sbx-launch exec -- sh -c 'tty; stty size; echo named >/dev/stderr; read -r a; echo got-$a; "
-      "read -r a; while stty size | grep -q ^31; do sleep 0.02; done; stty size; sleep 1000'\n");
+      "read -r a; while stty size | grep -q ^31; do sleep 0.02; done; echo $(stty size); read -r last'\n");
   EXPECT_TRUE(terminal.shows("/dev/pts/0") && terminal.shows("31 91") && terminal.shows("named"));
   terminal.type("\x1a");
   EXPECT_TRUE(terminal.shows("Stopped") && terminal.shows("prompt> "));
   terminal.type("fg\n");
-  EXPECT_TRUE(terminal.shows("sleep 1000"));
+  EXPECT_TRUE(terminal.shows("read -r last"));
   terminal.type("it\n");
   EXPECT_TRUE(terminal.shows("got-it"));
   terminal.resize(40, 100);
