@@ -123,11 +123,14 @@ print(*[post(b"r/git-receive-pack", b"text/plain", b"%04x%b0000" % (len(line) + 
 TEST_F(HttpRules, ARuleForOneLoopbackAddressIsNotPassedByTheOther) {
   const TcpListener server;
   set("PORT", std::to_string(server.port));
-  write("c.py",
-        "import os, socket\nc = socket.create_connection(('::1', os.environ['PORT']), 1)\n"
-        "try: c.recv(1)\nexcept TimeoutError: print('reached')\nexcept OSError: print('no')");
+  // The server says nothing, so a connection that reaches it times out. A reset may come before connect returns.
+  write("c.py", R"(
+import os, socket
+try: socket.create_connection(("::1", os.environ["PORT"]), float(os.environ.get("WAIT", 20))).recv(1)
+except TimeoutError: print("reached")
+except ConnectionResetError: print("no"))");
   EXPECT_PRINTS(
-      "for rule in --env=A=b --deny-host=127.0.0.1 \"--allow-http=GET 127.0.0.1:$PORT/\"; do "
+      "for rule in --env=WAIT=1 --deny-host=127.0.0.1 \"--allow-http=GET 127.0.0.1:$PORT/\"; do "
       "sbx --allow-host localhost:$PORT \"$rule\" python3 c.py; done",
       "reached\nno\nno");
 }
