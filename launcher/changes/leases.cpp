@@ -58,7 +58,8 @@ void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn
   is_rehearsal_ = target.purpose == Purpose::rehearsal;
   std::set<std::string> hide_rules;
   for (const auto& [key, rule] : policy.hide) {
-    if (!std::holds_alternative<Login>(rule.stand_in)) hide_rules.insert(rule.spares ? '!' + key : key);
+    if (!std::holds_alternative<Login>(rule.stand_in))
+      hide_rules.insert(hide_rules.end(), rule.spares ? '!' + key : key);
   }
   const Project project = is_rehearsal_ ? project_known_by_path(kRehearsalDirectory) : project_at(working_directory());
   const bool is_for_box = !is_rehearsal_ && !policy.box.empty();

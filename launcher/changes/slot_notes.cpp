@@ -18,17 +18,28 @@ constexpr const char* kNamespaceNote = "mounted-in";
 constexpr std::string_view kBetweenRules("\0\0", 2);
 
 std::string rebase_rule(const std::string& rule, const std::string& from, const std::string& to) {
-  if (from == to) return rule;
   const size_t start = rule.starts_with('!') ? 1 : 0;
   const size_t end = std::min(rule.find('\0'), rule.size());
   return rule.substr(0, start) + rebase(rule.substr(start, end - start), from, to) + rule.substr(end);
 }
 
-void write_common_hide_rules(const Slot& slot, const std::set<std::string>& rules) {
-  std::vector<std::string> written;
-  written.reserve(rules.size());
-  for (const std::string& rule : rules) written.push_back(rebase_rule(rule, slot.project, slot.made_in));
-  replace_file(slot.path + "/hidden", join(written, kBetweenRules));
+// Leaves out a rule that names `to` already, because on the way back it would be taken for one that names `from`.
+std::set<std::string> rebase_rules(std::set<std::string> rules, const std::string& from, const std::string& to) {
+  if (from == to) return rules;
+  std::set<std::string> moved;
+  for (const std::string& rule : rules) {
+    if (std::string there = rebase_rule(rule, from, to); rebase_rule(there, to, from) == rule)
+      moved.insert(std::move(there));
+  }
+  return moved;
+}
+
+std::string read_hide_rules(const Slot& slot) { return read_small_file(slot.path + "/hidden").value_or(""); }
+
+// `rules` name the project as it was when the slot was made.
+void write_hide_rules(const Slot& slot, const std::set<std::string>& rules) {
+  if (const std::string text = join(rules, kBetweenRules); text != read_hide_rules(slot))
+    replace_file(slot.path + "/hidden", text);
 }
 
 // The inode and its change time, which every edit moves.
@@ -87,25 +98,24 @@ bool is_still_mounted(int slot) {
 }
 
 // An overlay without changes has no past.
-std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules) {
+std::set<std::string> note_run(const Slot& slot, std::set<std::string> rules) {
   const bool has_past = !is_fresh(slot);
-  const std::set<std::string> stored = common_hide_rules_of(slot);
-  std::set<std::string> common = rules;
-  // One that names the project's old path would be read back as naming the new one.
-  std::erase_if(common, [&](const std::string& rule) {
-    return rebase_rule(rebase_rule(rule, slot.project, slot.made_in), slot.made_in, slot.project) != rule;
-  });
-  if (has_past) std::erase_if(common, [&](const std::string& rule) { return !stored.contains(rule); });
-  if (common != stored) write_common_hide_rules(slot, common);
-  if (has_past) return common;
-  unlink((slot.path + "/applied").c_str());
-  set_time_to_now(slot.path + "/label");
-  return common;
+  if (has_past) {
+    const std::set<std::string> stored = common_hide_rules_of(slot);
+    std::erase_if(rules, [&](const std::string& rule) { return !stored.contains(rule); });
+  }
+  rules = rebase_rules(std::move(rules), slot.project, slot.made_in);
+  write_hide_rules(slot, rules);
+  if (!has_past) {
+    unlink((slot.path + "/applied").c_str());
+    set_time_to_now(slot.path + "/label");
+  }
+  return rebase_rules(std::move(rules), slot.made_in, slot.project);
 }
 
 void add_common_hide_rules(const Slot& slot, std::set<std::string> rules) {
   rules.merge(common_hide_rules_of(slot));
-  write_common_hide_rules(slot, rules);
+  write_hide_rules(slot, rebase_rules(std::move(rules), slot.project, slot.made_in));
 }
 
 std::set<std::string> unseen_by_any_run(const Slot& slot) {
@@ -154,16 +164,13 @@ std::optional<mode_t> noted_root_mode(const Slot& slot) {
 timespec first_run_on(const Slot& slot) { return link_status_of(slot.path + "/label").value().st_mtim; }
 
 std::set<std::string> common_hide_rules_of(const Slot& slot) {
-  const std::string text = read_small_file(slot.path + "/hidden").value_or("");
+  const std::string text = read_hide_rules(slot);
   std::set<std::string> rules;
   for (size_t start = 0, end = 0; start < text.size(); start = end + kBetweenRules.size()) {
     end = std::min(text.find(kBetweenRules, start), text.size());
-    const std::string stored = text.substr(start, end - start);
-    const std::string rule = rebase_rule(stored, slot.made_in, slot.project);
-    // Otherwise it named the project's new path while the project was not there yet.
-    if (rebase_rule(rule, slot.project, slot.made_in) == stored) rules.insert(rule);
+    rules.emplace_hint(rules.end(), text, start, end - start);
   }
-  return rules;
+  return rebase_rules(std::move(rules), slot.made_in, slot.project);
 }
 
 Status note_namespace(int lock, int proc) {

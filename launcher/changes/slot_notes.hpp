@@ -19,7 +19,7 @@ void set_time_to_now(const std::string& path);
 bool is_fresh(const Slot& slot);
 
 // Returns those of the hide rules that every run has had.
-std::set<std::string> note_run(const Slot& slot, const std::set<std::string>& rules);
+std::set<std::string> note_run(const Slot& slot, std::set<std::string> rules);
 
 // For rules under which the overlay has been cleared of what earlier runs could see.
 void add_common_hide_rules(const Slot& slot, std::set<std::string> rules);

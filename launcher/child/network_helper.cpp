@@ -7,12 +7,14 @@
 
 #include "base/exit_status.hpp"
 #include "child/namespaces.hpp"
+#include "child/placement.hpp"
 #include "kernel/fd.hpp"
 
 namespace sbx::child {
 
 NetworkHelper::NetworkHelper() {
   pid_ = clone(make_namespace, std::end(stack_), CLONE_VM | CLONE_FILES | CLONE_FS, this);
+  if (pid_ > 0) keep_off_own_cpu(pid_);
 }
 
 int NetworkHelper::make_namespace(void* self) {

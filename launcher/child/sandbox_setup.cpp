@@ -8,6 +8,11 @@
 #include "child/network_helper.hpp"
 
 namespace sbx::child {
+namespace {
+
+constexpr auto kSettingUp = Failure::Step::set_up_namespaces;
+
+}  // namespace
 
 SandboxSetup::SandboxSetup(const SandboxPlan& plan) : plan_(plan), slots_(plan.mounts.slot_count) {
   for (const auto& [owner, user] : plan.mounts.mappings) mappings_.push_back(make_id_mapping(owner, user));
@@ -25,15 +30,19 @@ int SandboxSetup::deferrable_namespaces() const {
 }
 
 Failure SandboxSetup::build(int deferred) {
-  constexpr auto kStep = Failure::Step::set_up_namespaces;
-  std::optional<NetworkHelper> helper;
-  if ((deferred & CLONE_NEWNET) != 0) helper.emplace();
-  if (const Failure failure{kStep, set_up_namespaces(plan_.namespaces)}) return failure;
-  if (!helper && (plan_.namespaces.flags & CLONE_NEWNET) != 0) {
-    if (const Failure failure{kStep, raise_loopback()}) return failure;
-  }
-  if (const Failure failure = build_mounts(plan_.mounts, slots_, mappings_)) return failure;
-  return {kStep, helper ? helper->enter() : Status{}};
+  return (deferred & CLONE_NEWNET) != 0 ? build_beside_network() : build_with(plan_.namespaces.flags);
+}
+
+Failure SandboxSetup::build_with(int namespaces) {
+  if (const Failure failure{kSettingUp, set_up_namespaces(plan_.namespaces)}) return failure;
+  if (const Failure failure{kSettingUp, (namespaces & CLONE_NEWNET) != 0 ? raise_loopback() : Status{}}) return failure;
+  return build_mounts(plan_.mounts, slots_, mappings_);
+}
+
+Failure SandboxSetup::build_beside_network() {
+  NetworkHelper helper;
+  if (const Failure failure = build_with(plan_.namespaces.flags & ~CLONE_NEWNET)) return failure;
+  return {kSettingUp, helper.enter()};
 }
 
 }  // namespace sbx::child

@@ -24,6 +24,9 @@ class SandboxSetup {
   Failure build(int deferred = 0);
 
  private:
+  Failure build_with(int namespaces);
+  Failure build_beside_network();
+
   const SandboxPlan& plan_;
   std::vector<int> slots_;
   std::vector<Fd> mappings_;

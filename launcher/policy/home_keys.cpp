@@ -35,11 +35,11 @@ void add_stand_in(Reader& reader, std::string_view text, const StandIn& stand_in
   if (!rule) return;
   const bool is_login = std::holds_alternative<Login>(stand_in);
   if (is_login && !rule->pattern.empty()) fail("{} has to name one file, not a pattern", in_quotes(text));
-  policy.add_hide({*rule, false, is_login ? "" : rule->relative, stand_in});
-  if (const auto earlier = reader.expander().left_behind(split_pattern(text).first)) {
-    rule->path = *earlier;
-    policy.add_hide({*rule, false, {}, is_login ? Unshared() : stand_in});
-  }
+  if (const auto earlier = reader.expander().left_behind(split_pattern(text).first))
+    policy.add_hide({{{*earlier, true, rule->origin}, rule->pattern}, false, {}, is_login ? Unshared() : stand_in});
+  rule->stand_in = stand_in;
+  if (is_login) rule->relative.clear();
+  policy.add_hide(std::move(*rule));
   limit_rules(policy.hide.size());
 }
 
@@ -80,7 +80,7 @@ void read_follow(Reader& reader, const Value& value, Policy& policy) {
         policy.follow.push_back({{{text, true, reader.origin()}}, kind});
       } else if (auto rule = read_pattern(reader, text)) {
         if (kind != Followed::links && !rule->pattern.empty()) fail("only \"links\" takes patterns");
-        policy.follow.push_back({*rule, kind});
+        policy.follow.push_back({std::move(*rule), kind});
       }
       limit_rules(policy.follow.size());
     }
@@ -145,7 +145,8 @@ void read_share(Reader& reader, const Value& value, Policy& policy) {
     }
     if (has_details && member.find("account") != nullptr) fail("only a login has \"account\"");
     if (how == Shared::none && member.children.size() > 1) fail("what is not shared has no \"refuse\"");
-    const auto rule = read_pattern(reader, member.key);
+    const bool may_be_transcripts = how == Shared::transcripts || !policy.transcripts.empty();
+    const auto rule = may_be_transcripts ? read_pattern(reader, member.key) : std::nullopt;
     std::erase_if(policy.transcripts, [&](const PathPattern& earlier) {
       return rule && earlier.path == rule->path && earlier.pattern == rule->pattern;
     });

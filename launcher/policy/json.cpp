@@ -70,8 +70,10 @@ class TreeBuilder {
 
   bool end_object() {
     std::vector<const Value*> members;
+    members.reserve(open_.back()->children.size());
     for (const Value& member : open_.back()->children) members.push_back(&member);
-    std::stable_sort(members.begin(), members.end(), [](auto* a, auto* b) { return a->key < b->key; });
+    std::sort(members.begin(), members.end(),
+              [](auto* a, auto* b) { return std::tie(a->key, a) < std::tie(b->key, b); });
     const auto twin =
         std::adjacent_find(members.begin(), members.end(), [](auto* a, auto* b) { return a->key == b->key; });
     if (twin != members.end()) {
@@ -99,16 +101,19 @@ class TreeBuilder {
     return line_;
   }
 
-  std::string without_nul(const std::string& value) {
-    if (value.find('\0') != std::string::npos) fail("{}:{}: a string holds a NUL character", name_, line());
+  std::string_view without_nul(std::string_view value) {
+    if (value.find('\0') != std::string_view::npos) fail("{}:{}: a string holds a NUL character", name_, line());
     return value;
   }
 
-  bool add(Type type, std::string text) {
+  bool add(Type type, std::string_view text) {
     if (++count_ > kMaxValues) fail("{}:{}: more than {} values", name_, line(), kMaxValues);
     const bool member = !open_.empty() && open_.back()->type == Type::object;
     Value& value = open_.empty() ? root_ : open_.back()->children.emplace_back();
-    value = {type, member ? key_line_ : line(), member ? std::move(key_) : std::string(), std::move(text), {}};
+    value.type = type;
+    value.line = member ? key_line_ : line();
+    value.text = text;
+    if (member) value.key = key_;
     return true;
   }
 

@@ -28,11 +28,15 @@ std::string slug_of(std::string_view path) {
 
 }  // namespace
 
+const std::optional<std::string>& PathExpander::home() {
+  if (!home_) home_ = machine_.home_directory();
+  return home_;
+}
+
 // Outside a repository, the working directory.
 std::string PathExpander::work_tree() {
   std::string here = make_absolute(".");
-  const std::string home = machine_.home_directory().value_or("/");
-  for (std::string_view path = here; !is_within(home, path); path = parent_of(path)) {
+  for (std::string_view path = here; !is_within(home().value_or("/"), path); path = parent_of(path)) {
     if (machine_.link_status_of(join_path(path, ".git"))) return std::string(path);
   }
   return here;
@@ -41,7 +45,7 @@ std::string PathExpander::work_tree() {
 std::optional<std::string> PathExpander::substitute(std::string_view braced, bool optional) {
   const size_t mark = braced.find(":-");
   const bool has_default = mark != std::string_view::npos;
-  auto value = value_of(std::string(braced.substr(0, mark)), optional || has_default);
+  auto value = value_of(braced.substr(0, mark), optional || has_default);
   if (!has_default) return value;
   has_passed_default_ = has_passed_default_ || value;
   return value && !prefers_defaults_ ? value : expand(braced.substr(mark + 2), optional);
@@ -56,7 +60,8 @@ std::optional<std::string> PathExpander::left_behind(std::string_view text) {
   return usual != chosen ? usual : std::nullopt;
 }
 
-std::optional<std::string> PathExpander::value_of(const std::string& name, bool optional) {
+std::optional<std::string> PathExpander::value_of(std::string_view name, bool optional) {
+  if (name == "HOME" && home()) return home();
   if (name == "POLICY_DIR") {
     if (file_.empty()) fail("${{POLICY_DIR}} has no meaning here, as this policy is not a file");
     return std::string(parent_of(make_absolute(file_)));
@@ -66,7 +71,7 @@ std::optional<std::string> PathExpander::value_of(const std::string& name, bool 
   if (!is_plain_word(name) || name.find_first_of("-.") != std::string::npos) {
     fail("{} is not the name of a variable", in_quotes(name));
   }
-  auto value = name == "HOME" ? machine_.home_directory() : machine_.variable(name);
+  auto value = name == "HOME" ? std::nullopt : machine_.variable(std::string(name));
   if (!value && !optional) fail("the variable {} is not set; set it, or mark the rule with ?", name);
   return value;
 }
@@ -74,13 +79,14 @@ std::optional<std::string> PathExpander::value_of(const std::string& name, bool 
 std::optional<std::string> PathExpander::expand(std::string_view text, bool optional) {
   if (text.empty()) fail("a path is empty");
   std::string path;
-  for (bool home = starts_at_home(text); !text.empty(); home = false) {
+  for (bool tilde = starts_at_home(text); !text.empty(); tilde = false) {
     if (take_prefix(text, "$${")) {
       path += "${";
-    } else if (take_prefix(text, home ? "~" : "${")) {
-      if (!home && text.find('}') == std::string_view::npos) fail("a ${{ has no closing }}");
-      const auto value = substitute(home ? "HOME" : take_field(text, "}"), optional);
+    } else if (take_prefix(text, tilde ? "~" : "${")) {
+      if (!tilde && text.find('}') == std::string_view::npos) fail("a ${{ has no closing }}");
+      const auto value = tilde ? value_of("HOME", optional) : substitute(take_field(text, "}"), optional);
       if (!value) return std::nullopt;
+      path.reserve(path.size() + value->size() + text.size());
       path += *value;
     } else {
       const std::string_view plain = text.substr(0, text.find('$', 1));

@@ -32,15 +32,18 @@ class PathExpander {
   std::optional<std::string> left_behind(std::string_view text);
 
  private:
-  std::optional<std::string> value_of(const std::string& name, bool optional);
+  std::optional<std::string> value_of(std::string_view name, bool optional);
   std::optional<std::string> substitute(std::string_view braced, bool optional);
   std::string work_tree();
+  const std::optional<std::string>& home();
 
   const Machine& machine_;
   std::string file_;
   bool prefers_defaults_ = false;
   bool has_passed_default_ = false;  // some variable was set that has a default
-  std::string working_directory_;    // asked for once, and only if needed
+  // Each is asked for once, and only if needed.
+  std::string working_directory_;
+  std::optional<std::string> home_;
 };
 
 // How a policy file has to spell an absolute path for it to stay as it is.

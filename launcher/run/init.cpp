@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "child/cpu_pin.hpp"
 #include "child/descriptors.hpp"
+#include "child/placement.hpp"
 #include "child/shared_clone.hpp"
 #include "run/descendants.hpp"
 #include "run/group_signals.hpp"

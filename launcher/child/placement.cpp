@@ -1,4 +1,4 @@
-#include "child/cpu_pin.hpp"
+#include "child/placement.hpp"
 
 #include <sys/prctl.h>
 
@@ -12,16 +12,27 @@ namespace {
 using kernel::call;
 
 long get_affinity(cpu_set_t& cpus) { return call(SYS_sched_getaffinity, 0, sizeof cpus, &cpus); }
-long set_affinity(const cpu_set_t& cpus) { return call(SYS_sched_setaffinity, 0, sizeof cpus, &cpus); }
+long set_affinity(const cpu_set_t& cpus, pid_t pid = 0) { return call(SYS_sched_setaffinity, pid, sizeof cpus, &cpus); }
+
+// False under an enclosing filter, which might kill for these calls.
+bool find_cpus(cpu_set_t& allowed, unsigned& current) {
+  return call(SYS_prctl, PR_GET_SECCOMP) == 0 && get_affinity(allowed) > 0 &&
+         call(SYS_getcpu, &current, nullptr, nullptr) == 0;
+}
 
 }  // namespace
 
-// An enclosing filter might kill for these calls.
+void keep_off_own_cpu(pid_t helper) {
+  cpu_set_t others{};
+  unsigned current = 0;
+  if (!find_cpus(others, current)) return;
+  CPU_CLR(current, &others);
+  set_affinity(others, helper);  // fails if there is no other
+}
+
 CpuPin::CpuPin(bool is_wanted) {
   unsigned current = 0;
-  if (!is_wanted || call(SYS_prctl, PR_GET_SECCOMP) != 0 || get_affinity(usual_) < 0 ||
-      call(SYS_getcpu, &current, nullptr, nullptr) < 0)
-    return;
+  if (!is_wanted || !find_cpus(usual_, current)) return;
   cpu_set_t one{};
   CPU_SET(current, &one);
   holds_ = set_affinity(one) == 0;

@@ -1,0 +1,26 @@
+// Says on which processor a new process starts. The kernel cannot know whether its parent is going to wait or to work.
+#pragma once
+
+#include <sched.h>
+
+#include "base/status.hpp"
+
+namespace sbx::child {
+
+// While this holds, a child starts on its parent's processor, which is awake and has warm caches.
+class CpuPin {
+ public:
+  explicit CpuPin(bool is_wanted);
+
+  // Both the parent and the child have to call it.
+  Status release() const;
+
+ private:
+  cpu_set_t usual_{};
+  bool holds_ = false;
+};
+
+// For good, so only for a helper that starts no program.
+void keep_off_own_cpu(pid_t helper);
+
+}  // namespace sbx::child
