@@ -23,9 +23,12 @@ foreach _ : get_option('bindir').split('/')
   libdir_from_bindir += '..'
 endforeach
 
+# What a launch does not need then stays out of the functions and stack frames that it does.
+apart = cpp.get_supported_arguments('-fno-inline-functions-called-once')
+
 launcher_headers = declare_dependency(
   include_directories: [include_directories('.'), inject_include],
-  compile_args: confine_args + [
+  compile_args: confine_args + apart + [
     '-DFMT_HEADER_ONLY',
     '-DFMT_STATIC_THOUSANDS_SEPARATOR=\',\'',
     '-DJSON_NO_IO',

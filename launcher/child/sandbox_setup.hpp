@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "child/failure.hpp"
+#include "child/network_helper.hpp"
 #include "kernel/fd.hpp"
 #include "plan/sandbox_plan.hpp"
 
@@ -17,16 +19,17 @@ class SandboxSetup {
   // For a process that was not cloned into them.
   Failure unshare_namespaces() const;
 
-  // The namespaces that are quicker to make while the views are being built. If that fails, the process is spoilt.
+  // The namespaces that are quicker to make after the clone, as a helper can then make the network's meanwhile. If
+  // that fails, the process is spoilt.
   int deferrable_namespaces() const;
 
-  // To be called in the plan's namespaces, but for those that were deferred.
-  Failure build(int deferred = 0);
+  // For a process that was cloned without them. It enters all but the network's, and starts the helper for that one.
+  Failure begin_deferred(std::optional<NetworkHelper>& network) const;
+
+  // To be called in the plan's namespaces, but for the one that a helper is making.
+  Failure build(NetworkHelper* network = nullptr);
 
  private:
-  Failure build_with(int namespaces);
-  Failure build_beside_network();
-
   const SandboxPlan& plan_;
   std::vector<int> slots_;
   std::vector<Fd> mappings_;

@@ -52,38 +52,12 @@ void start_allowlist(Policy& policy, const Arguments& arguments) {
   policy.network.set_mode(NetworkMode::allow);
 }
 
-}  // namespace
-
-void hint_at_pending_changes(const Policy& policy, const std::string& project) {
-  try {
-    std::set<std::string> overlaid;
-    for (const OverlayRule& rule : policy.overlays) {
-      if (rule.retention == Retention::keep) overlaid.insert(resolve_path(rule.path).path);
-    }
-    std::set<std::string> named;
-    for (const changes::Slot& slot : changes::ignored_by_launch(project, policy.box, overlaid)) {
-      if (!named.insert(slot.target).second) continue;
-      print_warning(
-          text_of("this launch does not see the changes that are pending for {0}; add --cow {0}, or see "
-                  "`sbx-launch changes list`",
-                  shell_word(slot.target)));
-    }
-  } catch (const Error& error) {  // a launch that needs the store will meet it again
-    print_warning(text_of("cannot tell whether changes are pending here: {}", error.what()));
-  }
-}
-
-void launch(Policy policy, std::vector<std::string> command, const Arguments& arguments) {
+// The arguments ask to observe, record or name it.
+[[noreturn]] void launch_watched(const Policy& policy, std::vector<std::string> command, const Arguments& arguments) {
   const bool audits = arguments.has("--audit");
   const bool asks = arguments.has("--ask");
   const bool is_observed = audits || arguments.has("--explain");
   const auto given_name = arguments.value("--name");
-  if (arguments.has("--probes") && !is_observed) fail("--probes needs --explain or --audit");
-  if (given_name) control::require_valid_name(*given_name);
-  if (asks) start_allowlist(policy, arguments);
-  if (!is_observed && !asks && !given_name && !arguments.has("--log") && !arguments.has("--report"))
-    run::run_and_exit(policy, launch_options(std::move(command), api::Features(policy, false).services));
-
   run::occupy_standard_streams();
   std::unique_ptr<run::Report> report_file;
   if (const auto name = arguments.value("--report")) {
@@ -129,6 +103,43 @@ void launch(Policy policy, std::vector<std::string> command, const Arguments& ar
   options.target.is_named = given_name.has_value();
   options.target.asks = asks;
   run::run_and_exit(policy, std::move(options));
+}
+
+}  // namespace
+
+void hint_at_pending_changes(const Policy& policy, const std::string& project) {
+  try {
+    std::set<std::string> overlaid;
+    for (const OverlayRule& rule : policy.overlays) {
+      if (rule.retention == Retention::keep) overlaid.insert(resolve_path(rule.path).path);
+    }
+    std::set<std::string> named;
+    for (const changes::Slot& slot : changes::ignored_by_launch(project, policy.box, overlaid)) {
+      if (!named.insert(slot.target).second) continue;
+      print_warning(
+          text_of("this launch does not see the changes that are pending for {0}; add --cow {0}, or see "
+                  "`sbx-launch changes list`",
+                  shell_word(slot.target)));
+    }
+  } catch (const Error& error) {  // a launch that needs the store will meet it again
+    print_warning(text_of("cannot tell whether changes are pending here: {}", error.what()));
+  }
+}
+
+void launch(Policy&& policy, std::vector<std::string> command, const Arguments& arguments) {
+  if (arguments.has("--probes") && !arguments.has("--audit") && !arguments.has("--explain"))
+    fail("--probes needs --explain or --audit");
+  if (const auto name = arguments.value("--name")) control::require_valid_name(*name);
+  if (arguments.has("--ask")) start_allowlist(policy, arguments);
+  if (first_watching_flag(arguments)) launch_watched(policy, std::move(command), arguments);
+  run::run_and_exit(policy, launch_options(std::move(command), api::Features(policy, false).services));
+}
+
+std::optional<std::string_view> first_watching_flag(const Arguments& arguments) {
+  for (const std::string_view flag : {"--explain", "--probes", "--audit", "--log", "--report", "--name", "--ask"}) {
+    if (arguments.has(flag)) return flag;
+  }
+  return std::nullopt;
 }
 
 }  // namespace sbx::cli

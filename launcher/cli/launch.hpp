@@ -17,7 +17,10 @@ inline run::Options launch_options(std::vector<std::string> command, run::Servic
 
 void hint_at_pending_changes(const Policy& policy, const std::string& project);
 
+// Of those that ask to observe, record or name the launch.
+std::optional<std::string_view> first_watching_flag(const Arguments& arguments);
+
 // The arguments say how it is to be watched.
-[[noreturn]] void launch(Policy policy, std::vector<std::string> command, const Arguments& arguments);
+[[noreturn]] void launch(Policy&& policy, std::vector<std::string> command, const Arguments& arguments);
 
 }  // namespace sbx::cli

@@ -14,9 +14,7 @@ int run_command(const Arguments& arguments) {
   if (!policy.projects.empty() || needs_of(policy).has(Need::store))
     hint_at_pending_changes(policy, working_directory());
   if (container::is_chosen(policy)) {
-    for (const char* flag : {"--explain", "--probes", "--audit", "--log", "--report", "--name", "--ask"}) {
-      if (arguments.has(flag)) fail("{} needs the native backend", flag);
-    }
+    if (const auto flag = first_watching_flag(arguments)) fail("{} needs the native backend", *flag);
     container::launch(policy, arguments.operands(), print_warning);
   }
   launch(std::move(policy), arguments.operands(), arguments);

@@ -23,7 +23,8 @@ void add_named(std::string_view argument, std::set<int>& fds) {
 }
 
 void add_activated(const Environment& environment, const Machine& machine, std::set<int>& fds) {
-  if (parse_number(environment.get("LISTEN_PID").value_or(""), INT_MAX) != machine.own_pid()) return;
+  const auto listener = environment.get("LISTEN_PID");
+  if (!listener || parse_number(*listener, INT_MAX) != machine.own_pid()) return;
   const auto count = static_cast<int>(parse_number(environment.get("LISTEN_FDS").value_or(""), INT_MAX).value_or(0));
   for (int fd = kFirstPassedFd; fd - kFirstPassedFd < count && machine.is_inherited(fd); ++fd) fds.insert(fd);
 }

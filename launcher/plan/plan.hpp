@@ -11,7 +11,7 @@ namespace sbx {
 
 class Plan {
  public:
-  Plan(SandboxPlan sandbox, ProcessPlan process, Findings findings)
+  Plan(SandboxPlan&& sandbox, ProcessPlan&& process, Findings&& findings)
       : sandbox_(std::move(sandbox)), process_(std::move(process)), findings_(std::move(findings)) {}
 
   const SandboxPlan& sandbox() const { return sandbox_; }

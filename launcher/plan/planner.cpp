@@ -83,6 +83,7 @@ class Planner {
     if (process_.has_program()) plan_program_grants(machine_, lookup_, rules_, layout_, process_);
     if (for_loader()) plan_stage_two(host_, rules_, resolver_, layout_, process_, findings_);
     if (!host_.no_namespaces) finish_layout();
+    std::erase_if(process_.program_grants, std::mem_fn(&LoaderGrant::is_covered));
     if (target_.purpose == Purpose::repeated_launch && sandbox_.mounts.steps.empty())
       drop_needless_program_grants(rules_, resolver_, process_);
 

@@ -30,6 +30,7 @@ struct LoaderGrant {
   std::string path;
   Permissions permissions;
   Grantor grantor = Grantor::loader;
+  bool is_covered = false;  // by the policy's own rules, so that it only says what a view has to carry in
 };
 
 struct StageTwo {

@@ -153,13 +153,8 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
   const bool is_covered = policy_covers_allowance(exact, rules, resolver, process);
   stage.narrows_paths =
       landlock_judges_reads(process) && (!process.use_seccomp || filter_admits_reading(exact)) && !is_covered;
-  // With views, the grants also say what has to be carried in.
-  const bool has_views = layout.changes_anything() || !rules.hidden.empty();
-  if (is_covered && !has_views) {
-    std::erase_if(process.program_grants, [](const LoaderGrant& grant) {
-      return grant.grantor == Grantor::loader && grant.permissions == kRead;
-    });
-  }
+  for (LoaderGrant& grant : process.program_grants)
+    grant.is_covered = is_covered && grant.grantor == Grantor::loader && grant.permissions == kRead;
   stage.serves = process.serving && process.serving->manner.in_memory;
   if (process.serving) stage.first_preload = sanitizer_runtime(process);
   if (!stage.needed()) return;

@@ -17,6 +17,7 @@ constexpr size_t kMaxDocuments = 256;
 
 void reject_unknown_keys(Reader& reader, const json::Value& root) {
   std::vector<std::string_view> known;
+  known.reserve(policy_keys().size());
   for (const Key& key : policy_keys()) known.push_back(key.name);
   try {
     reader.members(root, known);

@@ -1,7 +1,5 @@
 #include "run/in_place.hpp"
 
-#include <climits>
-
 #include "child/launch.hpp"
 #include "run/channel.hpp"
 #include "util/strings.hpp"
@@ -10,7 +8,9 @@ namespace sbx::run {
 
 std::optional<StartFailure> start_in_place(const Plan& plan, int report) {
   // Once the filter is in force, even malloc may be denied.
+  constexpr size_t kRoomForTheRest = 128;
   const std::string name = printable(plan.process().program.exec_path);
+  std::string buffer(name.size() + kRoomForTheRest, '\0');
   child::Launch launch(plan, plan.process().invocation);
   child::Failure failure = launch.sandbox.unshare_namespaces();
   if (!failure) failure = launch.run({.report = report});
@@ -19,7 +19,6 @@ std::optional<StartFailure> start_in_place(const Plan& plan, int report) {
   if (report >= 0) {
     launch.process.write_past_filter(report, FailureFrame(failure).bytes());
   } else {
-    char buffer[PATH_MAX];
     TextWriter line(buffer);
     line.put("sbx-launch: cannot execute ").put(name).put(": ").put(error_text(failure.status.error)).put('\n');
     launch.process.write_past_filter(2, line.text());

@@ -60,10 +60,12 @@ class Init : InitSetup {
   }
 
   Failure build_sandbox() {
+    std::optional<child::NetworkHelper> network;
+    if (const Failure failure = launch.sandbox.begin_deferred(network)) return failure;
     for (Service* service : services) {
       if (const Failure failure{kBuilding, service->enter_inside()}) return failure;
     }
-    if (const Failure failure = launch.sandbox.build(launch.sandbox.deferrable_namespaces())) return failure;
+    if (const Failure failure = launch.sandbox.build(network ? &*network : nullptr)) return failure;
     return {kBuilding, prepare_self()};
   }
 

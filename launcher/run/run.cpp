@@ -100,12 +100,14 @@ std::vector<std::string> Run::make_plan() {
   Host& host = *options_.host;
   if (!offers_of(options_.way).has(Need::cgroup))
     host.no_cgroups = {"a cgroup takes a supervisor", "start a new program in the sandbox"};
-  plan_ = std::make_shared<const Plan>(sbx::make_plan(policy_, host, options_.target));
+  // make_shared would move the plan by way of the stack.
+  const auto plan = [&] { plan_.reset(new Plan(sbx::make_plan(policy_, host, options_.target))); };
+  plan();
   // There is no way back from half a namespace.
   if (!knows_host_ && plan_->sandbox().namespaces.flags != 0 &&
       (policy_.best_effort || options_.way == Way::enter || apparmor_restricts_namespaces())) {
     host.no_namespaces = probe_namespaces(host);
-    if (host.no_namespaces) plan_ = std::make_shared<const Plan>(sbx::make_plan(policy_, host, options_.target));
+    if (host.no_namespaces) plan();
   }
   return is_rehearsal() ? std::vector<std::string>() : plan_->findings().settle(policy_.best_effort);
 }

@@ -27,7 +27,7 @@ std::string read_up_to(int fd, size_t limit, const std::string& name) {
   std::string content;
   size_t filled = 0;
   while (filled <= limit) {
-    if (filled == content.size()) content.resize(std::min(std::max<size_t>(2 * filled, 2048), limit + 1));
+    if (filled == content.size()) content.resize(std::min(std::max<size_t>(4 * filled, 512), limit + 1));
     const ssize_t count = read(fd, content.data() + filled, content.size() - filled);
     if (count < 0 && errno == EINTR) continue;
     if (require(count, "read", name.c_str()) == 0) break;
@@ -58,9 +58,12 @@ std::optional<struct stat> link_status_of(const std::string& path) {
 }
 
 std::string link_target_at(int directory, const std::string& path) {
-  char target[PATH_MAX];
-  const ssize_t length = readlinkat(directory, path.c_str(), target, sizeof target);
-  return {target, length < 0 ? 0 : static_cast<size_t>(length)};
+  // A buffer for the longest would cost each launch a page.
+  for (std::string target(64, '\0');; target.resize(8 * target.size())) {
+    const auto length =
+        static_cast<size_t>(std::max<ssize_t>(readlinkat(directory, path.c_str(), target.data(), target.size()), 0));
+    if (length < target.size()) return target.erase(length);
+  }
 }
 
 std::string read_link(const std::string& path) {

@@ -8,6 +8,7 @@ namespace sbx::seccomp {
 namespace {
 
 using Label = Assembler::Label;
+using Call = std::optional<kernel::SyscallId>;
 
 constexpr auto kTakeCookie = kernel::SyscallSet::of("execve write");
 
@@ -22,15 +23,18 @@ class Compiler {
   void compile() {
     const Label allow = give(kAllow);
     const Label violation = give(kViolation);
-    for (uint32_t number = 0; number <= kernel::kSyscallNumberLimit; ++number) {
-      const auto call = kernel::syscall_with_number(spec_.arch, number);
-      const bool is_settled = spec_.only_loader_calls && !(call && loader_calls().has(*call));
-      const Facts allowers = call && is_usual_ && !kTakeCookie.has(*call) ? sole_allowers_of(*call) : Facts();
-      Label verdict = is_settled || spec_.selection.facts.has_any(allowers) ? allow : violation;
-      if (!is_settled && allowers.empty()) verdict = judge(call);
-      if (run_count_ == 0 || runs_[run_count_ - 1].verdict != verdict) {
-        runs_[run_count_++] = {static_cast<uint16_t>(number), verdict};
-      }
+    const Facts facts = spec_.selection.facts;
+    if (spec_.only_loader_calls) {
+      find_runs([&](Call call) { return call && loader_calls().has(*call) ? judge(call) : allow; });
+    } else {
+      // Usually most calls need no Decision, which would take a launch some tens of microseconds.
+      const bool is_usual =
+          spec_.watched == nullptr && spec_.selection.allowed.empty() && spec_.selection.denied.empty();
+      find_runs([&](Call call) {
+        const Facts allowers = call && is_usual && !kTakeCookie.has(*call) ? sole_allowers_of(*call) : Facts();
+        if (allowers.empty()) return judge(call);
+        return facts.has_any(allowers) ? allow : violation;
+      });
     }
     // The last run is open-ended, so it also takes the x32 numbers.
     size_t count = 0;
@@ -68,6 +72,15 @@ class Compiler {
     Label label;
   };
 
+  void find_runs(auto verdict_for) {
+    const kernel::Arch arch = spec_.arch;
+    Label last = 0;  // no instruction's
+    for (uint16_t number = 0; number <= kernel::kSyscallNumberLimit; ++number) {
+      const Label verdict = verdict_for(kernel::syscall_with_number(arch, number));
+      if (verdict != last) runs_[run_count_++] = {number, last = verdict};
+    }
+  }
+
   bool is_single(size_t run) const { return run + 1 < run_count_ && runs_[run].first + 1 == runs_[run + 1].first; }
 
   Stretch stretch_from(size_t first) const {
@@ -98,7 +111,7 @@ class Compiler {
     return next;
   }
 
-  Label judge(std::optional<kernel::SyscallId> call) {
+  Label judge(Call call) {
     if (!call) return out_.give(SECCOMP_RET_ERRNO | ENOSYS);
     const Decision decision(spec_.selection, *call);
     if (spec_.only_loader_calls && decision == Decision(loose_, *call)) return give(kAllow);
@@ -195,9 +208,6 @@ class Compiler {
 
   const FilterSpec& spec_;
   const Selection loose_;
-  // Then most calls need no Decision, which would take a launch some tens of microseconds.
-  const bool is_usual_ = spec_.watched == nullptr && !spec_.only_loader_calls && spec_.selection.allowed.empty() &&
-                         spec_.selection.denied.empty();
   Assembler& out_;
   bool diverts_errors_ = false;  // of the call in hand
   std::array<Run, kernel::kSyscallNumberLimit + 1> runs_;

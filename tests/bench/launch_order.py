@@ -5,6 +5,7 @@ It traces a few launches, each with a breakpoint on every function, and lists th
 
 import bisect
 import ctypes
+import json
 import os
 import re
 import signal
@@ -16,13 +17,20 @@ NOBODY = 65534
 PROMISES = ["-p", "stdio rpath", "-v", "/usr", "-v", "/etc"]
 # Each adds its code behind that of the ones before.
 LAUNCHES = {
-    "Promises and path rules": ["--policy", "p.json", *PROMISES, "true"],
-    "A program that is named by its path": ["--profile", "readonly", "/bin/true"],
+    "A policy file": ["--policy", "p.json", "/bin/true"],
+    "Flags, and a program on the PATH": [*PROMISES, "-v", ".", "true"],
+    "A profile": ["--profile", "readonly", "/bin/true"],
     "Namespaces and a supervisor": [*PROMISES, "--readonly-root", "--private-tmp", "--private-dev", "--pid-ns",
                                     "--no-network", "true"],
     "A project": ["--profile", "untrusted", "true"],
     "An agent": ["--profile", "claude", "true"],
 }
+POLICY = {"version": 1, "promises": "stdio rpath", "paths": {"/usr": "r", "/etc": "r", "/srv": "r"}}
+# No breakpoint sees these being read: the short texts, the tables, and stage 2.
+CONSTANTS = ["*(.rodata*.str1.1 .rodata.cst* .rodata._ZN3sbx*[0-9]k[A-Z]* .rodata._ZZ*St8__detail*)",
+             "*(.rodata.sbx_embedded_libraries_1)"]
+# glibc picks one of these for each string function, by the processor.
+VARIANTS = ["avx2", "avx", "evex", "avx512"]
 TRACEME, CONT, GETREGS, SETREGS, DETACH, SETOPTIONS = 0, 7, 12, 13, 17, 0x4200
 FORKS_AND_EXECS, EVENT_EXEC, WAIT_ALL, RIP = 0x1E, 4, 0x40000000, 16
 libc = ctypes.CDLL(None)
@@ -79,37 +87,50 @@ def functions_reached(first, functions):
         ptrace(CONT, pid, 0 if stopped_by in (signal.SIGTRAP, signal.SIGSTOP) else stopped_by)
 
 
-def pattern_for(section, source):
-    """One that still fits after another compiler has cloned the function, or on another processor."""
+def patterns_for(section, source):
+    """For the code and for its constants. They still fit after another compiler has cloned the function."""
     if function := re.fullmatch(r"\.text\.(?:startup\.)?(_Z\w+|main)(\..*)?", section):
-        return f"*(.text.{'startup.' * ('.startup.' in section)}{function[1]}*)"
+        return [f"*(.text.{'startup.' * ('.startup.' in section)}{function[1]}*)"], [f"*(.rodata.{function[1]})"]
     archive, member = re.fullmatch(r"(?:.*/)?([^/(]+)(?:\((.*)\))?", source).groups()
-    if member and "sbx" not in archive:
-        return f"*{archive}:{re.sub('-(avx2|evex)(?=[-.])', '-[ae]v[xe][2x]', member)}({section})"
-    return None if member else f"*{archive}({section})"
+    if not member:
+        return [f"*{archive}({section})"], []
+    if "sbx" in archive:
+        return [], []
+    if string_function := re.fullmatch(rf"(\w+)-(?:{'|'.join(VARIANTS)})\b(?:-movbe)?(.*)", member):
+        name, rest = string_function[1], string_function[2].replace("-rtm", "")
+        return [f"*{archive}:{name}-{variant}{movbe}{rest}(.text*)" for variant in VARIANTS
+                for movbe in ["-movbe" * (name == "memcmp")]], []
+    return [f"*{archive}:{member}({section})"], [f"*{archive}:{member}(.rodata)"]
+
+
+def trace_launches(launcher):
+    """Gives each launch's title, and the offsets of the functions that it reached."""
+    symbols = subprocess.check_output(["nm", launcher], text=True)
+    functions = {int(address, 16) for address in re.findall(r"^(\w+) [TtWi] ", symbols, re.M)}
+    with tempfile.TemporaryDirectory(dir="/srv") as home:
+        os.makedirs(home + "/project")
+        with open(home + "/project/p.json", "w") as policy:
+            json.dump(POLICY, policy)
+        script = f'cp "$0" sbx-launch; git init -q project; mkdir .ssh .config; chown -R {NOBODY}:{NOBODY} .'
+        subprocess.run(["sh", "-ec", script, os.path.abspath(launcher)], cwd=home, check=True)
+        for title, arguments in LAUNCHES.items():
+            yield title, list(functions_reached(start(home + "/sbx-launch", arguments, home), functions))
 
 
 def main(launcher, map_file):
     with open(map_file) as file:
         rows = re.findall(r"^ (\.text\S*)\s+0x([0-9a-f]+)\s+0x[1-9a-f]\w* (.*)", file.read(), re.M)
-    sections = sorted((int(address, 16), pattern_for(name, source) or "") for name, address, source in rows)
-    symbols = subprocess.check_output(["nm", launcher], text=True)
-    functions = {int(address, 16) for address in re.findall(r"^(\w+) [TtWi] ", symbols, re.M)}
-    print("/* Made by ./dev order. A launch pays for each page of code that it touches, so this keeps its functions\n"
-          "   together. A line that no longer fits costs only speed. */\nSECTIONS {\n.text.launch : {")
-    listed = {""}
-    with tempfile.TemporaryDirectory(dir="/srv") as home:
-        os.makedirs(home + "/project")
-        with open(home + "/project/p.json", "w") as policy:
-            policy.write('{"version": 1, "promises": "stdio", "system": false, "paths": {".": "r"}}')
-        script = f'cp "$0" sbx-launch; git init -q project; mkdir .ssh .config; chown -R {NOBODY}:{NOBODY} .'
-        subprocess.run(["sh", "-ec", script, os.path.abspath(launcher)], cwd=home, check=True)
-        for title, arguments in LAUNCHES.items():
-            reached = functions_reached(start(home + "/sbx-launch", arguments, home), functions)
-            patterns = {sections[bisect.bisect(sections, (offset + 1,)) - 1][1] for offset in reached}
-            print(f"/* {title} */", *sorted(patterns - listed), sep="\n")
-            listed |= patterns
-    print("}\n} INSERT BEFORE .text;\n/* These would part the few pages of variables that a launch writes. */\n"
+    sections = sorted((int(address, 16), name, source) for name, address, source in rows)
+    code, constants = [], list(CONSTANTS)
+    for title, offsets in trace_launches(launcher):
+        reached = [patterns_for(*sections[bisect.bisect(sections, (offset + 1,)) - 1][1:]) for offset in offsets]
+        for listed, found in zip((code, constants), zip(*reached)):
+            listed += [f"/* {title} */", *sorted(set().union(*found) - set(listed))]
+    print("/* Made by ./dev order. A launch pays for each page that it touches, so this keeps its functions together,\n"
+          "   and their constants too. A line that no longer fits costs only speed. */")
+    print("SECTIONS {\n.text.launch : {", *code, "}\n} INSERT BEFORE .text;", sep="\n")
+    print("SECTIONS {\n.rodata.launch : {", *constants, "}\n} INSERT AFTER .rela.plt;", sep="\n")
+    print("/* These would part the few pages of variables that a launch writes. */\n"
           "SECTIONS { .bss.rare : { *(.bss.*zygotes_stack*) *libc.a:pthread_keys.o(.bss) } } INSERT AFTER .bss;")
 
 
