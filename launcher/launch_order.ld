@@ -420,7 +420,6 @@ SECTIONS {
 *libc.a:dl-load.o(.text)
 *libc.a:dl-lookup.o(.text)
 *libc.a:dl-object.o(.text)
-*libc.a:dl-origin.o(.text)
 *libc.a:dl-reloc-static-pie.o(.text)
 *libc.a:dl-reloc.o(.text)
 *libc.a:dl-setup_hash.o(.text)
@@ -432,6 +431,7 @@ SECTIONS {
 *libc.a:errno-loc.o(.text)
 *libc.a:fstat64.o(.text)
 *libc.a:fstatat64.o(.text)
+*libc.a:getauxval.o(.text)
 *libc.a:getenv.o(.text)
 *libc.a:getrandom.o(.text)
 *libc.a:getrlimit64.o(.text)
@@ -531,6 +531,7 @@ SECTIONS {
 *libstdc++.a:guard.o(.text.__cxa_guard_release)
 *libstdc++.a:system_error.o(.text.startup._GLOBAL__sub_I_system_error.cc)
 *libstdc++.a:thread.o(.text.unlikely.execute_native_thread_routine_compat)
+*meson-generated_sbx_main-unity0.cpp.o(.text._dl_get_origin)
 *rcrt1.o(.text)
 /* Flags, and a program on the PATH */
 *(.text._ZN3sbx12PathExpander9from_flagB5cxx11ESt17basic_string_viewIcSt11char_traitsIcEE*)
@@ -968,6 +969,7 @@ SECTIONS {
 *(.text._ZN3fmt2v96detail5writeIcNS0_8appenderEEET0_S4_PKT_*)
 *(.text._ZN3fmt2v96detail5writeIcNS0_8appenderExLi0EEET0_S4_T1_*)
 *(.text._ZN3fmt2v96detail5writeIcNS0_8appenderEyLi0EEET0_S4_T1_*)
+*(.text._ZN3fmt2v96detail6bufferIcE9push_backERKc*)
 *(.text._ZN3sbx10mount_step10NewOverlayC2EOS1_*)
 *(.text._ZN3sbx10mount_step10NewOverlayC2ERKS1_*)
 *(.text._ZN3sbx11is_doubtfulERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES7_RKNS_6PolicyERKNS_9PathRulesERNS_8ResolverE*)
@@ -1186,7 +1188,7 @@ SECTIONS {
 } INSERT BEFORE .text;
 SECTIONS {
 .rodata.launch : {
-*(.rodata*.str1.1 .rodata.cst* .rodata._ZN3sbx*L?k* .rodata._ZN3sbx*L??k* .rodata._ZZNSt8__detail*)
+*(.rodata*.str1.1 .rodata.cst* .rodata._ZN3sbx*[0-9]k[A-Z]* .rodata._ZZ*St8__detail*)
 *(.rodata.sbx_embedded_libraries_1)
 /* A policy file */
 *(.rodata._ZN3sbx10filter_forERKNS_11ConfinementERKNS_6LayersENS_7seccomp8IdentityE)
@@ -1605,7 +1607,6 @@ SECTIONS {
 *libc.a:dl-load.o(.rodata)
 *libc.a:dl-lookup.o(.rodata)
 *libc.a:dl-object.o(.rodata)
-*libc.a:dl-origin.o(.rodata)
 *libc.a:dl-reloc-static-pie.o(.rodata)
 *libc.a:dl-reloc.o(.rodata)
 *libc.a:dl-setup_hash.o(.rodata)
@@ -1617,6 +1618,7 @@ SECTIONS {
 *libc.a:errno-loc.o(.rodata)
 *libc.a:fstat64.o(.rodata)
 *libc.a:fstatat64.o(.rodata)
+*libc.a:getauxval.o(.rodata)
 *libc.a:getenv.o(.rodata)
 *libc.a:getrandom.o(.rodata)
 *libc.a:getrlimit64.o(.rodata)
@@ -2118,6 +2120,7 @@ SECTIONS {
 *(.rodata._ZN3fmt2v96detail5writeIcNS0_8appenderEEET0_S4_PKT_)
 *(.rodata._ZN3fmt2v96detail5writeIcNS0_8appenderExLi0EEET0_S4_T1_)
 *(.rodata._ZN3fmt2v96detail5writeIcNS0_8appenderEyLi0EEET0_S4_T1_)
+*(.rodata._ZN3fmt2v96detail6bufferIcE9push_backERKc)
 *(.rodata._ZN3sbx10mount_step10NewOverlayC2EOS1_)
 *(.rodata._ZN3sbx10mount_step10NewOverlayC2ERKS1_)
 *(.rodata._ZN3sbx11is_doubtfulERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES7_RKNS_6PolicyERKNS_9PathRulesERNS_8ResolverE)

@@ -364,9 +364,10 @@ launch_order = '-Wl,-T,' + meson.current_source_dir() / 'launch_order.ld'
 if not is_sanitized and cpp.has_link_argument(launch_order)
   launcher_link_args += launch_order
 endif
+main_sources = ['cli/main.cpp'] + (is_static ? ['cli/lean_runtime.cpp'] : [])
 launcher = executable(
   'sbx-launch',
-  link_whole: static_library('sbx_main', 'cli/main.cpp', dependencies: launcher_headers, override_options: for_speed),
+  link_whole: static_library('sbx_main', main_sources, dependencies: launcher_headers, override_options: for_speed),
   dependencies: core,
   # By the build id, the library knows its own launcher.
   link_args: ['-Wl,--build-id'] + launcher_link_args,

@@ -87,14 +87,6 @@ int dispatch(std::span<char*> words) {
 }  // namespace
 }  // namespace sbx::cli
 
-// The usual one brings a demangler, whose tables every launch would have to relocate.
-namespace __gnu_cxx {
-void __verbose_terminate_handler() {
-  sbx::cli::print_error("an error was not handled, which is a bug in sbx");
-  std::abort();
-}
-}  // namespace __gnu_cxx
-
 int main(int argc, char** argv) {
   if (argc > 0) sbx::cli::own_arguments() = {argv[0], argv[argc - 1] + std::strlen(argv[argc - 1])};
   if (argc == 2 && argv[0] == sbx::api::kSupervisorName)
