@@ -12,7 +12,8 @@
 
 namespace sbx::child {
 
-NetworkHelper::NetworkHelper() {
+void NetworkHelper::start() {
+  is_wanted_ = true;
   pid_ = clone(make_namespace, std::end(stack_), CLONE_VM | CLONE_FILES | CLONE_FS, this);
   if (pid_ > 0) keep_off_own_cpu(pid_);
 }
@@ -31,6 +32,7 @@ void NetworkHelper::wait() {
 }
 
 Status NetworkHelper::enter() {
+  if (!is_wanted_) return {};
   wait();
   const Fd made(namespace_);
   if (made.valid() && kernel::call(SYS_setns, made.get(), CLONE_NEWNET) == 0) return {};

@@ -10,12 +10,15 @@ namespace sbx::child {
 // another core. It shares this process's memory and descriptors. All signals must be blocked.
 class NetworkHelper {
  public:
-  NetworkHelper();
+  NetworkHelper() = default;
   NetworkHelper(const NetworkHelper&) = delete;
   NetworkHelper& operator=(const NetworkHelper&) = delete;
   ~NetworkHelper() { wait(); }
 
-  // Moves this process into the new namespace, or, if the helper has none, into one that it makes itself.
+  void start();
+  bool is_wanted() const { return is_wanted_; }
+
+  // After start(), it moves this process into the new namespace, or, if the helper has none, into one that it makes.
   Status enter();
 
  private:
@@ -23,6 +26,7 @@ class NetworkHelper {
   void wait();
 
   alignas(16) char stack_[8 << 10];
+  bool is_wanted_ = false;
   int namespace_ = -1;
   pid_t pid_ = -1;
 };

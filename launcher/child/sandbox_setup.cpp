@@ -30,19 +30,18 @@ int SandboxSetup::deferrable_namespaces() const {
   return wanted & (CLONE_NEWNET | CLONE_NEWNS | CLONE_NEWIPC);
 }
 
-Failure SandboxSetup::begin_deferred(std::optional<NetworkHelper>& network) const {
+Failure SandboxSetup::begin_deferred(NetworkHelper& network) const {
   const int deferred = deferrable_namespaces();
-  if (deferred != 0) network.emplace();
+  if (deferred != 0) network.start();
   return unshare(deferred & ~CLONE_NEWNET);
 }
 
-Failure SandboxSetup::build(NetworkHelper* network) {
+Failure SandboxSetup::build(bool is_network_deferred) {
   if (const Failure failure{kSettingUp, set_up_namespaces(plan_.namespaces)}) return failure;
-  if (network == nullptr && (plan_.namespaces.flags & CLONE_NEWNET) != 0) {
+  if (!is_network_deferred && (plan_.namespaces.flags & CLONE_NEWNET) != 0) {
     if (const Failure failure{kSettingUp, raise_loopback()}) return failure;
   }
-  if (const Failure failure = build_mounts(plan_.mounts, slots_, mappings_)) return failure;
-  return {kSettingUp, network != nullptr ? network->enter() : Status{}};
+  return build_mounts(plan_.mounts, slots_, mappings_);
 }
 
 }  // namespace sbx::child

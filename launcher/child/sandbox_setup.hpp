@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "child/failure.hpp"
@@ -24,10 +23,10 @@ class SandboxSetup {
   int deferrable_namespaces() const;
 
   // For a process that was cloned without them. It enters all but the network's, and starts the helper for that one.
-  Failure begin_deferred(std::optional<NetworkHelper>& network) const;
+  Failure begin_deferred(NetworkHelper& network) const;
 
   // To be called in the plan's namespaces, but for the one that a helper is making.
-  Failure build(NetworkHelper* network = nullptr);
+  Failure build(bool is_network_deferred = false);
 
  private:
   const SandboxPlan& plan_;

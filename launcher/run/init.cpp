@@ -60,12 +60,14 @@ class Init : InitSetup {
   }
 
   Failure build_sandbox() {
-    std::optional<child::NetworkHelper> network;
+    child::NetworkHelper network;
     if (const Failure failure = launch.sandbox.begin_deferred(network)) return failure;
     for (Service* service : services) {
       if (const Failure failure{kBuilding, service->enter_inside()}) return failure;
     }
-    if (const Failure failure = launch.sandbox.build(network ? &*network : nullptr)) return failure;
+    if (const Failure failure = launch.sandbox.build(network.is_wanted())) return failure;
+    if (const Failure failure{kBuilding, launch.process.begin_rules(rulesets_)}) return failure;
+    if (const Failure failure{Failure::Step::set_up_namespaces, network.enter()}) return failure;
     return {kBuilding, prepare_self()};
   }
 
@@ -93,7 +95,7 @@ class Init : InitSetup {
     Failure failure;
     const child::CpuPin pin(plan.namespaces.flags != 0);
     const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
-      failure = launch.process.enter_domain(ties);
+      failure = launch.process.enter_domain(rulesets_, ties);
       if (!failure) failure = {kBuilding, pin.release()};
       if (failure) return;
       zygote_.split_off(launch.process.second_ruleset(), ties);
@@ -280,6 +282,7 @@ class Init : InitSetup {
   }
 
   std::vector<std::string> warnings_;  // still to be sent
+  Rulesets rulesets_;
   Zygote zygote_;
   const Inside inside_{proc, [this](std::string_view text) { warnings_.emplace_back(text); }, &zygote_};
   pid_t program_ = 0;               // the first one, while it runs

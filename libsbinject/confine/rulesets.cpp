@@ -10,6 +10,11 @@ namespace sbx {
 using namespace landlock;
 
 Status Rulesets::begin(const Confinement& confinement, const Layers& layers, bool two_stages) {
+  SBX_TRY(create(confinement, layers, two_stages));
+  return for_each_builtin_grant(confinement.file_promises, [this](const Grant& grant) { return add(grant); });
+}
+
+Status Rulesets::create(const Confinement& confinement, const Layers& layers, bool two_stages) {
   if (layers.handled.empty()) return {};
   withheld_ = layers.withheld;
   SBX_TRY(first_.create(layers.handled));
@@ -29,7 +34,7 @@ Status Rulesets::begin(const Confinement& confinement, const Layers& layers, boo
   SBX_TRY(first_.allow_port(0, kBindUdp));  // sending from an unbound socket binds it
 
   for (int stream = 0; stream <= 2; ++stream) SBX_TRY(add_descriptor(stream));
-  return for_each_builtin_grant(confinement.file_promises, [this](const Grant& grant) { return add(grant); });
+  return {};
 }
 
 long Rulesets::allow(int fd, uint64_t rights, Grantor grantor) const {

@@ -1,6 +1,6 @@
 """launch_order.py LAUNCHER MAP: prints the linker script that puts the code of a launch side by side. It needs root.
 
-It traces a few launches, each with a breakpoint on every function, and lists the input sections that were reached.
+It traces a few launches, each with a breakpoint on every function, and lists the input sections as they were reached.
 """
 
 import bisect
@@ -125,7 +125,7 @@ def main(launcher, map_file):
     for title, offsets in trace_launches(launcher):
         reached = [patterns_for(*sections[bisect.bisect(sections, (offset + 1,)) - 1][1:]) for offset in offsets]
         for listed, found in zip((code, constants), zip(*reached)):
-            listed += [f"/* {title} */", *sorted(set().union(*found) - set(listed))]
+            listed += [f"/* {title} */", *(line for line in dict.fromkeys(sum(found, [])) if line not in listed)]
     print("/* Made by ./dev order. A launch pays for each page that it touches, so this keeps its functions together,\n"
           "   and their constants too. A line that no longer fits costs only speed. */")
     print("SECTIONS {\n.text.launch : {", *code, "}\n} INSERT BEFORE .text;", sep="\n")
