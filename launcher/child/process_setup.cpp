@@ -69,15 +69,16 @@ Status die_with(pid_t parent) {
 ProcessSetup::ProcessSetup(const ProcessPlan& plan, const Invocation& invocation)
     : plan_(plan), invocation_(invocation), privileges_(plan.credentials), image_(plan, invocation) {}
 
-Status ProcessSetup::prepare_stage_two() {
+Status ProcessSetup::prepare_stage_two(int second_ruleset) {
+  second_ruleset_ = second_ruleset;
   const StageTwo& stage = plan_.stage_two;
   if (!stage.needed()) return {};
   stage_two::Handoff handoff{.added_first_preload = stage.first_preload.empty() ? 0U : 1U,
                              .observed = plan_.observation ? 1U : 0U};
   if (stage.narrows_paths && !plan_.is_audited()) SBX_TRY(keep_across_exec(handoff.ruleset_fd = second_ruleset_));
   if (stage.library.empty())
-    SBX_TRY(
-        copy_injector_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), handoff.library_fd));
+    SBX_TRY(copy_injector_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), injector_));
+  handoff.library_fd = injector_;
   if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
   seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi), {});
   spec.only_loader_calls = true;  // none of which tests the ids, which may yet change
@@ -94,17 +95,21 @@ Status ProcessSetup::begin_rules(Rulesets& rulesets) const {
   return add_path_rules(plan_, Paths::outside_proc, rulesets);
 }
 
+Failure ProcessSetup::prepare(Rulesets& rulesets) {
+  if (const Failure failure{Step::build_sandbox, begin_rules(rulesets)}) return failure;
+  return {Step::build_sandbox, prepare_stage_two(rulesets.second_fd())};
+}
+
 Status ProcessSetup::apply_landlock(Rulesets& rulesets) {
   if (plan_.directory) SBX_TRY(check(call(SYS_chdir, plan_.directory->c_str()), "change to", plan_.directory->c_str()));
   if (!plan_.is_audited()) SBX_TRY(add_path_rules(plan_, Paths::in_proc, rulesets));
-  second_ruleset_ = rulesets.take_second().release();
+  rulesets.take_second().release();
   SBX_TRY(forbid_new_privileges());
   return rulesets.enforce_first(plan_.all_threads);
 }
 
 Status ProcessSetup::give_up_privileges(const Ties& ties) {
   SBX_TRY(enter_cgroup(ties.cgroup));
-  SBX_TRY(prepare_stage_two());
   if (!plan_.credentials.keeps_privileges) SBX_TRY(privileges_.drop());
   if (ties.parent != 0) SBX_TRY(die_with(ties.parent));  // a change of ids would undo it
   // The loader would only warn, and run the program without stage 2.
@@ -120,8 +125,8 @@ Status ProcessSetup::give_up_privileges(const Ties& ties) {
   return check(call(SYS_getrandom, &cookie_, sizeof cookie_, 0), "get random bytes");
 }
 
-Status ProcessSetup::close_descriptors(const Ties& ties, int first_ruleset, int second_ruleset) const {
-  int own[] = {ties.observer, ties.report, ties.cgroup, ties.zygote, first_ruleset, second_ruleset};
+Status ProcessSetup::close_descriptors(const Ties& ties, int first_ruleset) const {
+  int own[] = {ties.observer, ties.report, ties.cgroup, ties.zygote, first_ruleset, second_ruleset_, injector_};
   std::ranges::sort(own);
   return plan_.has_program() ? close_all_but(invocation_.kept_fds, own) : Status{};
 }
@@ -147,19 +152,19 @@ Status ProcessSetup::install_filter(int observer) const {
 
 Failure ProcessSetup::run(const Ties& ties) {
   Rulesets rulesets;
-  if (const Failure failure{Step::build_sandbox, begin_rules(rulesets)}) return failure;
+  if (const Failure failure = prepare(rulesets)) return failure;
   if (const Failure failure = enter_domain(rulesets, ties)) return failure;
   return become_program(ties);
 }
 
 Failure ProcessSetup::enter_domain(Rulesets& rulesets, const Ties& ties) {
-  if (const Failure failure{Step::build_sandbox, close_descriptors(ties, rulesets.first_fd(), rulesets.second_fd())}) return failure;
+  if (const Failure failure{Step::build_sandbox, close_descriptors(ties, rulesets.first_fd())}) return failure;
   return {Step::build_sandbox, apply_landlock(rulesets)};
 }
 
 Failure ProcessSetup::inherit_domain(int second_ruleset, const Ties& ties) {
-  second_ruleset_ = second_ruleset;
-  if (const Failure failure{Step::build_sandbox, close_descriptors(ties, -1, second_ruleset)}) return failure;
+  if (const Failure failure{Step::build_sandbox, prepare_stage_two(second_ruleset)}) return failure;
+  if (const Failure failure{Step::build_sandbox, close_descriptors(ties, -1)}) return failure;
   return {Step::build_sandbox,
           plan_.stage_two.is_early && second_ruleset >= 0 ? landlock::enforce(second_ruleset) : Status{}};
 }

@@ -31,7 +31,7 @@ class ProcessSetup {
 
   // The three parts of run(). The parent can do the first, in the sandbox's views. After the second the process is in
   // the sandbox's Landlock domain, and otherwise as it was.
-  Status begin_rules(Rulesets& rulesets) const;
+  Failure prepare(Rulesets& rulesets);
   Failure enter_domain(Rulesets& rulesets, const Ties& ties);
   Failure become_program(const Ties& ties);
 
@@ -45,17 +45,20 @@ class ProcessSetup {
   void write_past_filter(int fd, std::string_view text) const;
 
  private:
-  Status close_descriptors(const Ties& ties, int first_ruleset, int second_ruleset) const;
+  Status begin_rules(Rulesets& rulesets) const;
+  Status close_descriptors(const Ties& ties, int first_ruleset) const;
   Status apply_landlock(Rulesets& rulesets);
   Status give_up_privileges(const Ties& ties);
-  Status prepare_stage_two();
+  Status prepare_stage_two(int second_ruleset);
   Status install_filter(int observer) const;
 
   const ProcessPlan& plan_;
   const Invocation& invocation_;
   Privileges privileges_;
   ExecImage image_;
-  int second_ruleset_ = -1;  // no Fd: this memory may be the parent's, and the descriptor is not
+  // No Fd: this memory may be the parent's, and the descriptors are not.
+  int second_ruleset_ = -1;
+  int injector_ = -1;
   uint64_t cookie_ = 0;
 };
 

@@ -27,8 +27,8 @@ LAUNCHES = {
 }
 POLICY = {"version": 1, "promises": "stdio rpath", "paths": {"/usr": "r", "/etc": "r", "/srv": "r"}}
 # No breakpoint sees these being read: the short texts, the tables, and stage 2.
-CONSTANTS = ["*(.rodata*.str1.1 .rodata.cst* .rodata._ZN3sbx*[0-9]k[A-Z]* .rodata._ZZ*St8__detail*)",
-             "*(.rodata.sbx_embedded_libraries_1)"]
+CONSTANTS = ["*(.rodata*.str1.1 .rodata.cst* .rodata._ZN3sbx*[0-9]k[A-Z]* .rodata._Z*St8__detail*)",
+             "*(.rodata._ZZN3fmt*count_digits* .rodata.sbx_embedded_libraries_1)"]
 # glibc picks one of these for each string function, by the processor.
 VARIANTS = ["avx2", "avx", "evex", "avx512"]
 TRACEME, CONT, GETREGS, SETREGS, DETACH, SETOPTIONS = 0, 7, 12, 13, 17, 0x4200
