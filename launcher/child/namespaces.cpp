@@ -9,6 +9,7 @@
 #include "kernel/fd.hpp"
 
 namespace sbx::child {
+
 Status raise_loopback() {
   const Fd socket(kernel::call(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   SBX_TRY(check(socket.get(), "open a socket to configure the loopback interface"));
@@ -24,18 +25,20 @@ Status write_setting(const char* path, std::string_view value) {
   return check(write_all(file.get(), value), "write", path);
 }
 
-Status set_up_namespaces(const Namespaces& namespaces) {
-  if ((namespaces.flags & CLONE_NEWUSER) != 0) {
-    SBX_TRY(write_setting("/proc/self/setgroups", "deny"));
-    SBX_TRY(write_setting("/proc/self/uid_map", namespaces.uid_map));
-    SBX_TRY(write_setting("/proc/self/gid_map", namespaces.gid_map));
-  }
-  if ((namespaces.flags & CLONE_NEWNS) != 0) {
-    // Nothing may propagate to the host, and a mount that the host makes later would arrive writable.
-    SBX_TRY(
-        check(kernel::call(SYS_mount, nullptr, "/", nullptr, MS_PRIVATE | MS_REC, nullptr), "make the mounts private"));
-  }
-  return {};
+Status make_network() {
+  SBX_TRY(check(kernel::call(SYS_unshare, CLONE_NEWNET), "create a network namespace"));
+  return raise_loopback();
+}
+
+Status map_ids(const Namespaces& namespaces) {
+  if ((namespaces.flags & CLONE_NEWUSER) == 0) return {};
+  SBX_TRY(write_setting("/proc/self/setgroups", "deny"));
+  SBX_TRY(write_setting("/proc/self/uid_map", namespaces.uid_map));
+  return write_setting("/proc/self/gid_map", namespaces.gid_map);
+}
+
+Status make_mounts_private() {
+  return check(kernel::call(SYS_mount, nullptr, "/", nullptr, MS_PRIVATE | MS_REC, nullptr), "make the mounts private");
 }
 
 }  // namespace sbx::child

@@ -5,10 +5,16 @@
 
 namespace sbx::child {
 
-// Makes namespaces that were just created usable: maps the ids and cuts the mounts off from the host's.
-Status set_up_namespaces(const Namespaces& namespaces);
+// If they include a user namespace, which this process has just entered.
+Status map_ids(const Namespaces& namespaces);
+
+// Nothing may propagate to the host, and a mount that the host makes later would arrive writable.
+Status make_mounts_private();
 
 Status raise_loopback();
+
+// Moves this process into a new network namespace, and raises its loopback.
+Status make_network();
 
 // To a file in /proc.
 Status write_setting(const char* path, std::string_view value);

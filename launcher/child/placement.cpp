@@ -22,6 +22,12 @@ bool find_cpus(cpu_set_t& allowed, unsigned& current) {
 
 }  // namespace
 
+bool has_other_cpu() {
+  cpu_set_t allowed{};
+  unsigned current = 0;
+  return find_cpus(allowed, current) && CPU_COUNT(&allowed) > 1;
+}
+
 void keep_off_own_cpu(pid_t helper) {
   cpu_set_t others{};
   unsigned current = 0;

@@ -20,6 +20,9 @@ class CpuPin {
   bool holds_ = false;
 };
 
+// False under an enclosing filter too.
+bool has_other_cpu();
+
 // For good, so only for a helper that starts no program.
 void keep_off_own_cpu(pid_t helper);
 

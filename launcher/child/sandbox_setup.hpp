@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "child/failure.hpp"
-#include "child/network_helper.hpp"
 #include "kernel/fd.hpp"
 #include "plan/sandbox_plan.hpp"
 
@@ -18,17 +17,12 @@ class SandboxSetup {
   // For a process that was not cloned into them.
   Failure unshare_namespaces() const;
 
-  // The namespaces that are quicker to make after the clone, as a helper can then make the network's meanwhile. If
-  // that fails, the process is spoilt.
-  int deferrable_namespaces() const;
-
-  // For a process that was cloned without them. It enters all but the network's, and starts the helper for that one.
-  Failure begin_deferred(NetworkHelper& network) const;
-
-  // To be called in the plan's namespaces, but for the one that a helper is making.
-  Failure build(bool is_network_deferred = false);
+  // To be called in the plan's namespaces. If a NamespaceHelper has made them, the network's can come later.
+  Failure build(bool has_helper = false);
 
  private:
+  Status set_up_namespaces(bool has_helper) const;
+
   const SandboxPlan& plan_;
   std::vector<int> slots_;
   std::vector<Fd> mappings_;

@@ -161,7 +161,7 @@ class PathHolder {
       require(setns(namespaces.at(0).get(), CLONE_NEWUSER), "enter the sandbox's user namespace");
     sandboxes_ = std::move(namespaces.at(1));
     require(unshare(CLONE_NEWNS), "create a mount namespace");
-    require(child::set_up_namespaces({CLONE_NEWNS}));
+    require(child::make_mounts_private());
     workshop_ = require_open(open_at(proc_.get(), "self/ns/mnt", O_RDONLY), "open", "a namespace");
     umask(0);
   }

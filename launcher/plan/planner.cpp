@@ -15,6 +15,7 @@
 #include "plan/invocation.hpp"
 #include "plan/jobserver.hpp"
 #include "plan/limits.hpp"
+#include "plan/namespaces.hpp"
 #include "plan/network.hpp"
 #include "plan/overlays.hpp"
 #include "plan/plan.hpp"
@@ -36,10 +37,6 @@ namespace {
 
 constexpr const char* kEnterEarlier = "enter the sandbox before starting threads";
 constexpr Needs kViewNeeds{Need::mounts, Need::views, Need::overlays, Need::network_namespace};
-
-bool can_mount_unaided(const Host& host) {
-  return host.has_capability(CAP_SYS_ADMIN) && host.has_capability(CAP_SYS_CHROOT);
-}
 
 // To the other steps, what this launch cannot use is a feature that the host lacks.
 Host usable_part_of(Host host, const Policy& policy, const std::optional<Caller>& caller) {
@@ -287,7 +284,7 @@ class Planner {
 
   void begin_layout() {
     layout_.owner = process_.credentials.account;
-    layout_.copies_owners = !needs_user_namespace() && host_.has_capability(CAP_CHOWN);
+    layout_.copies_owners = !needs_user_namespace(policy_, host_) && host_.has_capability(CAP_CHOWN);
     add_private_views(policy_, target_, sandbox_.own_pids, process_.landlock_abi > 0, resolver_, rules_, layout_);
     if (policy_.insists_on_git_config && !layout_.mounts.at("/").is_own())
       fail("git_config: a private copy needs private_root, and no rule for /");
@@ -338,22 +335,11 @@ class Planner {
     sandbox_.mounts = steps_for(layout_, machine_);
   }
 
-  bool counts_processes() const { return policy_.limits.contains(Limit::processes) && can_count_processes(host_); }
-
-  bool needs_user_namespace() const {
-    const bool own_network = process_.confinement.network == NetworkIsolation::own_namespace;
-    return counts_processes() || !can_mount_unaided(host_) || (own_network && !host_.has_capability(CAP_NET_ADMIN));
-  }
-
   void plan_namespaces() {
-    Namespaces& namespaces = sandbox_.namespaces;
-    if (!sandbox_.mounts.steps.empty()) namespaces.flags |= CLONE_NEWNS;
-    if (sandbox_.own_pids) namespaces.flags |= CLONE_NEWPID | CLONE_NEWIPC;
-    if (process_.confinement.network == NetworkIsolation::own_namespace) namespaces.flags |= CLONE_NEWNET;
-    if ((namespaces.flags == 0 && !counts_processes()) || !needs_user_namespace()) return;
-    namespaces.flags |= CLONE_NEWUSER;
-    namespaces.uid_map = text_of("{0} {0} 1", host_.uid);
-    namespaces.gid_map = text_of("{0} {0} 1", host_.gid);
+    int flags = sandbox_.mounts.steps.empty() ? 0 : CLONE_NEWNS;
+    if (sandbox_.own_pids) flags |= CLONE_NEWPID | CLONE_NEWIPC;
+    if (process_.confinement.network == NetworkIsolation::own_namespace) flags |= CLONE_NEWNET;
+    sandbox_.namespaces = namespaces_for(flags, policy_, host_);
   }
 
   bool needs_supervisor() const {

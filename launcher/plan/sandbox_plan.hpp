@@ -18,6 +18,8 @@ struct Namespaces {
   int flags = 0;  // CLONE_NEW*
   std::string uid_map;
   std::string gid_map;
+
+  bool operator==(const Namespaces&) const = default;
 };
 
 struct HiddenPath : ResolvedPath {

@@ -21,6 +21,11 @@ bool shows_host_path(std::string_view path, const PathRules& rules, const Layout
   return !layout.enclosing(path).second.is_own() || !permissions_at(rules.granted, path).empty();
 }
 
+bool can_name_descriptors(const Machine& machine, const PathRules& rules, const Layout& layout) {
+  const bool is_fresh = layout.enclosing("/proc").second.kind == Mount::Kind::processes;
+  return shows_host_path("/proc", rules, layout) && (is_fresh || machine.can_name_descriptors());
+}
+
 bool policy_covers(const LoaderGrant& grant, const PathRules& rules, Resolver& resolver) {
   const ResolvedPath file = resolver.resolve(grant.path);
   if (file.per_process) return false;  // /proc/self/cwd is not beneath /proc
@@ -68,8 +73,7 @@ std::optional<MissingFeature> obstacle_to_preloading(const Host& host, const Pro
 std::optional<MissingFeature> locate_injector(const Machine& machine, const PathRules& rules, Layout& layout,
                                               StageTwo& stage) {
   const bool fits_in_memory_file = machine.can_write_out_injector();
-  if (fits_in_memory_file && shows_host_path("/proc", rules, layout) && machine.can_name_descriptors())
-    return std::nullopt;
+  if (fits_in_memory_file && can_name_descriptors(machine, rules, layout)) return std::nullopt;
   if (fits_in_memory_file && layout.mounts.at("/").is_own()) {
     stage.library = join_path("/.sbx", kInjectorName);
     layout.nodes.try_emplace(stage.library, mount_step::Node{S_IFREG | 0555, std::string(embedded_stage_two())});
@@ -137,7 +141,7 @@ std::optional<MissingFeature> locate_serving_injector(const Host& host, const Pa
                              mount_step::Node{S_IFREG | 0555, std::string(embedded_serving_injector())});
   } else if (auto installed = host.machine->find_installed_injector(serving::kLibraryName)) {
     serving.library = std::move(*installed);
-  } else if (can_copy && shows_host_path("/proc", rules, layout) && host.machine->can_name_descriptors()) {
+  } else if (can_copy && can_name_descriptors(*host.machine, rules, layout)) {
     serving.manner.in_memory = true;
   } else {
     return MissingFeature{text_of("there is no {} to load", serving::kLibraryName), "install sbx"};

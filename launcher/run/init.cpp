@@ -60,16 +60,14 @@ class Init : InitSetup {
   }
 
   Failure build_sandbox() {
-    child::NetworkHelper network;
-    if (const Failure failure = launch.sandbox.begin_deferred(network)) return failure;
     for (Service* service : services) {
       if (const Failure failure{kBuilding, service->enter_inside()}) return failure;
     }
-    if (const Failure failure = launch.sandbox.build(network.is_wanted())) return failure;
+    if (const Failure failure = launch.sandbox.build(helper != nullptr)) return failure;
     if (const Failure failure = launch.process.prepare(rulesets_)) return failure;
     if (const Failure failure{kBuilding, prepare_self()}) return failure;
     // This waits for the helper, so all that does not need the network comes first.
-    if (const Failure failure{Failure::Step::set_up_namespaces, network.enter()}) return failure;
+    if (const Failure failure{Failure::Step::set_up_namespaces, helper != nullptr ? helper->enter_network() : Status{}}) return failure;
     for (Service* service : services) {
       if (const Failure failure{kBuilding, service->begin_inside(inside_)}) return failure;
     }

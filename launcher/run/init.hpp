@@ -5,6 +5,7 @@
 #include <span>
 
 #include "child/launch.hpp"
+#include "child/namespace_helper.hpp"
 #include "run/channel.hpp"
 #include "run/service.hpp"
 #include "run/signals.hpp"
@@ -20,6 +21,7 @@ struct InitSetup {
   int proc;               // for finding descendants without a pid namespace
   std::span<char> title;  // the memory behind /proc/PID/cmdline
   std::span<Service* const> services;
+  const child::NamespaceHelper* helper;  // if it has the network namespace, which the init is not in yet
 };
 
 [[noreturn]] void run_init(const InitSetup& setup);

@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "child/placement.hpp"
+#include "plan/namespaces.hpp"
 #include "run/cgroup.hpp"
 #include "run/cover_watch.hpp"
 #include "run/directories.hpp"
@@ -69,6 +71,7 @@ std::optional<StartFailure> Run::try_to_start() {
   if (starts_child() && start_remembered_plan()) return std::nullopt;
   if (!options_.services.empty() && options_.way != Way::trial && !is_rehearsal()) occupy_standard_streams();
   for (const auto& service : options_.services) service->prepare(policy_, options_.target, warn_);
+  if (options_.way == Way::command && !is_rehearsal()) start_helper();
   for (;;) {
     const std::vector<std::string> warnings = make_plan();
     if (starts_child() && plan_->sandbox().is_supervised) {
@@ -91,13 +94,27 @@ bool Run::start_remembered_plan() {
   return !start_in_child(*plan_, hit->invocation, options_.target, child_);
 }
 
-// Returns the warnings. The host is probed only where the answer could change the plan, and trying would not do.
-std::vector<std::string> Run::make_plan() {
+Host& Run::inspected_host() {
   if (!options_.host) {
     options_.host = inspect_host();
     if (policy_.best_effort) options_.host->no_seccomp = probe_seccomp();
   }
-  Host& host = *options_.host;
+  return *options_.host;
+}
+
+// The kernel would count it among the program's processes.
+void Run::start_helper() {
+  if (!policy_.pid_namespace || policy_.network.mode == NetworkMode::host || policy_.limits.contains(Limit::processes) ||
+      !child::has_other_cpu())
+    return;
+  occupy_standard_streams();
+  constexpr int kAll = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNET;
+  helper_ = std::make_unique<child::NamespaceHelper>(namespaces_for(kAll, policy_, inspected_host()));
+}
+
+// Returns the warnings. The host is probed only where the answer could change the plan, and trying would not do.
+std::vector<std::string> Run::make_plan() {
+  Host& host = inspected_host();
   if (!offers_of(options_.way).has(Need::cgroup))
     host.no_cgroups = {"a cgroup takes a supervisor", "start a new program in the sandbox"};
   // make_shared would move the plan by way of the stack.
@@ -126,6 +143,8 @@ bool Run::make_cgroup() {
 }
 
 std::optional<StartFailure> Run::attempt() {
+  const auto helper = plan_->sandbox().is_supervised ? std::move(helper_) : nullptr;
+  helper_.reset();  // or the program would inherit it as a child
   create_directories(*plan_);
   for (const auto& service : options_.services) service->before_start();
   if (options_.way == Way::trial || is_rehearsal()) {
@@ -143,7 +162,7 @@ std::optional<StartFailure> Run::attempt() {
   occupy_standard_streams();
   supervisor_ =
       std::make_unique<Supervisor>(*plan_, Supervision{open_services(), options_.title, warn_, options_.report_fd < 0});
-  auto failure = supervisor_->start();
+  auto failure = supervisor_->start(helper.get());
   if (failure) supervisor_.reset();
   return failure;
 }

@@ -11,6 +11,10 @@
 #include "run/in_child.hpp"
 #include "run/service.hpp"
 
+namespace sbx::child {
+class NamespaceHelper;
+}
+
 namespace sbx::run {
 
 class PlanCache;
@@ -76,6 +80,8 @@ class Run {
   bool starts_child() const { return options_.way == Way::spawn && !is_rehearsal(); }
 
   bool start_remembered_plan();
+  Host& inspected_host();
+  void start_helper();
   std::vector<std::string> make_plan();
   std::optional<StartFailure> attempt();
   std::optional<StartFailure> enter();
@@ -95,6 +101,7 @@ class Run {
   std::shared_ptr<const Plan> plan_;
   Services own_services_;  // those that any plan may ask for
   std::unique_ptr<Service> cgroup_;
+  std::unique_ptr<child::NamespaceHelper> helper_;
   std::unique_ptr<Supervisor> supervisor_;
   Child child_;
   std::optional<Outcome> outcome_;

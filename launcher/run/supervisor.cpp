@@ -28,8 +28,8 @@ Supervisor::~Supervisor() {
   if (init_ > 0) kill_init();
 }
 
-std::optional<StartFailure> Supervisor::start() {
-  if (const child::Failure failure = start_init()) {
+std::optional<StartFailure> Supervisor::start(const child::NamespaceHelper* helper) {
+  if (const child::Failure failure = start_init(helper)) {
     signals_.restore();
     return StartFailure::of(failure);
   }
@@ -50,7 +50,7 @@ std::optional<StartFailure> Supervisor::start() {
   return std::nullopt;
 }
 
-child::Failure Supervisor::start_init() {
+child::Failure Supervisor::start_init(const child::NamespaceHelper* helper) {
   const SandboxPlan& sandbox = plan_.sandbox();
   Channel inits_channel;
   Fd inits_lifeline;
@@ -60,14 +60,16 @@ child::Failure Supervisor::start_init() {
     proc_ = open_path("/proc", O_PATH);
     require(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   }
-  const int namespaces = sandbox.namespaces.flags & ~launch_.sandbox.deferrable_namespaces();
-  const long pid = kernel::call(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0);
-  if (pid == 0) {
+  const auto become_init = [&](const child::NamespaceHelper* used) {
     channel_ = {};
     lifeline_ = {};
     run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
-              supervision_.services});
-  }
+              supervision_.services, used});
+  };
+  const bool helps = helper != nullptr && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
+  long pid = helps ? helper->fork_inside([&] { become_init(helper); }) : -1;
+  // Whatever has stopped the helper, this either works or fails with the true cause.
+  if (pid < 0 && (pid = kernel::call(SYS_clone, sandbox.namespaces.flags | SIGCHLD, 0, 0, 0, 0)) == 0) become_init(nullptr);
   init_ = static_cast<pid_t>(std::max(pid, 0L));
   return failure_to_clone(sandbox, pid);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "child/launch.hpp"
+#include "child/namespace_helper.hpp"
 #include "run/channel.hpp"
 #include "run/service.hpp"
 #include "run/signals.hpp"
@@ -27,8 +28,8 @@ class Supervisor final : Outside {
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor();  // ends a sandbox that still runs
 
-  // After a failure the process is as it was, and another plan can be tried.
-  std::optional<StartFailure> start();
+  // After a failure the process is as it was, and another plan can be tried. The helper may be null.
+  std::optional<StartFailure> start(const child::NamespaceHelper* helper);
 
   Outcome wait();
 
@@ -38,7 +39,7 @@ class Supervisor final : Outside {
   void deliver(const Service& to, std::string_view payload, std::span<const int> descriptors) const override;
   void stop() const override;
 
-  child::Failure start_init();
+  child::Failure start_init(const child::NamespaceHelper* helper);
   void let_go_of_descriptors() const;
   void wait_for_event();
   void handle(const Message& message);
