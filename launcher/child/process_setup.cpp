@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "child/descriptors.hpp"
-#include "confine/builtin_grants.hpp"
+#include "confine/rulesets.hpp"
 #include "util/embedded.hpp"
 #include "util/passing.hpp"
 #include "util/path.hpp"
@@ -28,14 +28,11 @@ bool adds_nothing_to(const FileGrant& outer, const FileGrant& inner) {
   return inner.resolved && outer.resolved && inner.grantor == outer.grantor && outer.permissions.has(inner.permissions);
 }
 
-// What /proc shows depends on who looks, and from which network namespace.
-enum class Paths : bool { outside_proc, in_proc };
-
-Status add_path_rules(const ProcessPlan& plan, Paths paths, const Rulesets& rulesets) {
-  const auto add = [&](const Grant& grant) {
-    return is_within(grant.path, "/proc") == (paths == Paths::in_proc) ? rulesets.add(grant) : Status{};
-  };
-  SBX_TRY(for_each_builtin_grant(plan.confinement.file_promises, add));
+Status add_rules(const ProcessPlan& plan, const Invocation& invocation, Rulesets& rulesets) {
+  if (plan.is_audited()) return add_bare_domain(plan, rulesets);
+  SBX_TRY(rulesets.begin(plan.confinement, plan.layers, plan.stage_two.narrows_paths));
+  for (const int fd : invocation.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
+  for (const PortGrant& grant : plan.ports) SBX_TRY(rulesets.add(grant));
   const FileGrant* outer = nullptr;
   for (const FileGrant& grant : plan.grants) {
     if (outer != nullptr && is_beneath(grant.path, outer->path)) {
@@ -43,10 +40,12 @@ Status add_path_rules(const ProcessPlan& plan, Paths paths, const Rulesets& rule
     } else {
       outer = &grant;
     }
-    SBX_TRY(add({grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, grant.resolved, grant.is_file}));
+    SBX_TRY(rulesets.add(
+        {grant.path.c_str(), grant.permissions, grant.grantor, grant.optional, grant.resolved, grant.is_file}));
   }
-  for (const LoaderGrant& grant : plan.program_grants)
-    SBX_TRY(add({grant.path.c_str(), grant.permissions, grant.grantor, true}));
+  for (const LoaderGrant& grant : plan.program_grants) {
+    SBX_TRY(rulesets.add({grant.path.c_str(), grant.permissions, grant.grantor, true}));
+  }
   return {};
 }
 
@@ -69,16 +68,15 @@ Status die_with(pid_t parent) {
 ProcessSetup::ProcessSetup(const ProcessPlan& plan, const Invocation& invocation)
     : plan_(plan), invocation_(invocation), privileges_(plan.credentials), image_(plan, invocation) {}
 
-Status ProcessSetup::prepare_stage_two(int second_ruleset) {
-  second_ruleset_ = second_ruleset;
+Status ProcessSetup::prepare_stage_two() {
   const StageTwo& stage = plan_.stage_two;
   if (!stage.needed()) return {};
   stage_two::Handoff handoff{.added_first_preload = stage.first_preload.empty() ? 0U : 1U,
                              .observed = plan_.observation ? 1U : 0U};
   if (stage.narrows_paths && !plan_.is_audited()) SBX_TRY(keep_across_exec(handoff.ruleset_fd = second_ruleset_));
   if (stage.library.empty())
-    SBX_TRY(copy_injector_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), injector_));
-  handoff.library_fd = injector_;
+    SBX_TRY(
+        copy_injector_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), handoff.library_fd));
   if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
   seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi), {});
   spec.only_loader_calls = true;  // none of which tests the ids, which may yet change
@@ -87,29 +85,18 @@ Status ProcessSetup::prepare_stage_two(int second_ruleset) {
   return filter.empty() ? Status{"compile the seccomp filter", nullptr, E2BIG} : image_.hand_off(handoff, filter);
 }
 
-Status ProcessSetup::begin_rules(Rulesets& rulesets) const {
-  if (plan_.is_audited()) return add_bare_domain(plan_, rulesets);
-  SBX_TRY(rulesets.create(plan_.confinement, plan_.layers, plan_.stage_two.narrows_paths));
-  for (const int fd : invocation_.kept_fds) SBX_TRY(rulesets.add_descriptor(fd));
-  for (const PortGrant& grant : plan_.ports) SBX_TRY(rulesets.add(grant));
-  return add_path_rules(plan_, Paths::outside_proc, rulesets);
-}
-
-Failure ProcessSetup::prepare(Rulesets& rulesets) {
-  if (const Failure failure{Step::build_sandbox, begin_rules(rulesets)}) return failure;
-  return {Step::build_sandbox, prepare_stage_two(rulesets.second_fd())};
-}
-
-Status ProcessSetup::apply_landlock(Rulesets& rulesets) {
+Status ProcessSetup::apply_landlock() {
   if (plan_.directory) SBX_TRY(check(call(SYS_chdir, plan_.directory->c_str()), "change to", plan_.directory->c_str()));
-  if (!plan_.is_audited()) SBX_TRY(add_path_rules(plan_, Paths::in_proc, rulesets));
-  rulesets.take_second().release();
+  Rulesets rulesets;
+  SBX_TRY(add_rules(plan_, invocation_, rulesets));
+  second_ruleset_ = rulesets.take_second().release();
   SBX_TRY(forbid_new_privileges());
   return rulesets.enforce_first(plan_.all_threads);
 }
 
 Status ProcessSetup::give_up_privileges(const Ties& ties) {
   SBX_TRY(enter_cgroup(ties.cgroup));
+  SBX_TRY(prepare_stage_two());
   if (!plan_.credentials.keeps_privileges) SBX_TRY(privileges_.drop());
   if (ties.parent != 0) SBX_TRY(die_with(ties.parent));  // a change of ids would undo it
   // The loader would only warn, and run the program without stage 2.
@@ -125,8 +112,8 @@ Status ProcessSetup::give_up_privileges(const Ties& ties) {
   return check(call(SYS_getrandom, &cookie_, sizeof cookie_, 0), "get random bytes");
 }
 
-Status ProcessSetup::close_descriptors(const Ties& ties, int first_ruleset) const {
-  int own[] = {ties.observer, ties.report, ties.cgroup, ties.zygote, first_ruleset, second_ruleset_, injector_};
+Status ProcessSetup::close_descriptors(const Ties& ties) const {
+  int own[] = {ties.observer, ties.report, ties.cgroup, ties.zygote, second_ruleset_};
   std::ranges::sort(own);
   return plan_.has_program() ? close_all_but(invocation_.kept_fds, own) : Status{};
 }
@@ -151,20 +138,18 @@ Status ProcessSetup::install_filter(int observer) const {
 }
 
 Failure ProcessSetup::run(const Ties& ties) {
-  Rulesets rulesets;
-  if (const Failure failure = prepare(rulesets)) return failure;
-  if (const Failure failure = enter_domain(rulesets, ties)) return failure;
+  if (const Failure failure = enter_domain(ties)) return failure;
   return become_program(ties);
 }
 
-Failure ProcessSetup::enter_domain(Rulesets& rulesets, const Ties& ties) {
-  if (const Failure failure{Step::build_sandbox, close_descriptors(ties, rulesets.first_fd())}) return failure;
-  return {Step::build_sandbox, apply_landlock(rulesets)};
+Failure ProcessSetup::enter_domain(const Ties& ties) {
+  if (const Failure failure{Step::build_sandbox, close_descriptors(ties)}) return failure;
+  return {Step::build_sandbox, apply_landlock()};
 }
 
 Failure ProcessSetup::inherit_domain(int second_ruleset, const Ties& ties) {
-  if (const Failure failure{Step::build_sandbox, prepare_stage_two(second_ruleset)}) return failure;
-  if (const Failure failure{Step::build_sandbox, close_descriptors(ties, -1)}) return failure;
+  second_ruleset_ = second_ruleset;
+  if (const Failure failure{Step::build_sandbox, close_descriptors(ties)}) return failure;
   return {Step::build_sandbox,
           plan_.stage_two.is_early && second_ruleset >= 0 ? landlock::enforce(second_ruleset) : Status{}};
 }

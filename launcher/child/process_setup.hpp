@@ -3,7 +3,6 @@
 #include "child/exec_image.hpp"
 #include "child/failure.hpp"
 #include "child/privileges.hpp"
-#include "confine/rulesets.hpp"
 #include "kernel/fd.hpp"
 #include "plan/process_plan.hpp"
 
@@ -29,13 +28,11 @@ class ProcessSetup {
   // Confines this process and executes the program. With a plan that has none, it returns, and closes no descriptor.
   Failure run(const Ties& ties = {});
 
-  // The three parts of run(). The parent can do the first, in the sandbox's views. After the second the process is in
-  // the sandbox's Landlock domain, and otherwise as it was.
-  Failure prepare(Rulesets& rulesets);
-  Failure enter_domain(Rulesets& rulesets, const Ties& ties);
+  // The two halves of run(). Between them the process is in the sandbox's Landlock domain, and otherwise as it was.
+  Failure enter_domain(const Ties& ties);
   Failure become_program(const Ties& ties);
 
-  // In place of the first two, for a process that was born in that domain.
+  // In place of the first half, for a process that was born in that domain.
   Failure inherit_domain(int second_ruleset, const Ties& ties);
 
   int second_ruleset() const { return second_ruleset_; }
@@ -45,20 +42,17 @@ class ProcessSetup {
   void write_past_filter(int fd, std::string_view text) const;
 
  private:
-  Status begin_rules(Rulesets& rulesets) const;
-  Status close_descriptors(const Ties& ties, int first_ruleset) const;
-  Status apply_landlock(Rulesets& rulesets);
+  Status close_descriptors(const Ties& ties) const;
+  Status apply_landlock();
   Status give_up_privileges(const Ties& ties);
-  Status prepare_stage_two(int second_ruleset);
+  Status prepare_stage_two();
   Status install_filter(int observer) const;
 
   const ProcessPlan& plan_;
   const Invocation& invocation_;
   Privileges privileges_;
   ExecImage image_;
-  // No Fd: this memory may be the parent's, and the descriptors are not.
-  int second_ruleset_ = -1;
-  int injector_ = -1;
+  int second_ruleset_ = -1;  // no Fd: this memory may be the parent's, and the descriptor is not
   uint64_t cookie_ = 0;
 };
 

@@ -64,41 +64,41 @@ class Init : InitSetup {
       if (const Failure failure{kBuilding, service->enter_inside()}) return failure;
     }
     if (const Failure failure = launch.sandbox.build(helper != nullptr)) return failure;
-    if (const Failure failure = launch.process.prepare(rulesets_)) return failure;
-    if (const Failure failure{kBuilding, prepare_self()}) return failure;
-    // This waits for the helper, so all that does not need the network comes first.
-    if (const Failure failure{Failure::Step::set_up_namespaces, helper != nullptr ? helper->enter_network() : Status{}}) return failure;
-    for (Service* service : services) {
-      if (const Failure failure{kBuilding, service->begin_inside(inside_)}) return failure;
-    }
-    return {kBuilding, check(kernel::call(SYS_prctl, PR_SET_DUMPABLE, 0), "shield the init from the program")};
+    if (const Failure failure{Failure::Step::set_up_namespaces, helper != nullptr ? helper->enter_network() : Status{}})
+      return failure;
+    return {kBuilding, prepare_self()};
   }
 
-  Status prepare_self() {
+  Status prepare_self() const {
     // Whoever signals sbx-launch by name means the supervisor, and must not seem to have signalled the group.
     constexpr std::string_view kName = "sbx-init";
     prctl(PR_SET_NAME, kName.data());
     std::fill(title.begin(), title.end(), '\0');
     if (title.size() > kName.size()) kName.copy(title.data(), kName.size());
     wake_when_readable(lifeline, true);
+    for (Service* service : services) SBX_TRY(service->begin_inside(inside_));
     SBX_TRY(check(kernel::call(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
-    return std::ranges::any_of(services, &Service::needs_zygote) ? zygote_.prepare(launch.process.plan(), ties_) : Status{};
+    return check(kernel::call(SYS_prctl, PR_SET_DUMPABLE, 0), "shield the init from the program");
   }
 
   Failure start_program() {
+    child::Ties ties{.parent = getpid()};
     for (const Service* service : services) {
-      ties_.observer = std::max(ties_.observer, service->programs_socket());
-      ties_.cgroup = std::max(ties_.cgroup, service->cgroup_members());
+      ties.observer = std::max(ties.observer, service->programs_socket());
+      ties.cgroup = std::max(ties.cgroup, service->cgroup_members());
+    }
+    if (std::ranges::any_of(services, &Service::needs_zygote)) {
+      if (const Failure failure{kBuilding, zygote_.prepare(launch.process.plan(), ties)}) return failure;
     }
     Failure failure;
     const child::CpuPin pin(plan.namespaces.flags != 0);
     const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
-      failure = launch.process.enter_domain(rulesets_, ties_);
+      failure = launch.process.enter_domain(ties);
       if (!failure) failure = {kBuilding, pin.release()};
       if (failure) return;
-      zygote_.split_off(launch.process.second_ruleset(), ties_);
+      zygote_.split_off(launch.process.second_ruleset(), ties);
       signals.restore();
-      failure = launch.process.become_program(ties_);
+      failure = launch.process.become_program(ties);
     });
     static_cast<void>(pin.release());  // the init can work on one processor too
     if (pid < 0) return {kBuilding, check(pid, "start the program")};
@@ -280,8 +280,6 @@ class Init : InitSetup {
   }
 
   std::vector<std::string> warnings_;  // still to be sent
-  child::Ties ties_{.parent = getpid()};
-  Rulesets rulesets_;
   Zygote zygote_;
   const Inside inside_{proc, [this](std::string_view text) { warnings_.emplace_back(text); }, &zygote_};
   pid_t program_ = 0;               // the first one, while it runs

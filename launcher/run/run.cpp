@@ -104,8 +104,8 @@ Host& Run::inspected_host() {
 
 // The kernel would count it among the program's processes.
 void Run::start_helper() {
-  if (!policy_.pid_namespace || policy_.network.mode == NetworkMode::host || policy_.limits.contains(Limit::processes) ||
-      !child::has_other_cpu())
+  if (!policy_.pid_namespace || policy_.network.mode == NetworkMode::host ||
+      policy_.limits.contains(Limit::processes) || !child::has_other_cpu())
     return;
   occupy_standard_streams();
   constexpr int kAll = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNET;

@@ -66,10 +66,12 @@ child::Failure Supervisor::start_init(const child::NamespaceHelper* helper) {
     run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
               supervision_.services, used});
   };
-  const bool helps = helper != nullptr && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
+  const bool helps =
+      helper != nullptr && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
   long pid = helps ? helper->fork_inside([&] { become_init(helper); }) : -1;
   // Whatever has stopped the helper, this either works or fails with the true cause.
-  if (pid < 0 && (pid = kernel::call(SYS_clone, sandbox.namespaces.flags | SIGCHLD, 0, 0, 0, 0)) == 0) become_init(nullptr);
+  if (pid < 0 && (pid = kernel::call(SYS_clone, sandbox.namespaces.flags | SIGCHLD, 0, 0, 0, 0)) == 0)
+    become_init(nullptr);
   init_ = static_cast<pid_t>(std::max(pid, 0L));
   return failure_to_clone(sandbox, pid);
 }

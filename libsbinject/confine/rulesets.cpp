@@ -10,11 +10,6 @@ namespace sbx {
 using namespace landlock;
 
 Status Rulesets::begin(const Confinement& confinement, const Layers& layers, bool two_stages) {
-  SBX_TRY(create(confinement, layers, two_stages));
-  return for_each_builtin_grant(confinement.file_promises, [this](const Grant& grant) { return add(grant); });
-}
-
-Status Rulesets::create(const Confinement& confinement, const Layers& layers, bool two_stages) {
   if (layers.handled.empty()) return {};
   withheld_ = layers.withheld;
   SBX_TRY(first_.create(layers.handled));
@@ -34,7 +29,7 @@ Status Rulesets::create(const Confinement& confinement, const Layers& layers, bo
   SBX_TRY(first_.allow_port(0, kBindUdp));  // sending from an unbound socket binds it
 
   for (int stream = 0; stream <= 2; ++stream) SBX_TRY(add_descriptor(stream));
-  return {};
+  return for_each_builtin_grant(confinement.file_promises, [this](const Grant& grant) { return add(grant); });
 }
 
 long Rulesets::allow(int fd, uint64_t rights, Grantor grantor) const {

@@ -12,8 +12,6 @@ class Rulesets {
  public:
   // Creates the rulesets, with the rules that the confinement implies.
   Status begin(const Confinement& confinement, const Layers& layers, bool two_stages);
-  // The same, but for the built-in grants, which the caller has to add.
-  Status create(const Confinement& confinement, const Layers& layers, bool two_stages);
 
   Status add(const Grant& grant) const;
   Status add(const PortGrant& grant) const {
@@ -28,9 +26,7 @@ class Rulesets {
 
   Status enforce_first(bool all_threads = false);
 
-  int first_fd() const { return first_.fd(); }
   // Invalid unless there are two stages.
-  int second_fd() const { return second_.fd(); }
   Fd take_second() { return second_.take_fd(); }
 
  private:

@@ -21,7 +21,6 @@ class Ruleset {
   Status allow_port(uint16_t port, uint64_t rights) const;
 
   Access handled() const { return handled_; }
-  int fd() const { return fd_.get(); }
   Fd take_fd() { return std::move(fd_); }
 
  private:
