@@ -11,6 +11,7 @@ namespace sbx::cli {
 namespace {
 
 constexpr CommandFlag kCommonFlags[] = {{"--help"}, {"-h"}, {"--version"}, {"-V"}};
+constexpr Pass kAllPasses[] = {Pass::bases, Pass::rules, Pass::denials};
 
 struct Spelling {
   std::string_view flag;
@@ -107,20 +108,30 @@ std::vector<std::string> Arguments::values_of(std::string_view policy_flag) cons
   return values;
 }
 
-Policy Arguments::policy(Policy policy, std::string_view left_out) const {
-  return merged(std::move(policy), {Pass::bases, Pass::rules, Pass::denials}, left_out);
+Policy Arguments::policy() const {
+  Policy policy;
+  merge_into(policy, kAllPasses);
+  return policy;
 }
 
-Policy Arguments::policy_without_bases() const { return merged({}, {Pass::rules, Pass::denials}, {}); }
+Policy Arguments::policy(Policy base, std::string_view left_out) const {
+  merge_into(base, kAllPasses, left_out);
+  return base;
+}
 
-Policy Arguments::merged(Policy policy, std::initializer_list<Pass> passes, std::string_view left_out) const {
+Policy Arguments::policy_without_bases() const {
+  Policy policy;
+  merge_into(policy, std::span(kAllPasses).subspan(1));
+  return policy;
+}
+
+void Arguments::merge_into(Policy& policy, std::span<const Pass> passes, std::string_view left_out) const {
   PathExpander expander(this_machine());
   for (const Pass pass : passes) {
     for (const auto& [option, value] : uses_) {
       if (option->pass == pass && option->flag != left_out) apply_option(*option, value, policy, expander);
     }
   }
-  return policy;
 }
 
 }  // namespace sbx::cli

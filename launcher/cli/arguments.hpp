@@ -46,7 +46,8 @@ class Arguments {
   bool gives_policy() const;
 
   // Merges the policy flags into `policy`, but for the one `left_out`.
-  Policy policy(Policy policy = {}, std::string_view left_out = {}) const;
+  Policy policy() const;
+  Policy policy(Policy base, std::string_view left_out = {}) const;
   std::vector<std::string> values_of(std::string_view policy_flag) const;
 
   // The files and profiles that were named, and what the other policy flags ask for.
@@ -59,7 +60,7 @@ class Arguments {
     std::string_view value;
   };
 
-  Policy merged(Policy policy, std::initializer_list<Pass> passes, std::string_view left_out) const;
+  void merge_into(Policy& policy, std::span<const Pass> passes, std::string_view left_out = {}) const;
   void take_flag(std::span<char* const>& rest, const Syntax& syntax);
 
   std::vector<Use> uses_;

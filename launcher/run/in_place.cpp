@@ -5,6 +5,14 @@
 #include "util/strings.hpp"
 
 namespace sbx::run {
+namespace {
+
+// Apart, so that only a failure touches the stack that its frame takes.
+[[gnu::noinline]] void send_past_filter(const child::ProcessSetup& process, int report, const child::Failure& failure) {
+  process.write_past_filter(report, FailureFrame(failure).bytes());
+}
+
+}  // namespace
 
 std::optional<StartFailure> start_in_place(const Plan& plan, int report) {
   // Once the filter is in force, even malloc may be denied.
@@ -17,7 +25,7 @@ std::optional<StartFailure> start_in_place(const Plan& plan, int report) {
   if (!failure || failure.step != child::Failure::Step::exec) return StartFailure::of(failure);
 
   if (report >= 0) {
-    launch.process.write_past_filter(report, FailureFrame(failure).bytes());
+    send_past_filter(launch.process, report, failure);
   } else {
     TextWriter line(buffer);
     line.put("sbx-launch: cannot execute ").put(name).put(": ").put(error_text(failure.status.error)).put('\n');
