@@ -71,16 +71,16 @@ Status NamespaceHelper::make_and_send() const {
 }
 
 // A new pid namespace belongs to its maker's user namespace, which this process must not enter. A go-between does.
-long NamespaceHelper::fork_inside(const std::function<void()>& body) const {
-  long pid = -ECHILD;
+pid_t NamespaceHelper::fork_inside(const std::function<void()>& body) const {
+  pid_t pid = -1;  // the kernel writes it, so that it is known even if the go-between is killed
   const CpuPin pin(true);
   const long go_between = clone_until_exec(CLONE_VM, nullptr, [&] {
     for (const Kind& kind : kEarlyKinds) {
       if ((made_first() & kind.flag) != 0 && !enter_next(socket_.get(), kind.flag)) return;
     }
     const int rest = expected_.flags & ~(made_first() | CLONE_NEWNET);
-    if ((pid = call(SYS_clone, rest | CLONE_PARENT | SIGCHLD, 0, 0, 0, 0)) != 0) return;
-    if (pin.release().ok()) body();
+    if (call(SYS_clone, rest | CLONE_PARENT | CLONE_PARENT_SETTID | SIGCHLD, 0, &pid, 0, 0) == 0 && pin.release().ok())
+      body();
   });
   static_cast<void>(pin.release());  // a supervisor can work on one processor too
   if (go_between > 0) call(SYS_wait4, go_between, nullptr, 0, nullptr);

@@ -23,8 +23,8 @@ class NamespaceHelper {
   const Namespaces& expected() const { return expected_; }
 
   // Forks a child that is in all of them but the network's, and runs `body`, which must not return. Gives its pid, or a
-  // negated errno. All signals must be blocked.
-  long fork_inside(const std::function<void()>& body) const;
+  // negative number. All signals must be blocked.
+  pid_t fork_inside(const std::function<void()>& body) const;
 
   // For that child. If the helper has failed, it makes its own.
   Status enter_network() const;

@@ -102,11 +102,12 @@ Host& Run::inspected_host() {
   return *options_.host;
 }
 
-// The kernel would count it among the program's processes.
 void Run::start_helper() {
-  if (!policy_.pid_namespace || policy_.network.mode == NetworkMode::host ||
-      policy_.limits.contains(Limit::processes) || !child::has_other_cpu())
-    return;
+  if (!policy_.pid_namespace || policy_.network.mode == NetworkMode::host || !child::has_other_cpu()) return;
+  // The helper would count among the program's processes, or be in the way when the launcher changes its cgroup.
+  for (const Limit limit : {Limit::processes, Limit::memory, Limit::cpus}) {
+    if (policy_.limits.contains(limit)) return;
+  }
   occupy_standard_streams();
   constexpr int kAll = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNET;
   helper_ = std::make_unique<child::NamespaceHelper>(namespaces_for(kAll, policy_, inspected_host()));

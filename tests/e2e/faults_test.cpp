@@ -64,6 +64,11 @@ TEST_F(Faults, InViewsWithoutASupervisor) {
   }
 }
 
+TEST_F(Faults, WhileAHelperMakesTheNamespaces) {
+  REQUIRE(namespaces());
+  sweep("--pid-ns --no-network --readonly-root", "write note tcp $PORT signal $$", ENOMEM);
+}
+
 TEST_F(Faults, UnderAnAgentsProfile) {
   REQUIRE(namespaces());
   for (const char* file : {".git/config", ".git/hooks/a", "../home/.ssh/id", "../home/other/a", "../home/.a_history"})

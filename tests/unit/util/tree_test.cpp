@@ -7,6 +7,16 @@
 namespace sbx::testing {
 namespace {
 
+TEST(LinkTarget, IsReadWholeAtAnyLength) {
+  const Scratch top;
+  for (const size_t length : {1U, 63U, 64U, 65U, 512U, 4095U}) {
+    const std::string name = std::to_string(length);
+    top.link(name, std::string(length, 'a'));
+    EXPECT_EQ(link_target_at(AT_FDCWD, top.at(name)), std::string(length, 'a'));
+  }
+  EXPECT_EQ(link_target_at(AT_FDCWD, top.path()), "");
+}
+
 TEST(RemoveTree, FollowsNoLinkAndMindsNoModeOrDepth) {
   const Scratch top;
   top.write("outside/file", "");
