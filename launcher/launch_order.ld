@@ -2366,6 +2366,6 @@ SECTIONS {
 *(.rodata._ZN3sbx7changes6LeasesD2Ev)
 *(.rodata._ZN3sbx7changes7SharingD0Ev)
 }
-} INSERT AFTER .rela.plt;
+} INSERT AFTER .dynsym;
 /* These would part the few pages of variables that a launch writes. */
 SECTIONS { .bss.rare : { *(.bss.*zygotes_stack*) *libc.a:pthread_keys.o(.bss) } } INSERT AFTER .bss;

@@ -57,6 +57,7 @@ core_sources = files(
   'util/replacement.cpp',
   'util/spool.cpp',
   'util/strings.cpp',
+  'util/timer.cpp',
   'util/tree.cpp',
   'host/accounts.cpp',
   'host/cgroups.cpp',

@@ -1,6 +1,5 @@
 #include "api/supervisor_start.hpp"
 
-#include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "api/supervision.hpp"
 #include "child/fresh_start.hpp"
 #include "child/shared_clone.hpp"
+#include "kernel/capabilities.hpp"
 #include "plan/serialise.hpp"
 #include "run/channel.hpp"
 #include "util/children.hpp"
@@ -23,12 +23,11 @@ using Kind = run::Message::Kind;
 // Unless it is root, a process loses its capabilities at exec, and the policy may rely on them. Those that cannot be
 // carried over are missed by the plan, which then refuses.
 void carry_capabilities() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3]{};
-  if (kernel::call(SYS_geteuid) == 0 || kernel::call(SYS_capget, &header, &sets[0]) != 0) return;
-  const uint64_t held = sets[0].permitted | uint64_t{sets[1].permitted} << 32;
-  for (auto& set : sets) set.inheritable |= set.permitted;
-  if (held == 0 || kernel::call(SYS_capset, &header, &sets[0]) != 0) return;
+  kernel::Capabilities own;
+  if (kernel::call(SYS_geteuid) == 0 || own.read() != 0) return;
+  const uint64_t held = own.permitted();
+  own.make_permitted_inheritable();
+  if (held == 0 || own.write() != 0) return;
   for (int capability = 0; capability < 64; ++capability) {
     if ((held >> capability & 1) != 0) kernel::call(SYS_prctl, PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0);
   }
@@ -69,7 +68,7 @@ Status execute(int launcher, Descriptors descriptors, int channel, run::Child& s
   if (status.ok())
     started = std::move(made);
   else
-    waitpid(made.pid, nullptr, 0);
+    reap(made.pid);
   return status;
 }
 

@@ -15,6 +15,7 @@
 #include "child/shared_clone.hpp"
 #include "host/local.hpp"
 #include "run/signals.hpp"
+#include "util/children.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
@@ -58,7 +59,7 @@ bool may_serve() {
     may = make_control_socket().valid() &&
           std::ranges::none_of(kCalls, [](long number) { return call(number, -1) == -EPERM; });
   });
-  if (pid > 0) waitpid(static_cast<pid_t>(pid), nullptr, 0);
+  if (pid > 0) reap(static_cast<pid_t>(pid));
   prctl(PR_SET_DUMPABLE, dumpable);
   return may;
 }

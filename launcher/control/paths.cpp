@@ -1,7 +1,6 @@
 #include "control/paths.hpp"
 
 #include <sys/socket.h>
-#include <sys/timerfd.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -17,7 +16,7 @@ namespace sbx::control {
 // The innermost go first, as their places lie in the others.
 Paths::~Paths() {
   constexpr int kMostMilliseconds = 5000;
-  if (timer_.valid()) poller_.forget(timer_.get());
+  poller_.forget(timer_.fd());
   for (; !holders_.empty(); holders_.pop_back()) {
     const Holder& holder = holders_.back();
     if (holder.pid == 0) continue;
@@ -45,20 +44,18 @@ Paths::Holder* Paths::holder_of(std::string_view path) {
 }
 
 void Paths::request(Change change) {
-  if (!timer_.valid()) start_timer();
+  if (!timer_.is_open()) start_timer();
   follow_host();
   requests_.push_back(std::move(change));
   begin_next();
 }
 
 void Paths::start_timer() {
-  constexpr timespec kPeriod{0, 200'000'000};
-  const itimerspec setting{kPeriod, kPeriod};
-  Fd timer(require(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer"));
-  require(timerfd_settime(timer.get(), 0, &setting, nullptr), "set a timer");
-  poller_.watch(timer.get(), [this] {
-    uint64_t periods = 0;
-    if (read(timer_.get(), &periods, sizeof periods) > 0 && busy_ == nullptr) follow_host();
+  Timer timer;
+  require(timer.open());
+  require(timer.tick_every(std::chrono::milliseconds(200)));
+  poller_.watch(timer.fd(), [this] {
+    if (timer_.take_ticks() && busy_ == nullptr) follow_host();
   });
   timer_ = std::move(timer);
 }

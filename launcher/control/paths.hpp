@@ -9,6 +9,7 @@
 #include "control/protocol.hpp"
 #include "plan/addition.hpp"
 #include "util/poller.hpp"
+#include "util/timer.hpp"
 
 namespace sbx::control {
 
@@ -64,7 +65,7 @@ class Paths {
   std::deque<Change> steps_;  // of one request; the last has no path, and only answers
   Holder* busy_ = nullptr;    // with the first step
   std::list<Holder> holders_;
-  Fd timer_;
+  Timer timer_;
 };
 
 }  // namespace sbx::control

@@ -1,12 +1,12 @@
 #include "host/host.hpp"
 
-#include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 
 #include "base/text.hpp"
 #include "host/local.hpp"
+#include "kernel/capabilities.hpp"
 #include "landlock/ruleset.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -34,11 +34,10 @@ std::pair<int, int> kernel_version() {
 }
 
 void read_capabilities(Host& host) {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  __user_cap_data_struct sets[2]{};
-  require(check(kernel::call(SYS_capget, &header, sets), "read this process's capabilities"));
-  host.capabilities = uint64_t{sets[1].effective} << 32 | sets[0].effective;
-  host.permitted_capabilities = uint64_t{sets[1].permitted} << 32 | sets[0].permitted;
+  kernel::Capabilities own;
+  require(check(own.read(), "read this process's capabilities"));
+  host.capabilities = own.effective();
+  host.permitted_capabilities = own.permitted();
 }
 
 }  // namespace

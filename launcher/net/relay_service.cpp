@@ -9,6 +9,7 @@
 #include "net/dns.hpp"
 #include "net/relay.hpp"
 #include "run/signals.hpp"
+#include "util/children.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/passing.hpp"
@@ -213,9 +214,7 @@ void RelayService::give(Order order, std::span<const Listener> sockets) {
 
 void RelayService::reap_relay() {
   control_ = {};  // which also tells a relay that still runs to end
-  int status = 0;
-  waitpid(relay_, &status, 0);
-  if (WIFSIGNALED(status))
+  if (const int status = reap(relay_); status >= 0 && WIFSIGNALED(status))
     handle(Event::about(Event::Kind::trouble, text_of("the relay was ended by signal {}", WTERMSIG(status))));
 }
 
@@ -256,7 +255,7 @@ void RelayService::name_refusals() const {
 void RelayService::finish(run::Outcome& outcome) {
   if (epoll_event ready{}; pending_.valid() && epoll_wait(pending_.get(), &ready, 1, 0) > 0) start_relay();
   pending_ = {};
-  shutdown(control_.get(), SHUT_WR);
+  if (control_.valid()) shutdown(control_.get(), SHUT_WR);
   while (control_.valid()) serve();
   if (names_refusals_ && !outcome.succeeded()) name_refusals();
 }

@@ -1,7 +1,5 @@
 #include "observe/log.hpp"
 
-#include <sys/timerfd.h>
-
 #include "util/files.hpp"
 #include "util/strings.hpp"
 
@@ -32,7 +30,7 @@ void Log::prepare(const Policy& /*policy*/, Target& target, const run::Warn& war
   target.log = writer_.path();
   target_ = &target;
   warn_ = warn;
-  timer_ = Fd(require(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer"));
+  require(timer_.open());
 }
 
 bool Log::open(const Plan& plan) {
@@ -69,14 +67,12 @@ void Log::write_if_due(Entry& entry, Clock::time_point now) {
 }
 
 void Log::set_timer(bool on) {
-  const timespec period{on ? kFirstPause.count() : 0, 0};
-  const itimerspec setting{period, period};
-  if (std::exchange(is_timer_on_, on) != on) timerfd_settime(timer_.get(), 0, &setting, nullptr);
+  if (std::exchange(is_timer_on_, on) != on)
+    static_cast<void>(timer_.tick_every(on ? kFirstPause : kFirstPause.zero()));
 }
 
 void Log::serve() {
-  uint64_t ticks = 0;
-  if (read(timer_.get(), &ticks, sizeof ticks) < 0) return;
+  if (!timer_.take_ticks()) return;
   // What the log does not have yet comes before repeats.
   for (const bool is_new : {true, false}) {
     for (auto& [key, entry] : entries_) {

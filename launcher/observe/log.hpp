@@ -7,6 +7,7 @@
 #include "observe/event_line.hpp"
 #include "observe/log_writer.hpp"
 #include "run/service.hpp"
+#include "util/timer.hpp"
 
 namespace sbx::observe {
 
@@ -24,7 +25,7 @@ class Log final : public run::Service, public Recorder {
   bool open(const Plan& plan) override;
   bool outlasts_program() const override { return is_hidden_; }  // to be covered again after a rotation
   void begin() override;
-  int fd() const override { return timer_.get(); }
+  int fd() const override { return timer_.fd(); }
   void serve() override;
   void finish(run::Outcome& outcome) override;
   bool may_warn() const override { return true; }
@@ -50,7 +51,7 @@ class Log final : public run::Service, public Recorder {
   const pid_t launcher_ = getpid();
   bool is_open_ = false;
   bool is_hidden_ = false;
-  Fd timer_;
+  Timer timer_;
   bool is_timer_on_ = false;
   std::map<std::string, Entry> entries_;
   Clock::time_point spent_until_;  // the budget is time, which each byte uses up

@@ -13,6 +13,7 @@
 #include "observe/event_line.hpp"
 #include "run/helper_process.hpp"
 #include "run/output_name.hpp"
+#include "util/children.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 
@@ -167,7 +168,7 @@ uint64_t LogWriter::close(const std::string& last_line) {
   send(last_line, 1, 0);
   shutdown(socket_.get(), SHUT_WR);
   pollfd gone{socket_.get(), POLLIN, 0};
-  if (socket_.valid() && poll(&gone, 1, (kPatienceSeconds + 1) * 1000) > 0) waitpid(writer_, nullptr, 0);
+  if (socket_.valid() && poll(&gone, 1, (kPatienceSeconds + 1) * 1000) > 0) reap(writer_);
   socket_ = {};
   return sent_ - *accounted_for_;
 }

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "run/helper_process.hpp"
+#include "util/children.hpp"
 #include "util/files.hpp"
 
 namespace sbx::observe {
@@ -38,7 +39,7 @@ Understudy::Understudy(Listener& listener) : listener_(listener) {
 
 Understudy::~Understudy() {
   cue_ = {};
-  if (listener_.has_ended()) waitpid(pid_, nullptr, 0);
+  if (listener_.has_ended()) reap(pid_);
 }
 
 void Understudy::stand_in(bool on) const {

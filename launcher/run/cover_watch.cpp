@@ -2,7 +2,6 @@
 
 #include <linux/mount.h>
 #include <sys/inotify.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "child/mounts.hpp"
@@ -13,7 +12,7 @@ namespace {
 
 // Closing an inotify descriptor takes longer than a whole launch, so a run that is over by then never has one. Where
 // the user has none left, the timer goes on, and everything is looked at as often.
-constexpr timespec kWatchDelay{0, 50'000'000};
+constexpr std::chrono::milliseconds kWatchDelay(50);
 
 // `made` is a new mount, or a negated errno.
 Status mount_on(const Fd& target, long made) {
@@ -48,17 +47,14 @@ Status CoverWatch::enter_inside() {
 
 Status CoverWatch::begin_inside(const Inside& inside) {
   warn_ = inside.warn;
-  timer_ = Fd(kernel::call(SYS_timerfd_create, CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-  const itimerspec period{kWatchDelay, kWatchDelay};
-  SBX_TRY(check(timer_.get(), "make a timer"));
-  return check(kernel::call(SYS_timerfd_settime, timer_.get(), 0, &period, nullptr), "set a timer");
+  SBX_TRY(timer_.open());
+  return timer_.tick_every(kWatchDelay);
 }
 
 void CoverWatch::serve_inside() {
   try {
     if (events_.valid()) return read_events();
-    uint64_t periods = 0;
-    kernel::call(SYS_read, timer_.get(), &periods, sizeof periods);
+    timer_.take_ticks();
     if (!std::exchange(has_tried_inotify_, true)) start_watching();
     refresh_all();
   } catch (const Error& error) {

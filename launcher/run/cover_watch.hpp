@@ -7,6 +7,7 @@
 
 #include "kernel/fd.hpp"
 #include "run/service.hpp"
+#include "util/timer.hpp"
 
 namespace sbx::run {
 
@@ -18,8 +19,8 @@ class CoverWatch : public Service {
   void keep_to(const std::string& path, int directory);
   Status enter_inside() override;
   Status begin_inside(const Inside& inside) override;
-  std::vector<int> kept_inside() const override { return {host_root_.get(), null_.get(), timer_.get()}; }
-  int inside_fd() const override { return events_.valid() ? events_.get() : timer_.get(); }
+  std::vector<int> kept_inside() const override { return {host_root_.get(), null_.get(), timer_.fd()}; }
+  int inside_fd() const override { return events_.valid() ? events_.get() : timer_.fd(); }
   void serve_inside() override;
   bool may_warn() const override { return true; }
 
@@ -43,7 +44,7 @@ class CoverWatch : public Service {
   int base_ = AT_FDCWD;
   Fd host_root_;  // shows the host's tree, whatever the views do
   Fd null_;       // the host's /dev/null, in the sandbox's namespace
-  Fd timer_;
+  Timer timer_;
   Fd events_;
   Warn warn_;
   std::set<std::string> warnings_;

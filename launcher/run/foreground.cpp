@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "kernel/fd.hpp"
@@ -14,8 +15,8 @@ Fd controlling_terminal() { return open_path("/dev/tty", O_RDWR | O_NONBLOCK); }
 }  // namespace
 
 pid_t foreground_group() {
-  const pid_t group = tcgetpgrp(controlling_terminal().get());
-  return group > 0 ? group : 0;
+  const Fd terminal = controlling_terminal();
+  return terminal.valid() ? std::max(tcgetpgrp(terminal.get()), 0) : 0;
 }
 
 void pass_terminal_to(pid_t group) {

@@ -37,7 +37,7 @@ std::optional<StartFailure> start_in_child(const Plan& plan, const Invocation& i
   if (pid < 0) return StartFailure::of(failure_to_clone(plan.sandbox(), pid));
   Child made{static_cast<pid_t>(pid), Fd(pidfd)};
   if (failure) {
-    waitpid(made.pid, nullptr, 0);
+    reap(made.pid);
     return StartFailure::of(failure);
   }
   started = std::move(made);

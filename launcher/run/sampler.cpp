@@ -1,7 +1,6 @@
 #include "run/sampler.hpp"
 
 #include <linux/kcmp.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,14 +33,8 @@ Status Sampler::begin_inside(const Inside& inside) {
   zygote_ = inside.zygote;
   proc_ = inside.proc >= 0 ? open_at(inside.proc, ".", O_PATH) : open_path("/proc", O_PATH);
   SBX_TRY(check(open_at(proc_.get(), "self/status", O_RDONLY).get(), "watch the limits through", "/proc"));
-  timer_ = Fd(kernel::call(SYS_timerfd_create, CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-  SBX_TRY(check(timer_.get(), "make a timer"));
-  return wake_after(kShortestPause);
-}
-
-Status Sampler::wake_after(std::chrono::nanoseconds pause) const {
-  const itimerspec once{{}, {pause / 1s, (pause % 1s).count()}};
-  return check(kernel::call(SYS_timerfd_settime, timer_.get(), 0, &once, nullptr), "set a timer");
+  SBX_TRY(timer_.open());
+  return timer_.tick_after(kShortestPause);
 }
 
 // Empty if the process has gone.
@@ -137,7 +130,7 @@ void Sampler::serve_inside() {
   // Looking takes at most a fifth of a processor, unless that would leave the limits alone for too long.
   const auto restful =
       std::min<std::chrono::nanoseconds>(4 * (std::chrono::steady_clock::now() - start), kLongestPause);
-  require(wake_after(std::max<std::chrono::nanoseconds>({pause, restful, kShortestPause})));
+  require(timer_.tick_after(std::max<std::chrono::nanoseconds>({pause, restful, kShortestPause})));
 }
 
 void Sampler::account(Outcome& outcome) {

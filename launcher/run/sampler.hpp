@@ -4,6 +4,7 @@
 #include <map>
 
 #include "run/service.hpp"
+#include "util/timer.hpp"
 
 namespace sbx::run {
 
@@ -12,7 +13,7 @@ class Sampler : public Service {
   bool open(const Plan& plan) override;
   Status begin_inside(const Inside& inside) override;
   std::vector<int> kept_inside() const override { return {proc_.get()}; }
-  int inside_fd() const override { return timer_.get(); }
+  int inside_fd() const override { return timer_.fd(); }
   void serve_inside() override;
   void account(Outcome& outcome) override;
   bool outlasts_program() const override { return true; }
@@ -29,13 +30,12 @@ class Sampler : public Service {
   Pause hold_cpu(const std::vector<pid_t>& processes, Pause limit);
   Pause hold_memory(const std::vector<pid_t>& processes, uint64_t limit);
   void end(pid_t process, Outcome::End cause);
-  Status wake_after(std::chrono::nanoseconds pause) const;
 
   Limits limits_;
   Warn warn_;
   const Zygote* zygote_ = nullptr;
   Fd proc_;
-  Fd timer_;
+  Timer timer_;
   long processors_ = 1;
   std::map<pid_t, bool> is_inside_;  // no process ever changes sides
   std::map<Outcome::End, uint64_t> kills_;

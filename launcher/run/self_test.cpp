@@ -7,6 +7,7 @@
 
 #include "host/cgroups.hpp"
 #include "run/run.hpp"
+#include "util/children.hpp"
 #include "util/files.hpp"
 
 namespace sbx::run {
@@ -160,7 +161,7 @@ std::optional<MissingFeature> try_cgroup() {
     theirs.send({Message::Kind::started});
     kernel::exit_process(0);
   }
-  waitpid(child, nullptr, 0);
+  reap(child);
   shutdown(theirs.fd(), SHUT_WR);
   const auto answer = ours.receive();
   if (answer && answer->kind == Message::Kind::started) return std::nullopt;

@@ -11,6 +11,7 @@
 #include "run/descendants.hpp"
 #include "run/foreground.hpp"
 #include "run/init.hpp"
+#include "util/children.hpp"
 #include "util/files.hpp"
 
 namespace sbx::run {
@@ -42,7 +43,7 @@ std::optional<StartFailure> Supervisor::start(const child::NamespaceHelper* help
     if (!WIFSIGNALED(status)) throw Error("the sandbox's init ended unexpectedly", Error::Cause::system);
     finish(Outcome::from_wait_status(status));
   } else if (first->kind == Message::Kind::failed) {
-    waitpid(std::exchange(init_, 0), nullptr, 0);
+    reap(std::exchange(init_, 0));
     signals_.restore();
     return first->as_start_failure();
   }
@@ -158,7 +159,7 @@ void Supervisor::handle(const Message& message) {
       break;
     case continued: stopped_by_ = 0; break;
     case ended:
-      if (message.value == 0) waitpid(init_, nullptr, 0);
+      if (message.value == 0) reap(init_);
       init_ = 0;
       finish(message.as_outcome());
       break;

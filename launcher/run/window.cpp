@@ -1,7 +1,6 @@
 #include "run/window.hpp"
 
 #include <sys/socket.h>
-#include <sys/timerfd.h>
 
 #include <tuple>
 
@@ -12,14 +11,12 @@
 namespace sbx::run {
 
 void Window::open(std::vector<std::string> directories) {
-  constexpr timespec kPeriod{0, 200'000'000};
   close();
   paths_ = std::move(directories);
   if (paths_.empty()) return;
   std::tie(inside_, outside_) = make_socket_pair(SOCK_SEQPACKET);
-  timer_ = Fd(require(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer"));
-  const itimerspec period{kPeriod, kPeriod};
-  require(timerfd_settime(timer_.get(), 0, &period, nullptr), "set a timer");
+  require(timer_.open());
+  require(timer_.tick_every(std::chrono::milliseconds(200)));
 }
 
 Status Window::begin_inside() const {
@@ -30,10 +27,7 @@ Status Window::begin_inside() const {
   return {};
 }
 
-void Window::serve() const {
-  uint64_t periods = 0;
-  kernel::call(SYS_read, timer_.get(), &periods, sizeof periods);
-}
+void Window::serve() const { timer_.take_ticks(); }
 
 int Window::directory(size_t index) {
   while (directories_.size() <= index) directories_.push_back(receive_descriptor(outside_.get()));

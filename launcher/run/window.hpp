@@ -6,6 +6,7 @@
 
 #include "base/status.hpp"
 #include "kernel/fd.hpp"
+#include "util/timer.hpp"
 
 namespace sbx::run {
 
@@ -17,7 +18,7 @@ class Window {
   void begin() { inside_ = {}; }
 
   // Readable five times a second. Polling is cheaper than closing an inotify descriptor, and sees through overlays.
-  int fd() const { return timer_.get(); }
+  int fd() const { return timer_.fd(); }
   void serve() const;
 
   // A negated errno if the sandbox ended before it had its views.
@@ -31,7 +32,7 @@ class Window {
   std::vector<Fd> directories_;
   Fd inside_;
   Fd outside_;
-  Fd timer_;
+  Timer timer_;
 };
 
 }  // namespace sbx::run

@@ -1,18 +1,16 @@
 #include "confine/apply.hpp"
 
-#include <linux/capability.h>
-
 #include "confine/environment.hpp"
 #include "confine/landlock_needs.hpp"
 #include "confine/rulesets.hpp"
+#include "kernel/capabilities.hpp"
 
 namespace sbx {
 namespace {
 
 bool may_have_net_admin() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-  return kernel::call(SYS_capget, &header, &sets[0]) < 0 || (sets[0].permitted >> CAP_NET_ADMIN & 1) != 0;
+  kernel::Capabilities own;
+  return own.read() < 0 || (own.permitted() >> CAP_NET_ADMIN & 1) != 0;
 }
 
 Status apply(const wire::Message& message, wire::GrantReader& grants, char** environment, StatusHandler warn) {

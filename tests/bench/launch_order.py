@@ -129,7 +129,7 @@ def main(launcher, map_file):
     print("/* Made by ./dev order. A launch pays for each page that it touches, so this keeps its functions together,\n"
           "   and their constants too. A line that no longer fits costs only speed. */")
     print("SECTIONS {\n.text.launch : {", *code, "}\n} INSERT BEFORE .text;", sep="\n")
-    print("SECTIONS {\n.rodata.launch : {", *constants, "}\n} INSERT AFTER .rela.plt;", sep="\n")
+    print("SECTIONS {\n.rodata.launch : {", *constants, "}\n} INSERT AFTER .dynsym;", sep="\n")
     print("/* These would part the few pages of variables that a launch writes. */\n"
           "SECTIONS { .bss.rare : { *(.bss.*zygotes_stack*) *libc.a:pthread_keys.o(.bss) } } INSERT AFTER .bss;")
 
