@@ -58,13 +58,12 @@ class OwnNamespaces : public EndToEnd {};
 // With a second processor a helper makes the namespaces, and with one the init is cloned into them.
 TEST_F(OwnNamespaces, AreAlikeWithAndWithoutTheHelper) {
   REQUIRE(namespaces());
-  write("../show", R"(
-    for kind in mnt pid ipc net; do test "$(readlink /proc/self/ns/$kind)" != "$(readlink ../$kind)" &&
-                       echo $kind;
-        done cat / proc / 1 / net / dev / proc / net / dev | grep - o '[a-z0-9]*:';
-        grep - c 127.0.0.1 / proc / net / fib_trie echo $$ $PPID $(id - u) $(id - g) $(pwd - P);
-        cat / proc / self / uid_map; ls / proc / self / fd; cut - d ' ' - f5, 6 / proc / self / mountinfo) ");
-      ASSERT_WORKS("for kind in mnt pid ipc net; do ln -s $(readlink /proc/self/ns/$kind) ../$kind; done");
+  write("../show", R"sh(
+    for kind in mnt pid ipc net; do [ "$(readlink /proc/self/ns/$kind)" = "$(readlink ../$kind)" ] || echo $kind; done
+    cat /proc/1/net/dev /proc/net/dev | grep -o '[a-z0-9]*:'; grep -c 127.0.0.1 /proc/net/fib_trie
+    echo $$ $PPID $(id -u) $(id -g) $(pwd -P); cat /proc/self/uid_map; ls /proc/self/fd
+    cut -d' ' -f5,6 /proc/self/mountinfo | sort)sh");
+  ASSERT_WORKS("for kind in mnt pid ipc net; do ln -s $(readlink /proc/self/ns/$kind) ../$kind; done");
   const std::string launch = "sbx --pid-ns --no-network --readonly-root ";
   const std::string alone = output_of("taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') " + launch + "sh ../show");
   EXPECT_TRUE(alone.starts_with("mnt\npid\nipc\nnet\nlo:\n")) << alone;
