@@ -1,5 +1,6 @@
 #include "child/namespace_helper.hpp"
 
+#include <poll.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -24,6 +25,13 @@ struct Kind {
 constexpr Kind kEarlyKinds[] = {{CLONE_NEWUSER, "user"}, {CLONE_NEWNS, "mnt"}, {CLONE_NEWIPC, "ipc"}};
 
 bool enter_next(int socket, int flag) { return call(SYS_setns, receive_descriptor(socket).get(), flag) == 0; }
+
+// Of the host's mount table, which the helper opened just before it copied the mounts.
+bool is_unchanged(const Fd& mount_table) {
+  pollfd changed{mount_table.get(), POLLPRI, 0};
+  const timespec at_once{};
+  return mount_table.valid() && call(SYS_ppoll, &changed, 1, &at_once, nullptr, 0) == 0;
+}
 
 }  // namespace
 
@@ -61,6 +69,7 @@ Status NamespaceHelper::make_and_send() const {
   const auto send = [&](const char* name) {
     return check(send_descriptor(its_socket_, open_at(own.get(), name, O_RDONLY).get()), "pass on a namespace");
   };
+  if ((made_first() & CLONE_NEWNS) != 0) SBX_TRY(send("../mountinfo"));
   SBX_TRY(check(call(SYS_unshare, made_first()), "create namespaces"));
   SBX_TRY(map_ids(expected_));
   for (const Kind& kind : kEarlyKinds) {
@@ -71,10 +80,12 @@ Status NamespaceHelper::make_and_send() const {
 }
 
 // A new pid namespace belongs to its maker's user namespace, which this process must not enter. A go-between does.
-pid_t NamespaceHelper::fork_inside(const std::function<void()>& body) const {
+// The child's stack grows on beneath the go-between's, where none of the caller's variables may lie.
+[[gnu::noinline]] pid_t NamespaceHelper::fork_inside(const std::function<void()>& body) const {
   pid_t pid = -1;  // the kernel writes it, so that it is known even if the go-between is killed
   const CpuPin pin(true);
   const long go_between = clone_until_exec(CLONE_VM, nullptr, [&] {
+    if ((made_first() & CLONE_NEWNS) != 0 && !is_unchanged(receive_descriptor(socket_.get()))) return;
     for (const Kind& kind : kEarlyKinds) {
       if ((made_first() & kind.flag) != 0 && !enter_next(socket_.get(), kind.flag)) return;
     }

@@ -23,7 +23,7 @@ class NamespaceHelper {
   const Namespaces& expected() const { return expected_; }
 
   // Forks a child that is in all of them but the network's, and runs `body`, which must not return. Gives its pid, or a
-  // negative number. All signals must be blocked.
+  // negative number, also if the host's mounts have changed since they were copied. All signals must be blocked.
   pid_t fork_inside(const std::function<void()>& body) const;
 
   // For that child. If the helper has failed, it makes its own.

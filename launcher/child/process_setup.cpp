@@ -78,7 +78,7 @@ Status ProcessSetup::prepare_stage_two() {
     SBX_TRY(
         copy_injector_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), handoff.library_fd));
   if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
-  seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi), {});
+  seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi));
   spec.only_loader_calls = true;  // none of which tests the ids, which may yet change
   seccomp::Assembler assembler;
   const auto filter = compile(spec, assembler);

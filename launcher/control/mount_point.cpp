@@ -33,7 +33,7 @@ Fd MountPoint::writable_view_of(const Fd& directory, std::string_view path) cons
   const bool is_own = sandbox_.layout.enclosing(path).second.is_own() || mode == 0 || mode == kOpenCover;
   if (!is_own || !is_read_only_in_memory(directory)) return open_at(directory.get(), ".", O_PATH);
   Fd twin(child::make_writable_twin(directory.get()));
-  if (mode == 0) fchmodat(twin.get(), ".", kOpenCover, 0);
+  if (mode == 0 && twin.valid()) require(fchmodat(twin.get(), ".", kOpenCover, 0), "open up a hidden directory");
   return twin;
 }
 

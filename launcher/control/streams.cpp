@@ -39,7 +39,9 @@ Streams::Streams() {
   for (int stream = 0; stream <= 2; ++stream) {
     require(fstat(stream, &files[stream]), "examine a standard stream");
     if (is_harmless(stream, files[stream])) continue;
-    if (isatty(stream) != 0) {
+    if (fcntl(stream, F_GETFD) == FD_CLOEXEC) {  // a placeholder; the wrong end of a pipe fails as a closed stream does
+      given_[stream] = stream == 0 ? make_pipe().second : make_pipe().first;
+    } else if (isatty(stream) != 0) {
       terminals_ += static_cast<char>('0' + stream);
     } else if (stream == 2 && given_[1].valid() && files[1].st_dev == files[2].st_dev &&
                files[1].st_ino == files[2].st_ino) {
@@ -81,7 +83,7 @@ void Streams::add_copy(int stream) {
 void Streams::let_go() {
   for (int stream = 0; stream <= 1; ++stream) {
     if (!given_[stream].valid() && terminals_.find(static_cast<char>('0' + stream)) == std::string::npos)
-      dup3(open_path("/", O_PATH).get(), stream, O_CLOEXEC);
+      dup3(make_placeholder().get(), stream, O_CLOEXEC);
   }
   for (Fd& fd : given_) fd = {};
 }

@@ -329,10 +329,19 @@ class Planner {
     });
     if (!layout_.changes_anything()) return;
     // The old working directory may now be covered, and would still reach what is underneath.
-    if (!process_.directory) process_.directory = machine_.working_directory();
+    if (!process_.directory) keep_working_directory();
     layout_.ensure_directory(*process_.directory);
     if (!target_.name.empty() && needs_supervisor()) add_status_file(policy_, target_, machine_, rules_, layout_);
     sandbox_.mounts = steps_for(layout_, machine_);
+  }
+
+  // If the caller has come by way of a link, $PWD has to lead there inside too.
+  void keep_working_directory() {
+    process_.directory = machine_.working_directory();
+    const std::string_view callers = target_.environment.get("PWD").value_or("");
+    if (!callers.starts_with('/') || callers == process_.directory) return;
+    if (const ResolvedPath named = resolver_.resolve(callers); named.path == process_.directory)
+      layout_.ensure_links(named.links);
   }
 
   void plan_namespaces() {

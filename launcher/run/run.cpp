@@ -144,7 +144,7 @@ bool Run::make_cgroup() {
 }
 
 std::optional<StartFailure> Run::attempt() {
-  const auto helper = plan_->sandbox().is_supervised ? std::move(helper_) : nullptr;
+  auto helper = plan_->sandbox().is_supervised ? std::move(helper_) : nullptr;
   helper_.reset();  // or the program would inherit it as a child
   create_directories(*plan_);
   for (const auto& service : options_.services) service->before_start();
@@ -163,7 +163,7 @@ std::optional<StartFailure> Run::attempt() {
   occupy_standard_streams();
   supervisor_ =
       std::make_unique<Supervisor>(*plan_, Supervision{open_services(), options_.title, warn_, options_.report_fd < 0});
-  auto failure = supervisor_->start(helper.get());
+  auto failure = supervisor_->start(std::move(helper));
   if (failure) supervisor_.reset();
   return failure;
 }

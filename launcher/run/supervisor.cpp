@@ -29,11 +29,12 @@ Supervisor::~Supervisor() {
   if (init_ > 0) kill_init();
 }
 
-std::optional<StartFailure> Supervisor::start(const child::NamespaceHelper* helper) {
+std::optional<StartFailure> Supervisor::start(std::unique_ptr<child::NamespaceHelper> helper) {
   if (const child::Failure failure = start_init(helper)) {
     signals_.restore();
     return StartFailure::of(failure);
   }
+  helper.reset();  // before the program starts, as it counts among the user's processes
   for (Service* service : supervision_.services) service->connect(*this);
   for (Service* service : supervision_.services) service->begin();
   const auto first = channel_.receive();
@@ -51,7 +52,7 @@ std::optional<StartFailure> Supervisor::start(const child::NamespaceHelper* help
   return std::nullopt;
 }
 
-child::Failure Supervisor::start_init(const child::NamespaceHelper* helper) {
+child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper>& helper) {
   const SandboxPlan& sandbox = plan_.sandbox();
   Channel inits_channel;
   Fd inits_lifeline;
@@ -61,18 +62,18 @@ child::Failure Supervisor::start_init(const child::NamespaceHelper* helper) {
     proc_ = open_path("/proc", O_PATH);
     require(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   }
-  const auto become_init = [&](const child::NamespaceHelper* used) {
+  const auto become_init = [&] {
     channel_ = {};
     lifeline_ = {};
     run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
-              supervision_.services, used});
+              supervision_.services, helper.get()});
   };
-  const bool helps =
-      helper != nullptr && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
-  long pid = helps ? helper->fork_inside([&] { become_init(helper); }) : -1;
-  // Whatever has stopped the helper, this either works or fails with the true cause.
-  if (pid < 0 && (pid = kernel::call(SYS_clone, sandbox.namespaces.flags | SIGCHLD, 0, 0, 0, 0)) == 0)
-    become_init(nullptr);
+  const bool helps = helper && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
+  long pid = helps ? helper->fork_inside(become_init) : -1;
+  if (pid < 0) {
+    helper.reset();
+    if ((pid = kernel::call(SYS_clone, sandbox.namespaces.flags | SIGCHLD, 0, 0, 0, 0)) == 0) become_init();
+  }
   init_ = static_cast<pid_t>(std::max(pid, 0L));
   return failure_to_clone(sandbox, pid);
 }
@@ -234,7 +235,7 @@ void Supervisor::finish(Outcome outcome) {
 }
 
 void occupy_standard_streams() {
-  for (Fd filler; (filler = open_path("/", O_PATH)).valid() && filler.get() <= STDERR_FILENO;) filler.release();
+  for (Fd filler; (filler = make_placeholder()).valid() && filler.get() <= STDERR_FILENO;) filler.release();
 }
 
 }  // namespace sbx::run

@@ -142,6 +142,8 @@ void write_new_file(const std::string& path, std::string_view content) {
   require(check(file.valid() ? write_all(file.get(), content) : file.get(), "write", path.c_str()));
 }
 
+Fd make_placeholder() { return Fd(kernel::call(SYS_epoll_create1, O_CLOEXEC)); }
+
 std::pair<Fd, Fd> make_pipe() {
   int ends[2];
   require(pipe2(ends, O_CLOEXEC), "make a pipe");

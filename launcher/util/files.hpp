@@ -54,6 +54,9 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
 void write_new_file(const std::string& path, std::string_view content);
 
 // The reading end comes first.
+// Holds a number until exec. Nothing can be read from it or written to it, and /dev/fd/N leads to no file.
+Fd make_placeholder();
+
 std::pair<Fd, Fd> make_pipe();
 std::pair<Fd, Fd> make_socket_pair(int type);
 

@@ -120,11 +120,11 @@ uint64_t rights_of(Permissions permissions, Grantor grantor, uint64_t withheld) 
   return 0;
 }
 
-seccomp::FilterSpec filter_for(const Confinement& confinement, const Layers& layers, seccomp::Identity self) {
+seccomp::FilterSpec filter_for(const Confinement& confinement, const Layers& layers) {
   seccomp::FilterSpec spec;
   spec.selection = layers.selection;
   spec.on_violation = confinement.penalty == Penalty::kill ? seccomp::kKillProcess : seccomp::kFailWithEperm;
-  spec.self = self;
+  spec.self = seccomp::own_identity();
   return spec;
 }
 

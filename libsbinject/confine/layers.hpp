@@ -18,7 +18,6 @@ Layers layers_for(const Confinement& confinement, int landlock_abi, bool for_loa
 
 uint64_t rights_of(Permissions permissions, Grantor grantor, uint64_t withheld);
 
-seccomp::FilterSpec filter_for(const Confinement& confinement, const Layers& layers,
-                               seccomp::Identity self = seccomp::own_identity());
+seccomp::FilterSpec filter_for(const Confinement& confinement, const Layers& layers);
 
 }  // namespace sbx

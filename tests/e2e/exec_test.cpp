@@ -104,6 +104,13 @@ TEST_F(Exec, ItHasTheSandboxesEnvironmentAndLimitsAndNothingOfItsCallers) {
                 "60001\n ff");
 }
 
+TEST_F(Exec, AClosedStreamFailsAsItDoesOutside) {
+  const auto launcher = launch(kUntrusted);
+  EXPECT_ENDS("sbx exec -- /bin/echo lost >&- 2>&-", 1, "");
+  EXPECT_ENDS("sbx exec -- cat <&- 2>&-", 1, "");
+  EXPECT_PRINTS("sbx exec -- /bin/echo kept <&- 2>&-", "kept");
+}
+
 TEST_F(Exec, FilesAsStreamsAreCopiedSoThatNothingInsideHoldsThem) {
   const auto launcher = launch(kUntrusted);
   EXPECT_PRINTS("sbx exec -- sh -c 'echo a >/dev/stdout; echo b >/dev/stderr; echo c' >../out 2>&1; xargs <../out",

@@ -69,6 +69,19 @@ TEST_F(Faults, WhileAHelperMakesTheNamespaces) {
   sweep("--pid-ns --no-network --readonly-root", "write note tcp $PORT signal $$", ENOMEM);
 }
 
+// The launcher is stopped while it plans, by which time the helper may have copied the mounts.
+TEST_F(Faults, AMountThatIsMadeWhilePlanningIsSeen) {
+  REQUIRE(namespaces() + ordinary_user() + programs("strace unshare setpriv"));
+  write("place/file", "beneath");
+  write("../mount", R"sh(
+    setpriv --ambient-caps=-all --inh-caps=-all strace -o ../calls -e inject=getcwd:signal=STOP:when=1 \
+      sh -c 'echo $$ >../pid; exec sbx --pid-ns --no-network cat place/file' &
+    until grep -qs 'stopped by SIGSTOP' ../calls; do sleep 0.02; done
+    mount -t tmpfs none place && echo mounted >place/file
+    kill -CONT $(cat ../pid); wait)sh");
+  EXPECT_PRINTS("unshare -Umc --keep-caps sh ../mount", "mounted");
+}
+
 TEST_F(Faults, UnderAnAgentsProfile) {
   REQUIRE(namespaces());
   for (const char* file : {".git/config", ".git/hooks/a", "../home/.ssh/id", "../home/other/a", "../home/.a_history"})

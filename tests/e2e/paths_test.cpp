@@ -86,6 +86,11 @@ TEST_F(Paths, SystemIsReadOnlyAndEnoughToRunPrograms) {
   EXPECT_DIFFER("--system-ro --no-paths", "--system-ro", "read note", "EACCES");
 }
 
+TEST_F(Paths, ARuleForAClosedStreamGrantsNothing) {
+  EXPECT_PRINTS("sbx --timeout 60 --system-ro -v /dev/stdin probe read note <note", "ok");
+  EXPECT_DENIED("sbx --timeout 60 --system-ro -v /dev/stdin probe read note <&-", "EACCES");
+}
+
 TEST_F(Paths, StreamsCanBeReopenedInTheirOwnModeOnly) {
   EXPECT_PRINTS("sbx --system-ro sh -c 'cat /dev/stdin >/dev/stdout' <note >copy && cat copy", "a note");
   EXPECT_DENIED("sbx --system-ro probe write /dev/stdin <note", "EACCES");

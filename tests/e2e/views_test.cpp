@@ -32,6 +32,10 @@ TEST_F(Views, ACoveredWorkingDirectoryLeadsNowhere) {
   EXPECT_DIFFER("--private-tmp -d .", "--private-tmp", "read note", "ENOENT");
 }
 
+TEST_F(Views, ALinkToTheWorkingDirectoryLeadsThereInsideToo) {
+  EXPECT_PRINTS("ln -s $PWD ../link; cd ../link; sbx --private-root --system-ro -v . cat $PWD/note", "a note");
+}
+
 TEST_F(Views, AReadOnlyRootStopsWhatPathRulesCannot) {
   EXPECT_DIFFER("-v .", "-v . --readonly-root", "chmod note", "EROFS");
   EXPECT_DIFFER("--readonly-root -d .", "--readonly-root", "create new", "EROFS");
