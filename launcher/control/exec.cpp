@@ -31,7 +31,7 @@ class Session {
     std::tie(order_, programs_end) = make_socket_pair(SOCK_SEQPACKET);
     sandbox_.send({.verb = Request::Verb::exec, .is_marked = terminal_.has_value()},
                   std::exchange(programs_end, {}).get());
-    send_order({streams_.terminals(), variable("TERM").value_or(""), link_target_at(AT_FDCWD, "/proc/self/cwd"),
+    send_order({streams_.terminals(), variable("TERM").value_or(""), known_working_directory().value_or(""),
                 ExecOrder::identity_of("."), std::move(command)});
     streams_.let_go();
     signals_.emplace();

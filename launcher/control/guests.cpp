@@ -1,6 +1,7 @@
 #include "control/guests.hpp"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -95,6 +96,7 @@ void Guests::note_child(pid_t pid, int wait_status) {
     if (WIFSIGNALED(wait_status) && guest->second.signals.contains(WTERMSIG(wait_status)))
       kill(-pid, WTERMSIG(wait_status));
     see_off(pid, wait_status);
+    sched_yield();  // the caller comes before the spare
     try {
       if (spare_.pid == 0 && !zygote_->is_limited()) spare_ = start_newcomer(true);
     } catch (const Error&) {  // the next exec will meet it again

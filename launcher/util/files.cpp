@@ -169,10 +169,15 @@ bool is_mount_root(int fd) {
 
 std::string path_of_descriptor(int fd) { return "/proc/self/fd/" + std::to_string(fd); }
 
-std::string working_directory() {
+std::optional<std::string> known_working_directory() {
   char path[PATH_MAX];
-  if (getcwd(path, sizeof path) == nullptr) require(-1, "find the working directory");
-  return path;
+  return getcwd(path, sizeof path) != nullptr ? std::optional<std::string>(path) : std::nullopt;
+}
+
+std::string working_directory() {
+  auto directory = known_working_directory();
+  if (!directory) require(-1, "find the working directory");
+  return std::move(directory).value();
 }
 
 std::string absolute(std::string_view path) {

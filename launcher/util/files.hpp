@@ -67,6 +67,8 @@ bool is_mount_root(int fd);
 
 std::string path_of_descriptor(int fd);
 
+// Nothing if it has been removed, or lies outside the root.
+std::optional<std::string> known_working_directory();
 std::string working_directory();
 
 // Relative paths start at the working directory.
