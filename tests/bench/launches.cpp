@@ -54,6 +54,8 @@ void namespaces(const testing::Scratch& top) {
        {bubblewrap,
         {"sbx, the same namespaces",
          command("sbx --readonly-root --private-tmp --private-dev --pid-ns --no-network /bin/true")},
+        {"with promises and path rules", command("sbx -p stdio -p rpath -v /usr -v /etc --readonly-root --private-tmp "
+                                                 "--private-dev --pid-ns --no-network /bin/true")},
         {"sbx --profile untrusted", command("sbx --profile untrusted /bin/true")},
         {"sbx --profile claude", command("sbx --profile claude /bin/true")}});
   if (is_installed("firejail")) {
