@@ -71,7 +71,7 @@ std::optional<std::string> own_cgroup(const Machine& machine) {
   const std::string text = machine.read_small_file("/proc/self/cgroup").value_or("");
   for (std::string_view line : split(text, "\n")) {
     if (!take_prefix(line, "0::/") || line.starts_with("..")) continue;
-    const std::string path = join_path(kCgroupRoot, line);
+    const std::string path = join_path(kCgroupRoot, "./" + std::string(line));
     return base_name(path) == kWaitingRoom ? std::string(parent_of(path)) : path;
   }
   return std::nullopt;

@@ -37,7 +37,7 @@ make_seeds() {
     host_entry) seed 'A.test.' '*.a.test:22' '192.0.2.1:80' '[2001:db8::1]:443' '::ffff:192.0.2.1' localhost:1 ;;
     host_text)
       seed 'http://u%40:p@[::1]:3128/\n.a.test:443, 192.0.2.0/24,*' '::1 b A.test # c\n' '1 2 0:1 / /a\\040b rw - ext4 x rw\n' \
-        '1:cpu:/\n0::/a.slice/b.scope/sbx-outside\n' \
+        '1:cpu:/\n0::/a.slice/b.scope/sbx-outside\n' '0:://a\n' \
         'glibc-ld.so.cache1.1\01\0\0\0%s%s%s%s%s%s%s%s%s%s%s%s\0\0\0\0H\0\0\0H\0\0\0%s%s%s%s%s%slibc.so.6\0'
       ;;
     http)
