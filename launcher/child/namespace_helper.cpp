@@ -5,10 +5,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "child/fresh_start.hpp"
 #include "child/namespaces.hpp"
 #include "child/placement.hpp"
 #include "child/shared_clone.hpp"
-#include "kernel/signal_mask.hpp"
 #include "util/passing.hpp"
 
 namespace sbx::child {
@@ -41,10 +41,8 @@ NamespaceHelper::NamespaceHelper(Namespaces expected) : expected_(std::move(expe
   if (call(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, &ends[0]) != 0) return;
   socket_ = Fd(ends[0]);
   const Fd its_end(its_socket_ = ends[1]);
-  uint64_t usual = 0;
-  kernel::change_mask(SIG_SETMASK, kernel::kEverySignal, &usual);
+  const SignalsBlocked blocked;
   pid_ = clone(serve, std::end(stack_), CLONE_VM, this);
-  kernel::change_mask(SIG_SETMASK, usual);
   if (pid_ > 0) keep_off_own_cpu(pid_);
 }
 

@@ -45,8 +45,8 @@ class Arguments {
   // Whether any flag asks for confinement.
   bool gives_policy() const;
 
-  // Merges the policy flags into `policy`, but for the one `left_out`.
   Policy policy() const;
+  // Merges the policy flags into `base`, but for the one `left_out`.
   Policy policy(Policy base, std::string_view left_out = {}) const;
   std::vector<std::string> values_of(std::string_view policy_flag) const;
 

@@ -53,10 +53,10 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
 // It must not exist yet. Nothing waits for the disk.
 void write_new_file(const std::string& path, std::string_view content);
 
-// The reading end comes first.
 // Holds a number until exec. Nothing can be read from it or written to it, and /dev/fd/N leads to no file.
 Fd make_placeholder();
 
+// The reading end comes first.
 std::pair<Fd, Fd> make_pipe();
 std::pair<Fd, Fd> make_socket_pair(int type);
 

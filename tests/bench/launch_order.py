@@ -98,8 +98,8 @@ def patterns_for(section, source):
         return [], []
     if string_function := re.fullmatch(rf"(\w+)-(?:{'|'.join(VARIANTS)})\b(?:-movbe)?(.*)", member):
         name, rest = string_function[1], string_function[2].replace("-rtm", "")
-        return [f"*{archive}:{name}-{variant}{movbe}{rest}(.text*)" for variant in VARIANTS
-                for movbe in ["-movbe" * (name == "memcmp")]], []
+        movbe = "-movbe" if name == "memcmp" else ""
+        return [f"*{archive}:{name}-{variant}{movbe}{rest}(.text*)" for variant in VARIANTS], []
     return [f"*{archive}:{member}({section})"], [f"*{archive}:{member}(.rodata)"]
 
 
