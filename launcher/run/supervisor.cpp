@@ -37,6 +37,8 @@ std::optional<StartFailure> Supervisor::start(std::unique_ptr<child::NamespaceHe
   helper.reset();  // before the program starts, as it counts among the user's processes
   for (Service* service : supervision_.services) service->connect(*this);
   for (Service* service : supervision_.services) service->begin();
+  // A knock is not read yet, so an init that was stopped along with this process would never report.
+  while (!is_ready(channel_.fd(), POLLIN, 100)) continue_if_stopped(init_);
   const auto first = channel_.receive();
   if (!first) {
     const int status = kill_init();

@@ -119,6 +119,20 @@ TEST_F(Control, AStoppedOneWhoseQueueIsFullIsStillThere) {
   EXPECT_WORKS("sbx allow --allow-host localhost:8080 >&2; sbx stop");
 }
 
+// On a busy machine, the program is well on its way before the init has said that it started.
+TEST_F(Control, OneThatIsStoppedAsItStartsIsStillThere) {
+  REQUIRE(programs("strace"));
+  const auto launcher = start(
+      "exec strace -Dfo /dev/null -e inject=close_range:delay_exit=500ms:when=1 "
+      "sbx-launch --name $NAME --deny debug sh -c ':>up; exec sleep 10'");
+  ASSERT_TRUE(eventually([&] { return exists("up"); }));
+  kill(-launcher->pid(), SIGSTOP);
+  ASSERT_WORKS(text_of("kill -KILL $(sed -n 's/^TracerPid://p' /proc/{}/status | grep -vw 0)", launcher->pid()));
+  EXPECT_WORKS("sbx stop -s $NAME");
+  launcher->signal(SIGCONT);
+  EXPECT_EQ(launcher->finish().status, 124);
+}
+
 TEST_F(Control, OtherReleasesAreToldWhyNot) {
   const auto launcher = launch("--deny debug");
   EXPECT_SAYS(output_of("python3 party.py ask $NAME teleport 0"), "does not know \"teleport\"");
