@@ -237,7 +237,10 @@ void Supervisor::finish(Outcome outcome) {
 }
 
 void occupy_standard_streams() {
-  for (Fd filler; (filler = make_placeholder()).valid() && filler.get() <= STDERR_FILENO;) filler.release();
+  // A new descriptor gets the lowest number that is free.
+  for (int stream = 0; stream <= 2; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) make_placeholder().release();
+  }
 }
 
 }  // namespace sbx::run

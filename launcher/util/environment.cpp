@@ -8,7 +8,7 @@ namespace sbx {
 namespace {
 
 bool defines(std::string_view entry, std::string_view name) {
-  return entry.size() > name.size() && entry[name.size()] == '=' && entry.starts_with(name);
+  return entry.size() > name.size() && entry[name.size()] == '=' && std::equal(name.begin(), name.end(), entry.begin());
 }
 
 }  // namespace
