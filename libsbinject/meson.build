@@ -79,7 +79,19 @@ injector_settings = {
   'override_options': injector_options,
 }
 injector = shared_library('sbinject', 'preload/whole_policy.cpp', install: true, kwargs: injector_settings)
-stage_two_injector = shared_library('sbinject-stage2', 'preload/stage_two_only.cpp', kwargs: injector_settings)
+
+# LD_PRELOAD names the installed file by its path, and then by this descriptor. As that is also its soname, glibc's
+# loader goes through /proc only if the path has failed.
+stage_two_fd = 47
+stage_two_injector = shared_library(
+  'sbinject-stage2',
+  'preload/stage_two_only.cpp',
+  install: true,
+  install_dir: get_option('libdir') / 'sbx',
+  kwargs: injector_settings + {
+    'link_args': injector_settings['link_args'] + '-Wl,-soname,/proc/self/fd//@0@'.format(stage_two_fd),
+  },
+)
 
 # A thread that is cancelled in accept unwinds through it. Arm's atomics would otherwise call into libgcc.
 serving_args = ['-fasynchronous-unwind-tables'] + (host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [])

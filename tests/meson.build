@@ -96,6 +96,7 @@ confinement_sources = files(
   'e2e/properties_test.cpp',
   'e2e/serving_test.cpp',
   'e2e/sharing_test.cpp',
+  'e2e/stage_two_file_test.cpp',
   'e2e/stages_test.cpp',
   'e2e/supervisor_test.cpp',
   'e2e/views_test.cpp',

@@ -58,7 +58,7 @@ ExecImage::ExecImage(const ProcessPlan& plan, const Invocation& invocation)
     if (!stage.first_preload.empty()) preloads_.append(stage.first_preload).append(1, ':');
     if (users) preloads_.append(*users).append(1, ':');
     own_preload_at_ = preloads_.size();
-    preloads_.append(2 * (stage.library.size() + kRoomForNumber), '\0');
+    preloads_.append(2 * (stage.library.size() + stage.installed.size() + kRoomForNumber), '\0');
     policy_.reset(new char[stage_two::kLongestText]);  // NOLINT(modernize-make-unique): that would zero it
 
     const auto position =
@@ -72,13 +72,15 @@ ExecImage::ExecImage(const ProcessPlan& plan, const Invocation& invocation)
   environment_.push_back(nullptr);
 }
 
-Status ExecImage::hand_off(const stage_two::Handoff& handoff, std::span<const sock_filter> filter) {
+Status ExecImage::hand_off(const char* path, const stage_two::Handoff& handoff, std::span<const sock_filter> filter) {
   TextWriter library(std::span<char>{preloads_}.subspan(own_preload_at_));
-  // The loader only warns if a preload fails. A second mention makes it try again, and is otherwise passed over.
-  for (const std::string_view separator : {"", " "}) {
-    library.put(separator).put(handoff.library_fd >= 0 ? kDescriptorPrefix : plan_.stage_two.library);
-    if (handoff.library_fd >= 0) library.put_number(static_cast<uint64_t>(handoff.library_fd));
-  }
+  char descriptor[kRoomForNumber] = {};
+  if (handoff.library_fd >= 0)
+    TextWriter{descriptor}.put(kDescriptorPrefix).put_number(static_cast<uint64_t>(handoff.library_fd));
+  // The loader only warns if a preload fails. A further mention makes it try again, and is otherwise passed over.
+  const char* const first = path != nullptr ? path : &descriptor[0];
+  library.put(first).put(' ').put(first);
+  if (path != nullptr && handoff.library_fd >= 0) library.put(' ').put(&descriptor[0]);
   TextWriter policy({policy_.get(), stage_two::kLongestText});
   stage_two::encode(handoff, filter, policy.put(wire::kVariable).put('='));
   return library.overflowed() || filter.size() > stage_two::kLongestFilter ? Status{"export the policy", nullptr, E2BIG}

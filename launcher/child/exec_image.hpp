@@ -17,7 +17,8 @@ class ExecImage {
  public:
   ExecImage(const ProcessPlan& plan, const Invocation& invocation);
 
-  Status hand_off(const stage_two::Handoff& handoff, std::span<const sock_filter> filter);
+  // The injector has a path, the handoff's descriptor, or both.
+  Status hand_off(const char* path, const stage_two::Handoff& handoff, std::span<const sock_filter> filter);
 
   // Variables in which a process manager names the launcher have to name the program.
   void fill_in_own_pid();

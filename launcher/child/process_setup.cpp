@@ -1,14 +1,13 @@
 #include "child/process_setup.hpp"
 
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
 #include <csignal>
 
 #include "child/descriptors.hpp"
+#include "child/injector_file.hpp"
 #include "confine/rulesets.hpp"
-#include "util/embedded.hpp"
 #include "util/passing.hpp"
 #include "util/path.hpp"
 
@@ -49,13 +48,6 @@ Status add_rules(const ProcessPlan& plan, const Invocation& invocation, Rulesets
   return {};
 }
 
-Status copy_injector_to_memory(std::string_view injector, int& fd) {
-  fd = static_cast<int>(call(SYS_memfd_create, "libsbinject.so", MFD_ALLOW_SEALING));
-  SBX_TRY(check(fd, "make a memory file for the injector"));
-  SBX_TRY(check(write_all(fd, injector), "copy the injector to memory"));
-  return check(call(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW), "seal the injector");
-}
-
 }  // namespace
 
 Status enter_cgroup(int members) { return members < 0 ? Status{} : check(write_all(members, "0"), "enter the cgroup"); }
@@ -71,18 +63,18 @@ ProcessSetup::ProcessSetup(const ProcessPlan& plan, const Invocation& invocation
 Status ProcessSetup::prepare_stage_two() {
   const StageTwo& stage = plan_.stage_two;
   if (!stage.needed()) return {};
-  stage_two::Handoff handoff{.added_first_preload = stage.first_preload.empty() ? 0U : 1U,
+  InjectorFile injector;
+  SBX_TRY(provide_injector(stage, injector));
+  stage_two::Handoff handoff{.library_fd = injector.fd,
+                             .added_first_preload = stage.first_preload.empty() ? 0U : 1U,
                              .observed = plan_.observation ? 1U : 0U};
   if (stage.narrows_paths && !plan_.is_audited()) SBX_TRY(keep_across_exec(handoff.ruleset_fd = second_ruleset_));
-  if (stage.library.empty())
-    SBX_TRY(
-        copy_injector_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), handoff.library_fd));
-  if (!stage.narrows_calls || plan_.observation) return image_.hand_off(handoff, {});
+  if (!stage.narrows_calls || plan_.observation) return image_.hand_off(injector.path, handoff, {});
   seccomp::FilterSpec spec = filter_for(plan_.confinement, layers_for(plan_.confinement, plan_.landlock_abi));
-  spec.only_loader_calls = true;  // none of which tests the ids, which may yet change
-  seccomp::Assembler assembler;
-  const auto filter = compile(spec, assembler);
-  return filter.empty() ? Status{"compile the seccomp filter", nullptr, E2BIG} : image_.hand_off(handoff, filter);
+  spec.only_loader_calls = true;  // none of which tests the ids
+  const auto filter = compile(spec, *assembler_);
+  return filter.empty() ? Status{"compile the seccomp filter", nullptr, E2BIG}
+                        : image_.hand_off(injector.path, handoff, filter);
 }
 
 Status ProcessSetup::apply_landlock() {
@@ -96,12 +88,10 @@ Status ProcessSetup::apply_landlock() {
 
 Status ProcessSetup::give_up_privileges(const Ties& ties) {
   SBX_TRY(enter_cgroup(ties.cgroup));
-  SBX_TRY(prepare_stage_two());
   if (!plan_.credentials.keeps_privileges) SBX_TRY(privileges_.drop());
   if (ties.parent != 0) SBX_TRY(die_with(ties.parent));  // a change of ids would undo it
-  // The loader would only warn, and run the program without stage 2.
-  if (const char* library = plan_.stage_two.library.c_str(); *library != '\0')
-    SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
+  SBX_TRY(prepare_stage_two());
+  // The loader would only warn, and run the program without it.
   if (const char* library = plan_.serving ? plan_.serving->library.c_str() : ""; *library != '\0')
     SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
   SBX_TRY(set_limits(plan_.limits, ties.zygote >= 0 && !plan_.credentials.account ? 1 : 0));
@@ -123,7 +113,7 @@ Status ProcessSetup::install_filter(int observer) const {
   seccomp::FilterSpec filter = filter_for(plan_.confinement, plan_.layers);
   filter.cookie = cookie_;
   filter.all_threads = plan_.all_threads;
-  if (!plan_.observation) return seccomp::install(filter);
+  if (!plan_.observation) return seccomp::install(compile(filter, *assembler_), filter.all_threads);
 
   // Stage 2 cannot have a listener as well, so this filter is the exact one, and the observer lends the allowance.
   filter.selection = layers_for(plan_.confinement, plan_.landlock_abi).selection;
@@ -131,7 +121,7 @@ Status ProcessSetup::install_filter(int observer) const {
   filter.diverts_errors = plan_.observation->sees_errors;
   SBX_TRY(check(call(SYS_write, observer, &filter.self, sizeof filter.self), "reach the observer"));
   int listener = -1;
-  SBX_TRY(seccomp::install(filter, &listener));
+  SBX_TRY(seccomp::install(compile(filter, *assembler_), filter.all_threads, &listener));
   SBX_TRY(check(send_descriptor(observer, listener, cookie_), "reach the observer"));
   if (!plan_.stage_two.is_early) return {};
   return check(call(SYS_seccomp, stage_two::kMark, 0, nullptr), "reach the observer");

@@ -5,6 +5,7 @@
 #include "child/privileges.hpp"
 #include "kernel/fd.hpp"
 #include "plan/process_plan.hpp"
+#include "seccomp/assembler.hpp"
 
 namespace sbx::child {
 
@@ -52,6 +53,8 @@ class ProcessSetup {
   const Invocation& invocation_;
   Privileges privileges_;
   ExecImage image_;
+  // On the stack it would push the compiler's frames down onto fresh pages. make_unique would zero it.
+  const std::unique_ptr<seccomp::Assembler> assembler_{new seccomp::Assembler};
   int second_ruleset_ = -1;  // no Fd: this memory may be the parent's, and the descriptor is not
   uint64_t cookie_ = 0;
 };

@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "confine/environment.hpp"
 #include "host/local.hpp"
 #include "host/resolver.hpp"
@@ -27,13 +29,33 @@ std::string own_directory() {
   return std::string(parent_of(resolve_path(absolute(name != nullptr ? name : ".")).path));
 }
 
+bool means_itself_to_loader(const std::string& path) {
+  const auto holds = [&](const char* text) { return path.find(text) != std::string::npos; };
+  return !std::ranges::any_of(std::array{":", " ", "${", "$ORIGIN", "$LIB", "$PLATFORM"}, holds);
+}
+
 // The loader only warns about a preload that it cannot load, so nothing may be left to chance.
 bool is_loadable_injector(const std::string& path, std::string_view content) {
   struct statvfs mount {};
-  const auto holds = [&](const char* text) { return path.find(text) != std::string::npos; };
-  const bool means_itself = !std::ranges::any_of(std::array{":", " ", "${", "$ORIGIN", "$LIB", "$PLATFORM"}, holds);
-  return means_itself && read_small_file(path) == content && statvfs(path.c_str(), &mount) == 0 &&
+  return means_itself_to_loader(path) && read_small_file(path) == content && statvfs(path.c_str(), &mount) == 0 &&
          (mount.f_flag & ST_NOEXEC) == 0;
+}
+
+// Under AppArmor or SELinux, exec can change which files a process may read. An enclosing filter may kill for asking.
+bool may_be_labelled() {
+  constexpr long kGetOwnAttribute = 459;  // lsm_get_self_attr, of Linux 6.8
+  constexpr int kCurrentLabel = 100;
+  uint32_t room = 0;
+  return prctl(PR_GET_SECCOMP) != 0 || kernel::call(kGetOwnAttribute, kCurrentLabel, nullptr, &room, 0) != -EOPNOTSUPP;
+}
+
+// A link is writable by all, and so is refused too.
+bool only_root_can_replace(std::string path) {
+  for (struct stat status{}; lstat(path.c_str(), &status) == 0; path.resize(parent_of(path).size())) {
+    if (status.st_uid != 0 || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return false;
+    if (path == "/") return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -56,6 +78,20 @@ std::optional<std::string> find_installed_injector(std::string_view name) {
   for (const char* directory : {SBX_LIBDIR_FROM_BINDIR, ".", "../libsbinject", "../../libsbinject", SBX_LIBDIR}) {
     const std::string path = resolve_path(join_path(join_path(here, directory), name)).path;
     if (is_loadable_injector(path, content)) return path;
+  }
+  return std::nullopt;
+}
+
+// The name that this process was started by is only a guess at the prefix, but asking /proc would cost what this saves.
+std::optional<std::string> find_installed_stage_two() {
+  if (may_be_labelled()) return std::nullopt;
+  constexpr std::string_view kName = "sbx/libsbinject-stage2.so";
+  const auto* const own_name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  std::string_view prefix = own_name != nullptr && *own_name == '/' ? parent_of(own_name) : "/";
+  std::string_view libdir = SBX_LIBDIR_FROM_BINDIR;
+  while (take_prefix(libdir, "../")) prefix = parent_of(prefix);
+  for (const std::string& path : {join_path(join_path(prefix, libdir), kName), join_path(SBX_LIBDIR, kName)}) {
+    if (means_itself_to_loader(path) && only_root_can_replace(path)) return path;
   }
   return std::nullopt;
 }

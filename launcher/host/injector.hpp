@@ -18,6 +18,10 @@ bool can_write_out_injector();
 // launcher carries, and can be loaded.
 std::optional<std::string> find_installed_injector(std::string_view name);
 
+// Where the build that holds stage 2 alone is installed, if only root can replace it and no security module can keep
+// it from a program's loader. The path holds no link. What the file holds is not looked at.
+std::optional<std::string> find_installed_stage_two();
+
 // One of the programs that sbx installs for its own use.
 std::optional<std::string> find_own_program(std::string_view name);
 

@@ -99,6 +99,7 @@ class LocalMachine final : public Machine {
   std::optional<std::string> find_installed_injector(std::string_view name) const override {
     return sbx::find_installed_injector(name);
   }
+  std::optional<std::string> find_installed_stage_two() const override { return sbx::find_installed_stage_two(); }
 };
 
 }  // namespace

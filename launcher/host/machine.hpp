@@ -59,6 +59,7 @@ class Machine {
   virtual bool can_name_descriptors() const = 0;
   virtual bool can_write_out_injector() const = 0;
   virtual std::optional<std::string> find_installed_injector(std::string_view name) const = 0;
+  virtual std::optional<std::string> find_installed_stage_two() const = 0;
 
   // $HOME and $TMPDIR, if they are absolute paths.
   std::optional<std::string> home_directory() const { return absolute_variable("HOME"); }

@@ -51,6 +51,7 @@ class Supposition : public Machine {
   std::optional<std::string> find_installed_injector(std::string_view name) const override {
     return real_.find_installed_injector(name);
   }
+  std::optional<std::string> find_installed_stage_two() const override { return real_.find_installed_stage_two(); }
 
  private:
   bool is_supposed(std::string_view path) const;

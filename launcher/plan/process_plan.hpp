@@ -37,6 +37,7 @@ struct StageTwo {
   bool narrows_paths = false;
   bool narrows_calls = false;
   std::string library;        // where the injector is; empty to load it from memory
+  std::string installed;      // a file that spares the copy in memory, if it turns out to hold the same
   std::string first_preload;  // a sanitizer runtime, which insists on coming first
   bool serves = false;        // the build for `serving` comes from memory, and does stage 2 as well
   bool is_early = false;      // for a further program that loads no injector: it loses the allowance before exec

@@ -70,10 +70,26 @@ std::optional<MissingFeature> obstacle_to_preloading(const Host& host, const Pro
   return std::nullopt;
 }
 
+// No rule is added for it, as the program might keep that. An observer would take the loader's read for the program's.
+std::string installed_stage_two(const Machine& machine, const PathRules& rules, const Layout& layout,
+                                const ProcessPlan& process) {
+  if (process.observation || !shows_host_path("/proc", rules, layout)) return {};
+  const auto path = machine.find_installed_stage_two();
+  if (!path || !shows_host_path(*path, rules, layout)) return {};
+  const bool is_readable = !landlock_judges_reads(process) ||
+                           (rules_give_reading(process) && permissions_at(rules.granted, *path).has(kRead)) ||
+                           std::ranges::any_of(process.program_grants,
+                                               [&](const LoaderGrant& grant) { return is_within(*path, grant.path); });
+  return is_readable ? *path : std::string();
+}
+
 std::optional<MissingFeature> locate_injector(const Machine& machine, const PathRules& rules, Layout& layout,
-                                              StageTwo& stage) {
+                                              const ProcessPlan& process, StageTwo& stage) {
   const bool fits_in_memory_file = machine.can_write_out_injector();
-  if (fits_in_memory_file && can_name_descriptors(machine, rules, layout)) return std::nullopt;
+  if (fits_in_memory_file) {
+    stage.installed = installed_stage_two(machine, rules, layout, process);
+    if (!stage.installed.empty() || can_name_descriptors(machine, rules, layout)) return std::nullopt;
+  }
   if (fits_in_memory_file && layout.mounts.at("/").is_own()) {
     stage.library = join_path("/.sbx", kInjectorName);
     layout.nodes.try_emplace(stage.library, mount_step::Node{S_IFREG | 0555, std::string(embedded_stage_two())});
@@ -164,7 +180,7 @@ void plan_stage_two(const Host& host, const PathRules& rules, Resolver& resolver
   if (!stage.needed()) return;
 
   std::optional<MissingFeature> missing = obstacle_to_preloading(host, process.program);
-  if (!missing && !stage.serves) missing = locate_injector(*host.machine, rules, layout, stage);
+  if (!missing && !stage.serves) missing = locate_injector(*host.machine, rules, layout, process, stage);
   if (missing) {
     findings.unenforced.push_back(
         {text_of("take the loader allowance away from {}", process.program.binary), std::move(*missing)});

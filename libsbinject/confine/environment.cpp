@@ -29,7 +29,7 @@ void erase(char* from, const char* to) {
   wipe(from);
 }
 
-// The launcher's value is [SANITIZER:][USER'S VALUE:]INJECTOR INJECTOR. Returns false if the user had none.
+// The launcher's value is [SANITIZER:][USER'S VALUE:]INJECTOR INJECTOR… Returns false if the user had none.
 bool restore_launchers_preloads(char* value, Preloads made_by) {
   if (made_by == Preloads::launchers_and_first) {
     std::string_view rest = value;

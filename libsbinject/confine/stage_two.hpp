@@ -1,5 +1,6 @@
 // What the launcher leaves for the program's own process to do. It travels in SBX_POLICY, between two parts of one
-// build, and is never stored.
+// build, and is never stored. Only an upgrade in the midst of a launch could bring it to another build, so whoever
+// changes its meaning changes its prefix or its size too.
 #pragma once
 
 #include <linux/filter.h>
@@ -18,7 +19,7 @@ inline constexpr uint64_t kMark = 0x736278;
 
 struct Handoff {
   int32_t ruleset_fd = -1;  // the Landlock layer, if there is one
-  int32_t library_fd = -1;  // the memory file that the injector was loaded from, if any
+  int32_t library_fd = -1;  // the injector's file, if the loader was given it as a descriptor
   uint32_t added_first_preload = 0;
   uint32_t observed = 0;  // an observer takes the calls away, when it sees the mark
 };

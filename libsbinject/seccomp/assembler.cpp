@@ -8,6 +8,11 @@ constexpr size_t kLongestBranch = 255;
 
 }  // namespace
 
+void Assembler::clear() {
+  size_ = return_count_ = 0;
+  overflowed_ = false;
+}
+
 Assembler::Label Assembler::emit(sock_filter instruction) {
   if (size_ == kCapacity) {
     overflowed_ = true;

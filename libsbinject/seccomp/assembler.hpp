@@ -15,6 +15,8 @@ class Assembler {
   // An instruction, counted from the end of the program.
   using Label = uint16_t;
 
+  void clear();
+
   Label give(uint32_t action);
   Label load(uint32_t offset, Label next);
   Label mask(uint32_t bits, Label next);

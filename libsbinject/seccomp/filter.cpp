@@ -220,6 +220,7 @@ class Compiler {
 }  // namespace
 
 std::span<const sock_filter> compile(const FilterSpec& spec, Assembler& assembler) {
+  assembler.clear();
   Compiler(spec, assembler).compile();
   return assembler.program();
 }
@@ -229,9 +230,9 @@ Identity own_identity() {
           static_cast<uint32_t>(kernel::call(SYS_getgid))};
 }
 
-Status install(const FilterSpec& spec, int* listener) {
+Status install(const FilterSpec& spec) {
   Assembler assembler;
-  return install(compile(spec, assembler), spec.all_threads, listener);
+  return install(compile(spec, assembler), spec.all_threads);
 }
 
 Status install(std::span<const sock_filter> code, bool all_threads, int* listener) {

@@ -42,14 +42,15 @@ struct FilterSpec {
   bool diverts_errors = true;
 };
 
-// The result lives in `assembler`, and is empty if it would be too long.
+// The result replaces what `assembler` held, and is empty if it would be too long.
 std::span<const sock_filter> compile(const FilterSpec& spec, Assembler& assembler);
 
 Identity own_identity();
 
-// Compiles the filter and installs it on the calling thread. An observed one yields its `listener`.
-Status install(const FilterSpec& spec, int* listener = nullptr);
+// Compiles the filter and installs it on the calling thread.
+Status install(const FilterSpec& spec);
 
+// An observed one yields its `listener`.
 Status install(std::span<const sock_filter> code, bool all_threads = false, int* listener = nullptr);
 
 }  // namespace sbx::seccomp

@@ -1,10 +1,11 @@
-"""launch_order.py LAUNCHER MAP: prints the linker script that puts the code of a launch side by side. It needs root.
+"""launch_order.py BUILD MAP: prints the linker script that puts the code of a launch side by side. It needs root.
 
 It traces a few launches, each with a breakpoint on every function, and lists the input sections as they were reached.
 """
 
 import bisect
 import ctypes
+import glob
 import json
 import os
 import re
@@ -12,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from subprocess import PIPE
 
 NOBODY = 65534
 PROMISES = ["-p", "stdio rpath", "-v", "/usr", "-v", "/etc"]
@@ -26,9 +28,13 @@ LAUNCHES = {
     "An agent": ["--profile", "claude", "true"],
 }
 POLICY = {"version": 1, "promises": "stdio rpath", "paths": {"/usr": "r", "/etc": "r", "/srv": "r"}}
+# Short and long environments are searched by different code, so each launch is traced in both.
+FEW = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+MANY = {**FEW, "TERM": "xterm-256color", "USER": "nobody", "SHELL": "/bin/sh", "SHLVL": "1", "XDG_SESSION_TYPE": "tty",
+        "LS_OPTIONS": "--color=auto", "LS_COLORS": "di=01;34:" * 100, "PWD": "/"}
 # No breakpoint sees these being read: the short texts, the tables, and stage 2.
-CONSTANTS = ["*(.rodata*.str1.1 .rodata.cst* .rodata._ZN3sbx*[0-9]k[A-Z]* .rodata._Z*St8__detail*)",
-             "*(.rodata._ZZN3fmt*count_digits* .rodata.sbx_embedded_libraries_1)"]
+CONSTANTS = ["*(.rodata*.str1.1 .rodata.cst* .rodata.CSWTCH.* .rodata._ZN3sbx*[0-9]k[A-Z]* .rodata._Z*St8__detail*)",
+             "*(.rodata._ZZN3fmt*count_digits* .rodata._ZN3fmt*.str1.8 .rodata.sbx_embedded_libraries_1)"]
 # glibc picks one of these for each string function, by the processor.
 VARIANTS = ["avx2", "avx", "evex", "avx512"]
 TRACEME, CONT, GETREGS, SETREGS, DETACH, SETOPTIONS = 0, 7, 12, 13, 17, 0x4200
@@ -40,7 +46,7 @@ def ptrace(request, pid, data=0):
     libc.ptrace(request, pid, None, ctypes.c_void_p(data))
 
 
-def start(launcher, arguments, home):
+def start(launcher, arguments, home, variables):
     pid = os.fork()
     if pid == 0:
         os.chdir(home + "/project")
@@ -48,7 +54,7 @@ def start(launcher, arguments, home):
         os.setgid(NOBODY)
         os.setuid(NOBODY)
         ptrace(TRACEME, 0)
-        os.execve(launcher, ["sbx-launch", *arguments], {"HOME": home, "PATH": "/usr/bin:/bin"})
+        os.execve(launcher, ["sbx-launch", *arguments], {"HOME": home, **variables})
     os.waitpid(pid, 0)
     ptrace(SETOPTIONS, pid, FORKS_AND_EXECS)
     return pid
@@ -103,26 +109,47 @@ def patterns_for(section, source):
     return [f"*{archive}:{member}({section})"], [f"*{archive}:{member}(.rodata)"]
 
 
-def trace_launches(launcher):
+def install(build, directory):
+    os.chmod(directory, 0o755)
+    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", directory], check=True)
+    return glob.glob(directory + "/**/bin/sbx-launch", recursive=True)[0]
+
+
+def trace_launches(build):
     """Gives each launch's title, and the offsets of the functions that it reached."""
-    symbols = subprocess.check_output(["nm", launcher], text=True)
-    functions = {int(address, 16) for address in re.findall(r"^(\w+) [TtWi] ", symbols, re.M)}
-    with tempfile.TemporaryDirectory(dir="/srv") as home:
+    with tempfile.TemporaryDirectory(dir="/srv") as home, tempfile.TemporaryDirectory(dir="/srv") as staged:
+        launcher = install(build, staged)
+        symbols = subprocess.check_output(["nm", launcher], text=True)
+        functions = {int(address, 16) for address in re.findall(r"^(\w+) [TtWi] ", symbols, re.M)}
         os.makedirs(home + "/project")
         with open(home + "/project/p.json", "w") as policy:
             json.dump(POLICY, policy)
-        script = f'cp "$0" sbx-launch; git init -q project; mkdir .ssh .config; chown -R {NOBODY}:{NOBODY} .'
-        subprocess.run(["sh", "-ec", script, os.path.abspath(launcher)], cwd=home, check=True)
+        script = f"git init -q project; mkdir .ssh .config; chown -R {NOBODY}:{NOBODY} ."
+        subprocess.run(["sh", "-ec", script], cwd=home, check=True)
+
+        def trace(arguments, variables=FEW):
+            return list(functions_reached(start(launcher, arguments, home, variables), functions))
+
         for title, arguments in LAUNCHES.items():
-            yield title, list(functions_reached(start(home + "/sbx-launch", arguments, home), functions))
+            yield title, trace(arguments) + trace(arguments, MANY)
+
+        name = f"order-{os.getpid()}"
+        named = ["--name", name, "--profile", "untrusted", "sh", "-c"]
+        untraced = {"cwd": home + "/project", "env": {"HOME": home, **FEW}, "user": NOBODY, "group": NOBODY}
+        with subprocess.Popen([launcher, *named, "echo; cat"], stdin=PIPE, stdout=PIPE, **untraced) as sandbox:
+            sandbox.stdout.readline()
+            yield "The caller of exec", trace(["exec", "-s", name, "--", "true"])
+        join = f'until "$0" exec -s {name} -- true; do sleep 0.1; done; "$0" exec -s {name} -- touch done'
+        with subprocess.Popen(["sh", "-c", join, launcher], stderr=subprocess.DEVNULL, **untraced):
+            yield "The sandbox that it joins", trace([*named, "until [ -e done ]; do sleep 0.1; done"])
 
 
-def main(launcher, map_file):
+def main(build, map_file):
     with open(map_file) as file:
         rows = re.findall(r"^ (\.text\S*)\s+0x([0-9a-f]+)\s+0x[1-9a-f]\w* (.*)", file.read(), re.M)
     sections = sorted((int(address, 16), name, source) for name, address, source in rows)
     code, constants = [], list(CONSTANTS)
-    for title, offsets in trace_launches(launcher):
+    for title, offsets in trace_launches(build):
         reached = [patterns_for(*sections[bisect.bisect(sections, (offset + 1,)) - 1][1:]) for offset in offsets]
         for listed, found in zip((code, constants), zip(*reached)):
             listed += [f"/* {title} */", *(line for line in dict.fromkeys(sum(found, [])) if line not in listed)]

@@ -26,11 +26,15 @@ std::string floor_prefix(const testing::Scratch& top) {
 }  // namespace
 
 void launches(const testing::Scratch& top) {
-  top.write("work/p.json", R"({"promises": "stdio rpath", "paths": {"/usr": "r", "/etc": "r", ".": "r"}})");
+  // Stage 2 is loaded from its file only if the program may read that, as every program may beneath /usr/lib.
+  constexpr auto kPolicy = R"({{"promises": "stdio rpath", "paths": {{"/usr": "r", "/etc": "r", "{}": "r"}}}})";
+  top.write("work/p.json", text_of(kPolicy, testing::staged_prefix()));
+  top.write("work/memory.json", text_of(kPolicy, "."));
   std::vector<Contestant> contestants{
       {"the floor", command(floor_prefix(top) + "/bin/true")},
       {"bare exec", command("/bin/true")},
       {"sbx, promises and path rules (two stages)", command("sbx --policy p.json /bin/true")},
+      {"the same, with stage 2 from memory", command("sbx --policy memory.json /bin/true")},
       {"sbx --profile strict (two stages)", command("sbx --profile strict /bin/true")},
       {"sbx --profile readonly (one stage)", command("sbx --profile readonly /bin/true")},
   };
@@ -54,8 +58,10 @@ void namespaces(const testing::Scratch& top) {
        {bubblewrap,
         {"sbx, the same namespaces",
          command("sbx --readonly-root --private-tmp --private-dev --pid-ns --no-network /bin/true")},
-        {"with promises and path rules", command("sbx -p stdio -p rpath -v /usr -v /etc --readonly-root --private-tmp "
-                                                 "--private-dev --pid-ns --no-network /bin/true")},
+        {"with promises and path rules",
+         command(text_of("sbx -p stdio -p rpath -v /usr -v /etc -v {} --readonly-root --private-tmp "
+                         "--private-dev --pid-ns --no-network /bin/true",
+                         testing::staged_prefix()))},
         {"sbx --profile untrusted", command("sbx --profile untrusted /bin/true")},
         {"sbx --profile claude", command("sbx --profile claude /bin/true")}});
   if (is_installed("firejail")) {

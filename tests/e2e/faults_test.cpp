@@ -51,6 +51,10 @@ TEST_F(Faults, InBothStages) {
     sweep("-p 'stdio rpath' -v .", "read $KEY write note tcp $PORT jit - read $PREFIX/bin/probe", error);
 }
 
+TEST_F(Faults, WithTheInstalledStageTwo) {
+  sweep("-p 'stdio rpath' -v $PREFIX", "read $KEY write note tcp $PORT jit -", ENOMEM);
+}
+
 TEST_F(Faults, BeforeAStaticProgram) {
   sweep("--deny inet --system-ro", "read $KEY tcp $PORT", ENOMEM, "probe-static");
 }

@@ -13,6 +13,7 @@ class Stages : public EndToEnd {
     EXPECT_PRINTS("sbx -p stdio " + probe + " idle", "ok");
     EXPECT_DENIED("sbx -p stdio " + probe + " read note", "EPERM");
     EXPECT_DENIED("sbx -p stdio " + probe + " jit", "EACCES");
+    EXPECT_DENIED("sbx -p 'stdio rpath' " + probe + " jit", "EACCES");
     EXPECT_PRINTS("sbx -p 'stdio prot_exec' " + probe + " jit", "ok");
     EXPECT_DENIED("sbx -p 'stdio rpath' " + probe + " exec $PREFIX/bin/probe-static", "EPERM");
     EXPECT_PRINTS("sbx -v note " + probe + " read note", "ok");

@@ -64,6 +64,7 @@ class FakeMachine : public Machine {
   bool can_name_descriptors() const override { return has_proc; }
   bool can_write_out_injector() const override { return true; }
   std::optional<std::string> find_installed_injector(std::string_view /*name*/) const override { return std::nullopt; }
+  std::optional<std::string> find_installed_stage_two() const override { return std::nullopt; }
 
  private:
   struct File {

@@ -9,7 +9,7 @@ native_build=$1 work=$2
 # Emulation is slow. So unless all is asked for, the oldest kernel gets all but the slowest tests of the relay. The
 # other guests get those that turn on the Landlock ABI or on the processor.
 for_oldest_kernel='-*ASlowLookUp*:*AnAuditReaches*:*AreTriedInTurn*:*AWildcard*:*HostsProxy*:*CurlKeeps*:*PastItsLimits*'
-of_rules='Launch.*:Paths.*:Promises.*:Stages.*:*Serving.*:*Narrowing.*:Exec.*:Allowlist.TheRelayIsConfined*'
+of_rules='Launch.*:Paths.*:Promises.*:Stages.*:StageTwoFile.*:*Serving.*:*Narrowing.*:Exec.*:Allowlist.TheRelayIsConfined*'
 for_newer_kernel="$of_rules:Hosts.*:Ports.*:Properties.*:*Agents.HostSockets*"
 for_arm="$of_rules:Views.*:PidNamespace.*-Paths.Thousands*"
 [[ ${3:-} != all ]] || for_oldest_kernel='*' for_newer_kernel='*' for_arm='*'
