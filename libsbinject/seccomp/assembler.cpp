@@ -1,10 +1,17 @@
 #include "seccomp/assembler.hpp"
 
+#include <algorithm>
+
 namespace sbx::seccomp {
 namespace {
 
 constexpr uint16_t kReturn = BPF_RET | BPF_K;
 constexpr size_t kLongestBranch = 255;
+
+// The kernel's JIT for x86 starts over while any jump shrinks to its short form. Those between these lengths shrink a
+// few at a time, and each round costs a launch one percent.
+constexpr size_t kSurelyShort = 9;
+constexpr size_t kPossiblyShort = 18;
 
 }  // namespace
 
@@ -23,23 +30,25 @@ Assembler::Label Assembler::emit(sock_filter instruction) {
 }
 
 Assembler::Label Assembler::give(uint32_t action) {
-  for (const Label known : std::span(returns_.data(), return_count_)) {
-    if (at(known).k == action) return known;
+  for (const Return& known : std::span(returns_.data(), return_count_)) {
+    if (at(known.first).k == action) return known.first;
   }
   const Label label = emit({kReturn, 0, 0, action});
-  if (return_count_ < returns_.size()) returns_[return_count_++] = label;
+  if (return_count_ < returns_.size()) returns_[return_count_++] = {label, label};
   return label;
 }
 
 Assembler::Label Assembler::within_reach(Label target, size_t reach) {
+  const bool is_return = at(target).code == kReturn;
+  if (is_return && distance_to(target) <= kPossiblyShort) reach = std::min(reach, kSurelyShort);
   if (distance_to(target) <= reach) return target;
-  if (at(target).code != kReturn) return emit({BPF_JMP | BPF_JA, 0, 0, static_cast<uint32_t>(distance_to(target))});
+  if (!is_return) return emit({BPF_JMP | BPF_JA, 0, 0, static_cast<uint32_t>(distance_to(target))});
 
   // A distant return is repeated, and the copy serves those who follow.
-  for (Label& known : std::span(returns_.data(), return_count_)) {
-    if (at(known).k != at(target).k) continue;
-    if (distance_to(known) > reach) known = emit(at(target));
-    return known;
+  for (Return& known : std::span(returns_.data(), return_count_)) {
+    if (at(known.first).k != at(target).k) continue;
+    if (distance_to(known.latest) > reach) known.latest = emit(at(target));
+    return known.latest;
   }
   return emit(at(target));
 }

@@ -28,6 +28,11 @@ class Assembler {
  private:
   static constexpr size_t kCapacity = 1536;
 
+  struct Return {
+    Label first;
+    Label latest;  // of its copies
+  };
+
   Label emit(sock_filter instruction);
   Label statement(uint16_t code, uint32_t value, Label next);
   Label within_reach(Label target, size_t reach);
@@ -36,7 +41,7 @@ class Assembler {
 
   std::array<sock_filter, kCapacity> code_;  // left uninitialised: untouched pages cost nothing
   size_t size_ = 0;
-  std::array<Label, 24> returns_;
+  std::array<Return, 24> returns_;
   size_t return_count_ = 0;
   bool overflowed_ = false;
 };
