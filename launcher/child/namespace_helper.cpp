@@ -81,17 +81,14 @@ Status NamespaceHelper::make_and_send() const {
 // The child's stack grows on beneath the go-between's, where none of the caller's variables may lie.
 [[gnu::noinline]] pid_t NamespaceHelper::fork_inside(const std::function<void()>& body) const {
   pid_t pid = -1;  // the kernel writes it, so that it is known even if the go-between is killed
-  const CpuPin pin(true);
   const long go_between = clone_until_exec(CLONE_VM, nullptr, [&] {
     if ((made_first() & CLONE_NEWNS) != 0 && !is_unchanged(receive_descriptor(socket_.get()))) return;
     for (const Kind& kind : kEarlyKinds) {
       if ((made_first() & kind.flag) != 0 && !enter_next(socket_.get(), kind.flag)) return;
     }
     const int rest = expected_.flags & ~(made_first() | CLONE_NEWNET);
-    if (call(SYS_clone, rest | CLONE_PARENT | CLONE_PARENT_SETTID | SIGCHLD, 0, &pid, 0, 0) == 0 && pin.release().ok())
-      body();
+    if (call(SYS_clone, rest | CLONE_PARENT | CLONE_PARENT_SETTID | SIGCHLD, 0, &pid, 0, 0) == 0) body();
   });
-  static_cast<void>(pin.release());  // a supervisor can work on one processor too
   if (go_between > 0) call(SYS_wait4, go_between, nullptr, 0, nullptr);
   return pid;
 }

@@ -37,10 +37,9 @@ void keep_off_own_cpu(pid_t helper) {
 }
 
 CpuPin::CpuPin(bool is_wanted) {
-  unsigned current = 0;
-  if (!is_wanted || !find_cpus(usual_, current)) return;
+  if (!is_wanted || !find_cpus(usual_, current_)) return;
   cpu_set_t one{};
-  CPU_SET(current, &one);
+  CPU_SET(current_, &one);
   holds_ = set_affinity(one) == 0;
 }
 
@@ -52,6 +51,13 @@ Status CpuPin::release() const {
   std::memset(&all, 0xff, sizeof all);
   if (set_affinity(all) == 0 && get_affinity(now) > 0 && CPU_EQUAL(&now, &usual_)) return {};
   return check(set_affinity(usual_), "give the program its processors back");
+}
+
+Status CpuPin::release_and_move() const {
+  cpu_set_t others = usual_;
+  CPU_CLR(current_, &others);
+  if (holds_) set_affinity(others);  // fails if there is no other
+  return release();
 }
 
 }  // namespace sbx::child

@@ -14,9 +14,12 @@ class CpuPin {
 
   // Both the parent and the child have to call it.
   Status release() const;
+  // For a parent that has work of its own to do. It leaves the processor to the child.
+  Status release_and_move() const;
 
  private:
   cpu_set_t usual_{};
+  unsigned current_ = 0;
   bool holds_ = false;
 };
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "child/placement.hpp"
 #include "run/descendants.hpp"
 #include "run/foreground.hpp"
 #include "run/init.hpp"
@@ -64,18 +65,23 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper>& h
     proc_ = open_path("/proc", O_PATH);
     require(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   }
+  const bool helps = helper && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
+  // While the init builds the views, this process clears away what an overlay's last run has left.
+  const bool works_meanwhile = sandbox.layout.has_kept_overlays();
+  const child::CpuPin pin(helps || works_meanwhile);
   const auto become_init = [&] {
+    if (!pin.release().ok()) kernel::exit_process(kExitRefused);
     channel_ = {};
     lifeline_ = {};
     run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
               supervision_.services, helper.get()});
   };
-  const bool helps = helper && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
   long pid = helps ? helper->fork_inside(become_init) : -1;
   if (pid < 0) {
     helper.reset();
     if ((pid = kernel::call(SYS_clone, sandbox.namespaces.flags | SIGCHLD, 0, 0, 0, 0)) == 0) become_init();
   }
+  static_cast<void>(works_meanwhile ? pin.release_and_move() : pin.release());  // it can work on one processor too
   init_ = static_cast<pid_t>(std::max(pid, 0L));
   return failure_to_clone(sandbox, pid);
 }

@@ -204,8 +204,10 @@ using PidNamespace = EndToEnd;
 TEST_F(PidNamespace, TheProgramHasItsCallersProcessors) {
   REQUIRE(namespaces());
   for (const char* caller : {"", "taskset -c $(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)"}) {
-    EXPECT_PRINTS(text_of("{} sbx --pid-ns grep ^Cpus_allowed: /proc/self/status", caller),
-                  output_of(text_of("{} grep ^Cpus_allowed: /proc/self/status", caller)));
+    for (const char* options : {"--pid-ns", "--profile claude", "--profile claude --no-network"}) {
+      EXPECT_PRINTS(text_of("{} sbx {} grep ^Cpus_allowed: /proc/self/status", caller, options),
+                    output_of(text_of("{} grep ^Cpus_allowed: /proc/self/status", caller)));
+    }
   }
 }
 
