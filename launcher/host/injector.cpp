@@ -90,7 +90,9 @@ std::optional<std::string> find_installed_stage_two() {
   std::string_view prefix = own_name != nullptr && *own_name == '/' ? parent_of(own_name) : "/";
   std::string_view libdir = SBX_LIBDIR_FROM_BINDIR;
   while (take_prefix(libdir, "../")) prefix = parent_of(prefix);
-  for (const std::string& path : {join_path(join_path(prefix, libdir), kName), join_path(SBX_LIBDIR, kName)}) {
+  const std::string beside = join_path(prefix, libdir);
+  for (const std::string_view directory : std::initializer_list<std::string_view>{beside, SBX_LIBDIR}) {
+    std::string path = join_path(directory, kName);
     if (means_itself_to_loader(path) && only_root_can_replace(path)) return path;
   }
   return std::nullopt;

@@ -35,6 +35,7 @@ MANY = {**FEW, "TERM": "xterm-256color", "USER": "nobody", "SHELL": "/bin/sh", "
 # No breakpoint sees these being read: the short texts, the tables, and stage 2.
 CONSTANTS = ["*(.rodata*.str1.1 .rodata.cst* .rodata.CSWTCH.* .rodata._ZN3sbx*[0-9]k[A-Z]* .rodata._Z*St8__detail*)",
              "*(.rodata._ZZN3fmt*count_digits* .rodata._ZN3fmt*.str1.8 .rodata.sbx_embedded_libraries_1)"]
+OTHER_CONSTANTS = [".rodata", ".stapsdt.base", ".eh_frame_hdr", ".eh_frame", ".gcc_except_table"]
 # glibc picks one of these for each string function, by the processor.
 VARIANTS = ["avx2", "avx", "evex", "avx512"]
 TRACEME, CONT, GETREGS, SETREGS, DETACH, SETOPTIONS = 0, 7, 12, 13, 17, 0x4200
@@ -157,6 +158,8 @@ def main(build, map_file):
           "   and their constants too. A line that no longer fits costs only speed. */")
     print("SECTIONS {\n.text.launch : {", *code, "}\n} INSERT BEFORE .text;", sep="\n")
     print("SECTIONS {\n.rodata.launch : {", *constants, "}\n} INSERT AFTER .dynsym;", sep="\n")
+    print("/* With the other constants before the code too, there is one mapping less. */\nSECTIONS {",
+          *(f"{name} : {{ KEEP(*({name})) *({name}.*) }}" for name in OTHER_CONSTANTS), "} INSERT BEFORE .init;", sep="\n")
     print("/* These would part the few pages of variables that a launch writes. */\n"
           "SECTIONS { .bss.rare : { *(.bss.*zygotes_stack*) *libc.a:pthread_keys.o(.bss) } } INSERT AFTER .bss;")
 
