@@ -8,6 +8,7 @@
 #include "control/streams.hpp"
 #include "control/terminal_link.hpp"
 #include "host/local.hpp"
+#include "plan/invocation.hpp"
 #include "run/signals.hpp"
 #include "util/files.hpp"
 #include "util/strings.hpp"
@@ -31,6 +32,7 @@ class Session {
     std::tie(order_, programs_end) = make_socket_pair(SOCK_SEQPACKET);
     sandbox_.send({.verb = Request::Verb::exec, .is_marked = terminal_.has_value()},
                   std::exchange(programs_end, {}).get());
+    send_pipes(command);
     send_order({streams_.terminals(), variable("TERM").value_or(""), known_working_directory().value_or(""),
                 ExecOrder::identity_of("."), std::move(command)});
     streams_.let_go();
@@ -40,18 +42,30 @@ class Session {
   }
 
  private:
-  // If this fails, the reason comes as the answer to the request.
-  void send_order(const ExecOrder& order) {
+  // If nobody listens, the reason comes as the answer to the request.
+  void send_piece(std::string_view piece, std::span<const int> descriptors) const {
+    long result = -EAGAIN;
+    while (result == -EAGAIN && is_ready(order_.get(), POLLOUT, -1))
+      result = send_packet(order_.get(), {std::string(piece)}, descriptors);
+    if (result != -EPIPE && result != -ECONNRESET) require(check(result, "send the command"));
+  }
+
+  void send_pipes(std::span<const std::string> command) const {
+    for (const int fd : descriptors_named_in(command)) {
+      const bool is_callers = this_machine().is_inherited(fd);
+      const Fd pipe(is_callers && is_nameless_pipe(fd) ? fd : -1);
+      if (is_callers && !pipe.valid()) warn_(text_of("the command does not get /dev/fd/{}, which is not a pipe", fd));
+      send_piece("", {&fd, pipe.valid() ? 1U : 0U});
+    }
+  }
+
+  void send_order(const ExecOrder& order) const {
     int streams[] = {streams_.for_program(0), streams_.for_program(1), streams_.for_program(2)};
     for (const char digit : order.terminals) streams[digit - '0'] = terminal_.value().slave();
     const std::string bytes = order.bytes();
     for (std::string_view rest = bytes; !rest.empty();) {
       const std::string_view piece = rest.substr(0, kLongestPacket - 1);
-      const long result =
-          send_packet(order_.get(), {std::string(piece)}, std::span(streams).first(piece == rest ? 3 : 0));
-      if (result == -EAGAIN && is_ready(order_.get(), POLLOUT, -1)) continue;
-      if (result == -EPIPE || result == -ECONNRESET) return;
-      require(check(result, "send the command"));
+      send_piece(piece, std::span(streams).first(piece == rest ? 3 : 0));
       rest.remove_prefix(piece.size());
     }
   }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <map>
 
 #include "child/fresh_start.hpp"
 #include "control/monitor.hpp"
@@ -46,37 +47,60 @@ class GuestStart {
     }
   }
 
-  [[noreturn]] void run(const Packet& request) {
+  [[noreturn]] void run(Packet& request) {
     const bool has_monitor = request.word(0) == kOnTerminal;
-    socket_ = request.descriptors.at(0).get();
+    take_order(request.descriptors.at(0).get());
+    for (Fd& own : request.descriptors) move_above_pipes(own);
+    move_above_pipes(second_ruleset_);
+    socket_ = request.descriptors[0].get();
     observer_ = request.descriptors.size() > 1 ? request.descriptors[1].get() : -1;
-    take_order();
     if (has_monitor == order_.terminals.empty()) fail("the order contradicts the request");
     choose_directory();
     if (has_monitor) take_terminal();
     if (observer_ < 0) process_.observation.reset();
-    process_.invocation.kept_fds.clear();
     replace_program(host_, find_what_runs(), process_);
-
-    Redirection streams[] = {{streams_[0].get(), 0}, {streams_[1].get(), 1}, {streams_[2].get(), 2}};
-    require(child::redirect(streams));
+    place_descriptors();
     if (has_monitor) parent_ = leave_monitor_behind(order_.terminals[0] - '0');
     become_program();
   }
 
  private:
-  void take_order() {
+  void take_order(int socket) {
     constexpr size_t kLongestOrder = 16 << 20;
     std::string bytes;
+    std::vector<Fd> named;
     for (bool is_whole = false; !is_whole;) {
-      std::optional<Packet> packet = await_packet(socket_, -1);
+      std::optional<Packet> packet = await_packet(socket, -1);
       if (!packet) continue;
       if (packet->words.empty() || bytes.size() > kLongestOrder) fail("the command has not arrived whole");
+      if (packet->words == Words{""})
+        named.push_back(packet->descriptors.size() == 1 ? std::move(packet->descriptors[0]) : Fd());
       if (packet->descriptors.size() == std::size(streams_)) std::ranges::move(packet->descriptors, &streams_[0]);
       bytes.append(bytes_of_words(packet->words)).pop_back();
       is_whole = streams_[0].valid();
     }
     order_ = ExecOrder::parse(bytes);
+    const std::set<int> numbers = descriptors_named_in(order_.command);
+    named.resize(numbers.size());  // an older release sends none
+    for (size_t index = 0; const int number : numbers) {
+      if (Fd& pipe = named[index++]; pipe.valid()) pipes_[number] = std::move(pipe);
+    }
+  }
+
+  // The pipes have to get the numbers that they had for the caller.
+  void move_above_pipes(Fd& own) const {
+    if (own.valid() && pipes_.contains(own.get()))
+      own = Fd(require(fcntl(own.get(), F_DUPFD_CLOEXEC, pipes_.rbegin()->first + 1), "pass on a pipe"));
+  }
+
+  void place_descriptors() {
+    std::vector<Redirection> places{{streams_[0].get(), 0}, {streams_[1].get(), 1}, {streams_[2].get(), 2}};
+    process_.invocation.kept_fds.clear();
+    for (const auto& [number, pipe] : pipes_) {
+      places.push_back({pipe.get(), number});
+      process_.invocation.kept_fds.push_back(number);
+    }
+    require(child::redirect(places));
   }
 
   int terminal() const { return streams_[order_.terminals[0] - '0'].get(); }
@@ -126,7 +150,7 @@ class GuestStart {
   [[noreturn]] void become_program() {
     const child::Ties ties{.parent = parent_, .observer = observer_, .report = socket_};
     child::ProcessSetup setup(process_, process_.invocation);
-    child::Failure failure = setup.inherit_domain(heritage_.second_ruleset, ties);
+    child::Failure failure = setup.inherit_domain(second_ruleset_.get(), ties);
     child::reset_signals();
     if (!failure) failure = setup.become_program(ties);
 
@@ -150,7 +174,9 @@ class GuestStart {
   const Host host_ = inspect_host();
   int socket_ = -1;
   int observer_ = -1;
+  Fd second_ruleset_{heritage_.second_ruleset};
   Fd streams_[3];
+  std::map<int, Fd> pipes_;  // by the numbers that the command names
   ExecOrder order_;
 };
 

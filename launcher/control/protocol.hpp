@@ -58,6 +58,7 @@ struct Request {
 };
 
 // What `exec` is to run. It goes straight to the new process in pieces, the last with the three standard streams.
+// Before those comes an empty piece for each descriptor that the command names, with that descriptor if it is a pipe.
 struct ExecOrder {
   std::string terminals;  // the digits of the streams that are one
   std::string term;       // the caller's TERM

@@ -22,9 +22,7 @@ namespace sbx::control {
 namespace {
 
 bool is_harmless(int stream, const struct stat& file) {
-  struct statfs system {};
-  if (S_ISFIFO(file.st_mode)) return fstatfs(stream, &system) == 0 && system.f_type == PIPEFS_MAGIC;
-  return S_ISCHR(file.st_mode) && file.st_rdev == makedev(1, 3);
+  return S_ISFIFO(file.st_mode) ? is_nameless_pipe(stream) : S_ISCHR(file.st_mode) && file.st_rdev == makedev(1, 3);
 }
 
 size_t bytes_in(const Fd& pipe) {
@@ -33,6 +31,11 @@ size_t bytes_in(const Fd& pipe) {
 }
 
 }  // namespace
+
+bool is_nameless_pipe(int fd) {
+  struct statfs system {};
+  return fstatfs(fd, &system) == 0 && system.f_type == PIPEFS_MAGIC;
+}
 
 Streams::Streams() {
   struct stat files[3] = {};

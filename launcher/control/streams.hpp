@@ -11,6 +11,8 @@
 
 namespace sbx::control {
 
+bool is_nameless_pipe(int fd);
+
 class Streams {
  public:
   Streams();

@@ -11,17 +11,6 @@ namespace {
 
 constexpr int kFirstPassedFd = 3;
 
-// Anywhere in the argument, as in --config=/dev/fd/63. zsh writes /proc/self/fd/N.
-void add_named(std::string_view argument, std::set<int>& fds) {
-  for (const std::string_view prefix : {"/dev/fd/", "/proc/self/fd/"}) {
-    for (size_t at = argument.find(prefix); at != std::string_view::npos; at = argument.find(prefix, at + 1)) {
-      const std::string_view rest = argument.substr(at + prefix.size());
-      const auto fd = parse_number(rest.substr(0, rest.find_first_not_of("0123456789")), INT_MAX);
-      if (fd) fds.insert(static_cast<int>(*fd));
-    }
-  }
-}
-
 void add_activated(const Environment& environment, const Machine& machine, std::set<int>& fds) {
   const auto listener = environment.get("LISTEN_PID");
   if (!listener || parse_number(*listener, INT_MAX) != machine.own_pid()) return;
@@ -31,13 +20,28 @@ void add_activated(const Environment& environment, const Machine& machine, std::
 
 }  // namespace
 
+// Anywhere in an argument, as in --config=/dev/fd/63. zsh writes /proc/self/fd/N.
+std::set<int> descriptors_named_in(std::span<const std::string> command) {
+  std::set<int> fds;
+  for (const std::string_view argument : command) {
+    for (const std::string_view prefix : {"/dev/fd/", "/proc/self/fd/"}) {
+      for (size_t at = argument.find(prefix); at != std::string_view::npos; at = argument.find(prefix, at + 1)) {
+        const std::string_view rest = argument.substr(at + prefix.size());
+        const auto fd = parse_number(rest.substr(0, rest.find_first_not_of("0123456789")), INT_MAX);
+        if (fd && *fd >= kFirstPassedFd) fds.insert(static_cast<int>(*fd));
+      }
+    }
+  }
+  return fds;
+}
+
 std::vector<int> descriptors_to_keep(const Policy& policy, const Target& target, const Machine& machine) {
   std::set<int> fds;
   if (target.descriptors) {
     for (const auto& [from, to] : *target.descriptors) fds.insert(to);
   } else {
     fds = policy.keep_fds;
-    for (const std::string& argument : target.command) add_named(argument, fds);
+    fds.merge(descriptors_named_in(target.command));
     add_activated(target.environment, machine, fds);
     // A number that is free now could be taken by one of the launcher's own descriptors.
     std::erase_if(fds, [&](int fd) { return !machine.is_inherited(fd); });

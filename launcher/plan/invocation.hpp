@@ -16,8 +16,11 @@ Invocation invocation_for(const Policy& policy, const Target& target, const std:
 // Keeps $PWD true.
 void set_working_directory(Environment& environment, const std::optional<std::string>& directory);
 
+// Those above 2 that an argument names as /dev/fd/N, as a shell's <(…) does.
+std::set<int> descriptors_named_in(std::span<const std::string> command);
+
 // The descriptors above 2 that stay open, sorted. Unless the target lists them, they are the policy's, those of socket
-// activation, and those that an argument names as /dev/fd/N.
+// activation, and those that the command names.
 std::vector<int> descriptors_to_keep(const Policy& policy, const Target& target, const Machine& machine);
 
 }  // namespace sbx

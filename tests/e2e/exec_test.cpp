@@ -99,9 +99,29 @@ TEST_F(Exec, ItHasTheSandboxesEnvironmentAndLimitsAndNothingOfItsCallers) {
   EXPECT_PRINTS(
       "mkdir sub; cd sub; sbx exec -- sh -c 'basename $PWD'; cd /; sbx exec -s $NAME -- sh -c 'basename $(pwd)'",
       "sub\nwork");
+  EXPECT_PRINTS("mkdir gone; cd gone; rmdir ../gone; sbx exec -s $NAME -- sh -c 'basename $PWD'", "work");
   EXPECT_PRINTS("echo 'echo from a shell' | sbx exec", "from a shell");
   EXPECT_PRINTS("sbx exec -- sh -c 'echo $#; printf %s \"$1\" | od -An -tx1' - $(printf '\\377') $(seq 60000)",
                 "60001\n ff");
+}
+
+TEST_F(Exec, ItGetsThePipesThatItsArgumentsName) {
+  const auto launcher = launch(kUntrusted);
+  EXPECT_PRINTS("bash -c 'sbx exec -- paste <(echo a) <(echo b)'", "a\tb");
+  EXPECT_PRINTS("bash -c 'echo copied | sbx exec -- tee >(cat >&3) >/dev/null' 3>&1 | cat", "copied");
+  EXPECT_PRINTS("echo | sbx exec -- ls /proc/self/fd 9<&0 | xargs", "0 1 2 3");
+  EXPECT_WARNS("echo b | sbx exec -- sh -c 'cat /dev/fd/7 2>&-; cat /dev/fd/8' 7<$KEY 8<&0", "b", "/dev/fd/7",
+               "not a pipe");
+}
+
+// They may have the numbers of what the new process needs until it has become the program.
+TEST_F(Exec, PipesOfAnyNumberLeaveItConfined) {
+  write("p.json", R"({"promises": "stdio rpath", "paths": {"${PREFIX}": "rx", "/usr/bin": "rx", "/bin": "rx"}})");
+  const auto launcher = start("exec sbx-launch --name $NAME --policy p.json sleep 1000");
+  ASSERT_TRUE(eventually([&] { return sh_or_refusal("sbx exec -- true").status == 0; }));
+  write("../many", R"sh(for n in $(seq 3 70); do eval "exec $n< <(echo $n)"; done; sbx exec -- "$@")sh");
+  EXPECT_PRINTS("bash ../many cat $(seq -f /dev/fd/%g 3 70) | xargs", output_of("seq 3 70 | xargs"));
+  EXPECT_PRINTS("bash ../many probe read /lib/$(uname -m)-*/libc.so.6 $(seq -f /dev/fd/%g 3 70); true", "EACCES");
 }
 
 TEST_F(Exec, AClosedStreamFailsAsItDoesOutside) {
