@@ -97,6 +97,17 @@ TEST_F(Cgroups, LaunchesAtOnceEachGetTheirOwn) {
       "21 22 23 24");
 }
 
+// Four lanes launch in turn, and every other launch is killed, each at another moment.
+TEST_F(Cgroups, AStormLeavesNone) {
+  EXPECT_PRINTS(R"(for lane in 1 2 3 4; do
+        for turn in 0 1 2; do
+          timeout --foreground -s KILL $turn.$((lane * 2)) sbx --pid-ns --limit memory=40M sleep 1000
+          sbx --pid-ns --limit memory=40M echo ran
+        done &
+      done | grep -c ran; sbx --limit memory=40M true)",
+                "12");
+}
+
 TEST_F(Cgroups, TheLibraryGetsOneToo) {
   write("p.json", R"({"limits": {"memory": "30M"}})");
   EXPECT_PRINTS("through spawn p.json hog eat 10", "fed");

@@ -11,8 +11,8 @@ suite() {
     /systemd-tests --gtest_color=no --gtest_filter="$filter" </dev/null || status=1
 }
 
-suite 'an ordinary user in a login session' 'Cgroups.*-*FailedCall*' runuser -u tester --
+suite 'an ordinary user in a login session' 'Cgroups.*-*FailedCall*:*Storm*' runuser -u tester --
 suite 'an ordinary user in a service with Delegate=yes' 'Cgroups.*' systemd-run -qP --uid tester -p Delegate=yes
-suite 'root in a login session' '*-*FailedCall*:*Self*:*AtOnce*:*Library*:*Private*:*Cpus*' runuser -u root --
+suite 'root in a login session' '*-*FailedCall*:*Storm*:*Self*:*AtOnce*:*Library*:*Private*:*Cpus*' runuser -u root --
 echo "guest finished with $status"
 /busybox poweroff -f
