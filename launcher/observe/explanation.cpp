@@ -88,6 +88,10 @@ void Explanation::finish(bool succeeded, const query::Diagnosis& diagnosis) {
     say_(text_of("programs often do without the rest; if {}, add: {}",
                  suspects_probes ? "that is why this one failed" : "this one needs it", flags));
   }
+  if (const auto remedy = succeeded ? std::nullopt : diagnosis.of_missing_repository()) {
+    say_(text_of("git cannot see the repository around the project; if that is why this one failed, add: {}",
+                 remedy->as_flags()));
+  }
   if (!succeeded && has_enforced_ && !needed_.promises.empty()) offer_shortcuts(diagnosis);
   if (const std::string flags = additions_in(needed_); !flags.empty())
     say_(text_of("to allow what {} denied, add: {}", has_enforced_ ? "was" : "would be", flags));

@@ -107,19 +107,6 @@ class Project {
     return repository;
   }
 
-  // The nearest directory above that has a .git, unless somebody else could have put it there.
-  std::optional<std::string> work_tree_above(std::string path) const {
-    const uid_t user = machine_.own_account().uid;
-    while (!is_home_or_above(path = std::string(parent_of(path)), resolver_)) {
-      const auto git = machine_.link_status_of(path + "/.git");
-      if (!git) continue;
-      const auto root = machine_.status_of(path);
-      const bool is_own = root && root->st_uid == user && git->st_uid == user && (root->st_mode & S_ISVTX) == 0;
-      return is_own && !S_ISLNK(git->st_mode) ? std::optional(path) : std::nullopt;
-    }
-    return std::nullopt;
-  }
-
   void show_work_tree(const std::string& root) {
     rules_.found.push_back(grant_of(resolver_.resolve(root), kReadExecute));
     rules_.work_trees.push_back(root);
@@ -131,7 +118,7 @@ class Project {
   }
 
   void find_repository() {
-    const auto root = work_tree_above(project_);
+    const auto root = work_tree_above(project_, resolver_);
     if (!root) return;
     const ResolvedPath git = resolver_.resolve(*root + "/.git");
     if (git.is_directory()) {
@@ -150,7 +137,7 @@ class Project {
   // Its git directory has to be among those of the repository around it, and has to name this work tree as its own.
   bool add_submodule(const std::string& root) {
     const auto git = pointer_in(root + "/.git", "gitdir: ");
-    const auto outer = git ? work_tree_above(root) : std::nullopt;
+    const auto outer = git ? work_tree_above(root, resolver_) : std::nullopt;
     if (!outer) return false;
     const ResolvedPath outer_git =
         pointer_in(*outer + "/.git", "gitdir: ").value_or(resolver_.resolve(*outer + "/.git"));
@@ -195,6 +182,19 @@ bool is_overlaid(const std::string& path, const Policy& policy, Resolver& resolv
 }
 
 }  // namespace
+
+std::optional<std::string> work_tree_above(std::string path, Resolver& resolver) {
+  const Machine& machine = resolver.machine();
+  const uid_t user = machine.own_account().uid;
+  while (!is_home_or_above(path = std::string(parent_of(path)), resolver)) {
+    const auto git = machine.link_status_of(path + "/.git");
+    if (!git) continue;
+    const auto root = machine.status_of(path);
+    const bool is_own = root && root->st_uid == user && git->st_uid == user && (root->st_mode & S_ISVTX) == 0;
+    return is_own && !S_ISLNK(git->st_mode) ? std::optional(path) : std::nullopt;
+  }
+  return std::nullopt;
+}
 
 bool is_home_or_above(const std::string& path, Resolver& resolver) {
   const auto home = resolver.machine().home_directory();

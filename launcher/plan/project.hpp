@@ -18,6 +18,9 @@ void add_project_guards(const Policy& policy, Resolver& resolver, PathRules& rul
 // The git directories of its own submodules, found through no link.
 std::vector<std::string> submodules_of(const Machine& machine, const std::string& repository);
 
+// The nearest directory above that has a .git, unless somebody else could have put it there.
+std::optional<std::string> work_tree_above(std::string path, Resolver& resolver);
+
 // A sandbox that may write there may write everything of the user's.
 bool is_home_or_above(const std::string& path, Resolver& resolver);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "confine/builtin_grants.hpp"
+#include "plan/project.hpp"
 #include "policy/words.hpp"
 #include "query/network_rules.hpp"
 #include "query/verdict.hpp"
@@ -66,6 +67,17 @@ Remedy Diagnosis::promising(Promises missing) const {
   }
   if (remedy.promises.has(Promise::debug)) remedy.warning = "lets its processes read and change each other";
   return remedy;
+}
+
+std::optional<Remedy> Diagnosis::of_missing_repository() const {
+  Resolver resolver(*host_.machine);
+  for (const PathEntry& project : policy_.projects) {
+    const std::string path = resolver.resolve(project.path).path;
+    const auto root = resolver.resolve(path + "/.git").is_missing() ? work_tree_above(path, resolver) : std::nullopt;
+    if (root && !files_.is_hidden(*root + "/.git") && !files_.allows(*root + "/.git", Permission::read))
+      return Remedy{.paths = {{*root, Permission::read}}};
+  }
+  return std::nullopt;
 }
 
 Remedy Diagnosis::beyond_promises(const Syscall& call,

@@ -17,6 +17,9 @@ class Diagnosis {
   // The flags for these promises, or what stands in their way.
   Remedy promising(Promises missing) const;
 
+  // For a project inside a repository that the sandbox lacks. Git does not look past a mount, so nothing is denied.
+  std::optional<Remedy> of_missing_repository() const;
+
   void tidy(Remedy& sum) const { cures_.tidy(sum); }
   const FileRules& files() const { return files_; }
 

@@ -128,6 +128,17 @@ TEST_F(Explaining, OtherFailuresAreNotBlamedAndProbesAreOnlyCounted) {
   EXPECT_REFUSES("sbx --probes -p stdio true", "--explain");
 }
 
+TEST_F(Explaining, TheRepositoryAroundTheProjectIsNamedIfGitCannotSeeIt) {
+  REQUIRE(namespaces() + programs("git"));
+  ASSERT_WORKS("git init -q . && mkdir sub");
+  const std::string launch = "cd sub; sbx --explain --profile untrusted ";
+  EXPECT_SAYS(said(launch + "git ls-files", 128),
+              "if that is why this one failed, add: -v r:" + output_of("pwd") + '\n');
+  EXPECT_PRINTS("cd sub; sbx --profile untrusted -v r:${PWD%/*} git ls-files -o ..", "../note");
+  for (const char* rest : {"true", "--ro .. false", "--hide ../.git --ro .. false"})
+    EXPECT_EQ(sh(launch + rest).err.find("repository"), std::string::npos) << rest;
+}
+
 TEST_F(Explaining, NamesThatTheProgramChoseStayText) {
   set("ODD", write("../vault/a\033[2J '$(id)\xff", ""));
   const Outcome outcome = sh("sbx --explain -v . probe read \"$ODD\"; sbx --explain=log -v . probe read \"$ODD\"");
