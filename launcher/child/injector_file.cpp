@@ -1,6 +1,7 @@
 #include "child/injector_file.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -50,14 +51,26 @@ Status provide_injector(const StageTwo& stage, InjectorFile& file) {
     file.path = stage.library.c_str();
     return check(open_path(file.path, O_RDONLY).get(), "read", file.path);
   }
-  if (!stage.installed.empty()) {
-    if (Fd installed = open_installed_stage_two(stage.installed.c_str()); installed.valid()) {
-      file = {stage.installed.c_str(), installed.release()};
-      return {};
-    }
-    SBX_TRY(check(call(SYS_faccessat, AT_FDCWD, "/proc/self/fd", F_OK), "load the injector through", "/proc/self/fd"));
+  if (Fd installed = stage.installed.empty() ? Fd() : open_installed_stage_two(stage.installed.c_str());
+      installed.valid()) {
+    file = {stage.installed.c_str(), installed.release()};
+    return {};
   }
   return copy_to_memory(stage.serves ? embedded_serving_injector() : embedded_stage_two(), file.fd);
+}
+
+// musl's loader needs none for its own library, so it would go on.
+Status check_room_for_loader() {
+  rlimit limit{};
+  SBX_TRY(check(call(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit), "read the descriptor limit"));
+  for (rlim_t fd = limit.rlim_cur; fd-- > 0;) {
+    const long flags = call(SYS_fcntl, fd, F_GETFD);
+    if (flags == -EBADF || flags == FD_CLOEXEC) return {};
+    SBX_TRY(check(flags, "examine a descriptor"));
+  }
+  return {
+      "load the injector: the limit on open files leaves the program's loader no descriptor; raise open_files or "
+      "ulimit -n"};
 }
 
 }  // namespace sbx::child

@@ -14,4 +14,7 @@ struct InjectorFile {
 // The process must have the ids and the Landlock domain that the loader will have.
 Status provide_injector(const StageTwo& stage, InjectorFile& file);
 
+// Once the process has the limits and the descriptors that the loader will have.
+Status check_room_for_loader();
+
 }  // namespace sbx::child

@@ -68,7 +68,11 @@ std::optional<std::string> directory_of_shared_library() {
   return std::string(parent_of(self.dli_fname));
 }
 
-bool can_name_descriptors() { return access("/proc/self/fd", F_OK) == 0; }
+// Following the link would have the kernel make this process's entries, and remove them again.
+bool can_name_descriptors() {
+  char pid = 0;
+  return readlink("/proc/self", &pid, 1) == 1;
+}
 
 bool can_write_out_injector() { return fits_file_size_limit(embedded_stage_two().size()); }
 

@@ -73,7 +73,7 @@ std::optional<MissingFeature> obstacle_to_preloading(const Host& host, const Pro
 // No rule is added for it, as the program might keep that. An observer would take the loader's read for the program's.
 std::string installed_stage_two(const Machine& machine, const PathRules& rules, const Layout& layout,
                                 const ProcessPlan& process) {
-  if (process.observation || !shows_host_path("/proc", rules, layout)) return {};
+  if (process.observation) return {};
   const auto path = machine.find_installed_stage_two();
   if (!path || !shows_host_path(*path, rules, layout)) return {};
   const bool is_readable = !landlock_judges_reads(process) ||
@@ -86,9 +86,9 @@ std::string installed_stage_two(const Machine& machine, const PathRules& rules, 
 std::optional<MissingFeature> locate_injector(const Machine& machine, const PathRules& rules, Layout& layout,
                                               const ProcessPlan& process, StageTwo& stage) {
   const bool fits_in_memory_file = machine.can_write_out_injector();
-  if (fits_in_memory_file) {
+  if (fits_in_memory_file && can_name_descriptors(machine, rules, layout)) {
     stage.installed = installed_stage_two(machine, rules, layout, process);
-    if (!stage.installed.empty() || can_name_descriptors(machine, rules, layout)) return std::nullopt;
+    return std::nullopt;
   }
   if (fits_in_memory_file && layout.mounts.at("/").is_own()) {
     stage.library = join_path("/.sbx", kInjectorName);

@@ -72,6 +72,14 @@ TEST_F(StageTwoFile, IsUsedOnlyIfTheLoaderCanMapIt) {
   EXPECT_EQ(source_under(text_of("unshare -m sh ../noexec {}", kLaunch)), "memfd");
 }
 
+TEST_F(StageTwoFile, IsNotReliedOnWithoutProc) {
+  REQUIRE(namespaces() + programs("unshare mount"));
+  install_and("cd $PREFIX && cp --parents $(find . -name libsbinject.so) $OWN");
+  user_.reset();
+  write("../bare", "mount -t tmpfs none /proc && ulimit -n 20 && exec \"$@\"");
+  EXPECT_DENIED(text_of("unshare -m sh ../bare {} probe jit", kLaunch), "EACCES");
+}
+
 TEST_F(StageTwoFile, LeavesNoDescriptorAndTakesNone) {
   EXPECT_PRINTS(text_of("{} ls /proc/self/fd | xargs", kLaunch), "0 1 2 3");
   EXPECT_PRINTS(text_of("bash -c \"{} cat /dev/fd/{} {}<note\"", kLaunch, SBX_STAGE_TWO_FD, SBX_STAGE_TWO_FD),

@@ -31,6 +31,14 @@ TEST_F(Stages, Musl) {
   write("probe.c", source_file("tests/probes/probe.c"));
   ASSERT_WORKS("musl-gcc probe.c -o musl");
   expect_exact_policy("./musl");
+
+  // Its loader needs a descriptor only for the injector, and would run the program without.
+  std::set<std::string> results;
+  for (int limit = 3; limit < 8; ++limit) {
+    const Outcome outcome = sh_or_refusal(text_of("sbx -p 'stdio rpath' -v . --limit open_files={} ./musl jit", limit));
+    results.insert(outcome.err.find("open_files") != std::string::npos ? "refused" : outcome.out);
+  }
+  EXPECT_EQ(results, (std::set<std::string>{"refused", "EACCES"}));
 }
 
 TEST_F(Stages, AddressSanitizer) {
