@@ -43,7 +43,7 @@ NamespaceHelper::NamespaceHelper(Namespaces expected) : expected_(std::move(expe
   const Fd its_end(its_socket_ = ends[1]);
   const SignalsBlocked blocked;
   pid_ = clone(serve, std::end(stack_), CLONE_VM, this);
-  if (pid_ > 0) keep_off_own_cpu(pid_);
+  if (pid_ > 0) static_cast<void>(move_to_other_cpu(pid_));  // it starts no program
 }
 
 // The helper runs on this object, so there is no going on without its end.

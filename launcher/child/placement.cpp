@@ -11,6 +11,8 @@ namespace {
 
 using kernel::call;
 
+constexpr const char* kGiveBack = "give the program its processors back";
+
 long get_affinity(cpu_set_t& cpus) { return call(SYS_sched_getaffinity, 0, sizeof cpus, &cpus); }
 long set_affinity(const cpu_set_t& cpus, pid_t pid = 0) { return call(SYS_sched_setaffinity, pid, sizeof cpus, &cpus); }
 
@@ -28,18 +30,22 @@ bool has_other_cpu() {
   return find_cpus(allowed, current) && CPU_COUNT(&allowed) > 1;
 }
 
-void keep_off_own_cpu(pid_t helper) {
-  cpu_set_t others{};
+Status move_to_other_cpu(pid_t child) {
+  cpu_set_t allowed{};
   unsigned current = 0;
-  if (!find_cpus(others, current)) return;
+  if (!find_cpus(allowed, current)) return {};
+  cpu_set_t others = allowed;
   CPU_CLR(current, &others);
-  set_affinity(others, helper);  // fails if there is no other
+  if (set_affinity(others, child) != 0) return {};  // there is no other
+  const long result = set_affinity(allowed, child);
+  return check(result == -ESRCH ? 0 : result, kGiveBack);
 }
 
 CpuPin::CpuPin(bool is_wanted) {
-  if (!is_wanted || !find_cpus(usual_, current_)) return;
+  unsigned current = 0;
+  if (!is_wanted || !find_cpus(usual_, current)) return;
   cpu_set_t one{};
-  CPU_SET(current_, &one);
+  CPU_SET(current, &one);
   holds_ = set_affinity(one) == 0;
 }
 
@@ -50,14 +56,7 @@ Status CpuPin::release() const {
   cpu_set_t now{};
   std::memset(&all, 0xff, sizeof all);
   if (set_affinity(all) == 0 && get_affinity(now) > 0 && CPU_EQUAL(&now, &usual_)) return {};
-  return check(set_affinity(usual_), "give the program its processors back");
-}
-
-Status CpuPin::release_and_move() const {
-  cpu_set_t others = usual_;
-  CPU_CLR(current_, &others);
-  if (holds_) set_affinity(others);  // fails if there is no other
-  return release();
+  return check(set_affinity(usual_), kGiveBack);
 }
 
 }  // namespace sbx::child

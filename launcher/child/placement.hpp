@@ -14,19 +14,17 @@ class CpuPin {
 
   // Both the parent and the child have to call it.
   Status release() const;
-  // For a parent that has work of its own to do. It leaves the processor to the child.
-  Status release_and_move() const;
 
  private:
   cpu_set_t usual_{};
-  unsigned current_ = 0;
   bool holds_ = false;
 };
 
 // False under an enclosing filter too.
 bool has_other_cpu();
 
-// For good, so only for a helper that starts no program.
-void keep_off_own_cpu(pid_t helper);
+// The kernel may bring it back, as it has to if the others are taken. Until this returns, the child must start nothing
+// that would inherit its processors.
+Status move_to_other_cpu(pid_t child);
 
 }  // namespace sbx::child

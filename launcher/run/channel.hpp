@@ -28,7 +28,7 @@ struct Message {
     ended,  // see as_outcome; value: whether daemons are left
     ping,   // the init got signals; has the supervisor reported all of its own?
     // Downwards.
-    start,    // payload: the order for a library's supervisor
+    start,    // payload: the order for a library's supervisor; or an init may start the program
     deliver,  // value: the index of the service that gets the payload and the descriptors
     signal,   // value: the signal
     stop,     // the whole sandbox, as a timeout does

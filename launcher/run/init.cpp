@@ -24,6 +24,7 @@ class Init : InitSetup {
 
   [[noreturn]] void run() {
     Failure failure = build_sandbox();
+    if (!failure && awaits_start && !channel.receive()) leave(kExitRefused);
     if (!failure) {
       while (signals.next()) continue;  // these came before there was a program to get them
       started_ = Clock::now();

@@ -1,6 +1,7 @@
 #include "run/supervisor.hpp"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -31,11 +32,10 @@ Supervisor::~Supervisor() {
 }
 
 std::optional<StartFailure> Supervisor::start(std::unique_ptr<child::NamespaceHelper> helper) {
-  if (const child::Failure failure = start_init(helper)) {
+  if (const child::Failure failure = start_init(std::move(helper))) {
     signals_.restore();
     return StartFailure::of(failure);
   }
-  helper.reset();  // before the program starts, as it counts among the user's processes
   for (Service* service : supervision_.services) service->connect(*this);
   for (Service* service : supervision_.services) service->begin();
   // A knock is not read yet, so an init that was stopped along with this process would never report.
@@ -55,7 +55,7 @@ std::optional<StartFailure> Supervisor::start(std::unique_ptr<child::NamespaceHe
   return std::nullopt;
 }
 
-child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper>& helper) {
+child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> helper) {
   const SandboxPlan& sandbox = plan_.sandbox();
   Channel inits_channel;
   Fd inits_lifeline;
@@ -68,22 +68,28 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper>& h
   const bool helps = helper && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
   // While the init builds the views, this process clears away what an overlay's last run has left.
   const bool works_meanwhile = sandbox.layout.has_kept_overlays();
-  const child::CpuPin pin(helps || works_meanwhile);
+  const child::CpuPin pin(helps);
   const auto become_init = [&] {
     if (!pin.release().ok()) kernel::exit_process(kExitRefused);
+    if (works_meanwhile) sched_yield();  // so that it can be moved
     channel_ = {};
     lifeline_ = {};
     run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
-              supervision_.services, helper.get()});
+              supervision_.services, helper.get(), helper != nullptr || works_meanwhile});
   };
   long pid = helps ? helper->fork_inside(become_init) : -1;
   if (pid < 0) {
     helper.reset();
     if ((pid = kernel::call(SYS_clone, sandbox.namespaces.flags | SIGCHLD, 0, 0, 0, 0)) == 0) become_init();
   }
-  static_cast<void>(works_meanwhile ? pin.release_and_move() : pin.release());  // it can work on one processor too
-  init_ = static_cast<pid_t>(std::max(pid, 0L));
-  return failure_to_clone(sandbox, pid);
+  static_cast<void>(pin.release());  // it can work on one processor too
+  if (pid < 0) return failure_to_clone(sandbox, pid);
+  init_ = static_cast<pid_t>(pid);
+  if (works_meanwhile) require(child::move_to_other_cpu(init_));
+  // Until the helper has been reaped, it counts among the user's processes.
+  const bool had_helper = std::exchange(helper, nullptr) != nullptr;
+  if (had_helper || works_meanwhile) channel_.send({Message::Kind::start});
+  return {};
 }
 
 // A pipe that the program closes must be closed.

@@ -39,7 +39,7 @@ class Supervisor final : Outside {
   void deliver(const Service& to, std::string_view payload, std::span<const int> descriptors) const override;
   void stop() const override;
 
-  child::Failure start_init(std::unique_ptr<child::NamespaceHelper>& helper);
+  child::Failure start_init(std::unique_ptr<child::NamespaceHelper> helper);
   void let_go_of_descriptors() const;
   void wait_for_event();
   void handle(const Message& message);

@@ -72,6 +72,15 @@ TEST_F(OwnNamespaces, AreAlikeWithAndWithoutTheHelper) {
   EXPECT_PRINTS(launch + processors, output_of(processors));
 }
 
+// In a user namespace of its own, the limit counts just these: the launcher, the init, the program and the zygote.
+TEST_F(OwnNamespaces, TheHelperTakesNoneOfTheProgramsProcesses) {
+  REQUIRE(namespaces() + ordinary_user() + programs("unshare prlimit"));
+  for (int run = 0; run < 20; ++run)
+    EXPECT_PRINTS("unshare -Uc prlimit --nproc=4 sbx-launch --pid-ns --no-network readlink /proc/self", "2");
+  EXPECT_REFUSES("unshare -Uc prlimit --nproc=2 sbx-launch --best-effort --pid-ns --no-network true",
+                 "start the program");
+}
+
 TEST_P(Supervisor, AFailedExecIsReported) {
   ASSERT_WORKS("cp $PREFIX/bin/probe busy");
   const Outcome outcome = sh_or_refusal("$SBX ./busy idle 3>>busy");
