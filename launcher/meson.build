@@ -171,6 +171,7 @@ core_sources = files(
   'run/in_child.cpp',
   'run/in_place.cpp',
   'run/init.cpp',
+  'run/lost_work.cpp',
   'run/outcome.cpp',
   'run/plan_cache.cpp',
   'run/probes.cpp',

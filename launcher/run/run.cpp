@@ -11,6 +11,7 @@
 #include "run/directories.hpp"
 #include "run/git_watch.hpp"
 #include "run/in_place.hpp"
+#include "run/lost_work.hpp"
 #include "run/plan_cache.hpp"
 #include "run/probes.hpp"
 #include "run/sampler.hpp"
@@ -104,6 +105,7 @@ Host& Run::inspected_host() {
 
 void Run::start_helper() {
   if (!policy_.pid_namespace || policy_.network.mode == NetworkMode::host || !child::has_other_cpu()) return;
+  if (policy_.best_effort) return;  // the host is probed, and must not seem to lack what the helper has used up
   // The helper would count among the program's processes, or be in the way when the launcher changes its cgroup.
   for (const Limit limit : {Limit::processes, Limit::memory, Limit::cpus}) {
     if (policy_.limits.contains(limit)) return;
@@ -181,6 +183,7 @@ std::vector<Service*> Run::open_services() {
     own_services_.push_back(std::make_unique<TemporaryDirectory>(warn_));
     own_services_.push_back(std::make_unique<CoverWatch>());
     own_services_.push_back(std::make_unique<GitWatch>(warn_));
+    own_services_.push_back(std::make_unique<LostWork>(policy_));
     own_services_.push_back(std::make_unique<Sampler>());
   }
   std::vector<Service*> opened;

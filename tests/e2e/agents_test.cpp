@@ -54,6 +54,15 @@ TEST_P(Agents, OnlyTheProjectIsReallyWritten) {
                 ".:\nf\n\n..:\np");
 }
 
+TEST_P(Agents, WorkThatLandsBesideTheProjectIsNamed) {
+  set("HERE", "mkdir -p ~/code/mine; cd ~/code/mine;");
+  EXPECT_WARNS("eval $HERE; $SBX sh -c 'mkdir ../out; echo a >../out/a'", "", "/code/out");
+  EXPECT_EQ(sh("eval $HERE; $SBX sh -c 'mkdir -p ~/.cache; echo a | tee a ~/.cache/a'").err, "");
+  if (is_untrusted()) {
+    EXPECT_WARNS("eval $HERE; $SBX mv a ..", "", "thrown away", "/code/a;");
+  }
+}
+
 TEST_P(Agents, TheHomeAndAboveAreNoProject) {
   for (const char* directory : {"~", "..", "/"}) EXPECT_REFUSES(text_of("cd {}; $SBX echo ran", directory), "home");
   EXPECT_REFUSES("TMPDIR=$PWD $SBX echo ran", "shared");
