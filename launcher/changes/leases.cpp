@@ -51,7 +51,9 @@ std::set<std::string> unseen_in(const std::string& target, const SandboxPlan& sa
 }  // namespace
 
 Leases::~Leases() {
-  for (auto lease = leases_.rbegin(); is_rehearsal_ && lease != leases_.rend(); ++lease) remove_slot(*lease);
+  for (auto lease = leases_.rbegin(); lease != leases_.rend(); ++lease) {
+    if (is_rehearsal_ || (is_refused_ && !lease->made.empty() && is_fresh(lease->slot))) remove_slot(*lease);
+  }
 }
 
 void Leases::prepare(const Policy& policy, Target& target, const run::Warn& warn) {

@@ -12,6 +12,7 @@ class Leases : public run::Service {
 
   Needs offers() const override { return Need::store; }
   void prepare(const Policy& policy, Target& target, const run::Warn& warn) override;
+  void before_start() override { is_refused_ = false; }
   bool open(const Plan& plan) override;
 
   Status begin_inside(const run::Inside& inside) override;
@@ -25,6 +26,7 @@ class Leases : public run::Service {
  private:
   std::vector<Lease> leases_;
   bool is_rehearsal_ = false;
+  bool is_refused_ = true;  // until there is an attempt to start
   bool own_pids_ = false;
 };
 

@@ -149,7 +149,10 @@ void remove_slot(const Lease& lease) {
   } catch (const Error&) {
     return;  // the next lease takes it over
   }
-  rmdir(std::string(parent_of(lease.slot.path)).c_str());
+  const std::string project(parent_of(lease.slot.path));
+  if (const auto left = list_entries(project); left && left->size() == 1 && !S_ISDIR(left->front().type))
+    forget_path(project);
+  rmdir(project.c_str());
   std::for_each(lease.made.rbegin(), lease.made.rend(), [](const std::string& path) { rmdir(path.c_str()); });
 }
 

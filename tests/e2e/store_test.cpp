@@ -84,6 +84,15 @@ TEST_F(Store, PruneSparesAProjectThatTurnsUp) {
   EXPECT_EQ(listed("changes"), "1");
 }
 
+TEST_F(Store, ARefusedLaunchLeavesNoOverlayAndTakesNone) {
+  const std::string refused = "cd p; sbx --cow . --hide ./absent true";
+  EXPECT_REFUSES(refused, "absent");
+  EXPECT_PRINTS("find ~/.local/state/sbx/overlays -mindepth 1 2>&-; true", "");
+  ASSERT_WORKS("cd p; sbx --cow . sh -c 'echo new >file'");
+  EXPECT_REFUSES(refused, "absent");
+  EXPECT_PRINTS("cd p; sbx --cow . cat file", "new");
+}
+
 TEST_F(Store, TheCommandsWorkFromASubdirectory) {
   ASSERT_WORKS("cd p; sbx --cow . sh -c 'echo new >file; touch sub/a'");
   EXPECT_PRINTS("cd p/sub; sbx changes list | xargs", "changed ../file added a");
