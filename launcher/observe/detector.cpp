@@ -179,9 +179,10 @@ std::optional<Denial> Detector::of_files(const Notification& notification, std::
   const bool is_moot = !denial->remedy.is_by_view && !first.is_possible();
   const bool is_soft = is_refused && !is_violation && first.needs.empty();
   // Nothing fails during an audit, so nothing would show later that it did matter.
-  const bool is_slight = audits_ ? (is_moot && !is_violation) || (first.verb == Verb::stat && !is_refused)
-                                 : (is_moot && first.verb != Verb::execute) || is_soft || is_cosmetic(first) ||
-                                       (first.verb == Verb::stat && !is_refused);
+  const bool is_slight =
+      audits_ ? (is_moot && !is_violation) || (first.verb == Verb::stat && !is_refused)
+              : (is_moot && first.verb != Verb::execute) || is_soft || (first.verb == Verb::stat && !is_refused);
+  if (!audits_ && is_cosmetic(first)) denial->weight = Weight::optional;
   if (is_slight || is_fallback || std::ranges::all_of(accesses, is_harmless_probe)) denial->weight = Weight::probe;
   return denial;
 }

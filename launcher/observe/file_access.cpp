@@ -104,13 +104,17 @@ bool describe_open(uint64_t flags, FileAccess& access) {
   return (flags & O_NOFOLLOW) == 0 && !access.must_be_new;
 }
 
+bool refuses_to_replace(const Call& call) {
+  return call.is("renameat2") && (call.arguments[4] & RENAME_NOREPLACE) != 0;
+}
+
 bool describe(const Row& row, const Call& call, FileAccess& access) {
   if (row.action <= Action::creat) return describe_open(flags_of(row, call), access);
   if (row.action == Action::execute) access.needs = kReadExecute;
   if (row.action == Action::truncate) access.needs = Permission::write;
   access.changes_entry = row.action == Action::make || row.action == Action::remove || row.action == Action::replace;
   access.may_create = row.action == Action::make || row.action == Action::replace;
-  access.must_be_new = row.action == Action::make;
+  access.must_be_new = row.action == Action::make || (row.action == Action::replace && refuses_to_replace(call));
   access.changes_metadata = row.action == Action::metadata;
   return !access.changes_entry;
 }

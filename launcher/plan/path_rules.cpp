@@ -92,6 +92,9 @@ bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolve
     fail("{}: {} has become a symlink, which is not followed", entry.origin.label, resolved.links[0].path);
   if (resolved.exists()) return true;
   if (entry.optional && (resolved.is_missing() || resolved.error == EACCES)) return false;
+  if (resolved.is_missing() && entry.origin.source == Origin::Source::document &&
+      entry.path.find("/$") != std::string::npos)
+    fail("{}: {}: {}; a variable is written as ${{NAME}}", entry.origin.label, entry.path, error_text(resolved.error));
   fail("{}: {}: {}{}", entry.origin.label, entry.path, error_text(resolved.error),
        resolved.is_missing() ? "; create it, or mark the rule with ? if it may be missing" : "");
 }
@@ -125,6 +128,7 @@ PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises
   PathRules rules = resolve_path_rules(policy, file_promises, resolver, target.purpose);
   // Before hiding, which withdraws a rule that leads to a hidden path and would leave nothing to see.
   check_planted_links(policy, rules, resolver, findings);
+  add_locale_data(policy, resolver, rules);
   resolve_hidden_paths(policy, target, resolver, rules, findings);
   add_project_guards(policy, resolver, rules);
   return rules;

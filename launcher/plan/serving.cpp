@@ -60,6 +60,7 @@ Permissions permissions_at_start(const std::string& path, const Policy& policy, 
 
 void refuse_wider_paths(const PathRules& narrowed, const Policy& policy, const PathRules& rules) {
   for (const auto& [path, grant] : narrowed.granted) {
+    if (grant.is_locale_data) continue;
     const auto hidden = find_enclosing(rules.hidden, path);
     const Permissions wider = grant.permissions - permissions_at_start(path, policy, rules);
     if (hidden != rules.hidden.end() && permissions_at(rules.granted, path).empty())

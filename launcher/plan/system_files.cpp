@@ -82,6 +82,18 @@ void add_system(Resolver& resolver, GrantsByPath& granted) {
   if (const auto directory = directory_of_resolver(resolver, granted)) add(*directory, kRead);
 }
 
+void add_locale_data(const Policy& policy, Resolver& resolver, PathRules& rules) {
+  if (!policy.has_path_rules() || policy.system || !policy.promises.value_or(kAllPromises).has(Promise::rpath)) return;
+  const auto is_readable = [&](std::string_view path) { return permissions_at(rules.granted, path).has(kRead); };
+  for (const char* path : kLocaleData) {
+    if (is_readable(path)) continue;
+    PathGrant grant{resolver.resolve(path), kRead, Grantor::rule, false, true, {"locales and time zones"}};
+    grant.is_locale_data = true;
+    if (grant.exists() && !is_readable(grant.path) && replaceable_link(grant, policy, rules) == nullptr)
+      rules.granted.try_emplace(grant.path, grant);
+  }
+}
+
 void replace_by_text(const char* path, std::string content, const char* reason, Resolver& resolver, PathRules& rules,
                      Layout& layout) {
   const ResolvedPath file = resolver.resolve(path);

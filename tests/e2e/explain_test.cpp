@@ -132,11 +132,21 @@ TEST_F(Explaining, TheRepositoryAroundTheProjectIsNamedIfGitCannotSeeIt) {
   REQUIRE(namespaces() + programs("git"));
   ASSERT_WORKS("git init -q . && mkdir sub");
   const std::string launch = "cd sub; sbx --explain --profile untrusted ";
-  EXPECT_SAYS(said(launch + "git ls-files", 128),
-              "if that is why this one failed, add: -v r:" + output_of("pwd") + '\n');
+  EXPECT_SAYS(said(launch + "git ls-files", 128), "if that is why this one failed, add: -v r:" + output_of("pwd"));
   EXPECT_PRINTS("cd sub; sbx --profile untrusted -v r:${PWD%/*} git ls-files -o ..", "../note");
   for (const char* rest : {"true", "--ro .. false", "--hide ../.git --ro .. false"})
     EXPECT_EQ(sh(launch + rest).err.find("repository"), std::string::npos) << rest;
+}
+
+TEST_F(Explaining, ALocaleThatCannotBeReadIsNotCalledHarmless) {
+  EXPECT_SAYS(said("LC_ALL=C.UTF-8 sbx --explain -p stdio wc -m <note", 0), "if this one needs it, add: -p rpath");
+}
+
+// mv first tries to rename the file to the directory's own name.
+TEST_F(Explaining, ARenameThatMayNotReplaceNeedsNoCure) {
+  ASSERT_WORKS("mkdir -p into/sub; echo a >into/sub/a");
+  EXPECT_EQ(said("sbx --explain --system-ro --rw into mv into/sub/a into", 0).find("allow with"), std::string::npos);
+  EXPECT_EQ(read("into/a"), "a\n");
 }
 
 TEST_F(Explaining, NamesThatTheProgramChoseStayText) {

@@ -25,6 +25,17 @@ TEST_F(Paths, EachLetterDecidesItsOperations) {
   EXPECT_DIFFER("-v rx:.", "-v rwc:.", "exec ./tool", "EACCES");
 }
 
+TEST_F(Paths, TextAndTimeAreAsOutside) {
+  write("../preloaded", R"sh(eval "$(sbx env -v .)" && exec "$@")sh");
+  for (const char* how : {"", "sbx -v .", "sbx -p 'stdio rpath' -v .", "sh ../preloaded"}) {
+    const std::string launch = text_of("env LC_ALL=C.UTF-8 TZ=Asia/Tokyo {} ", how);
+    EXPECT_PRINTS("printf '\\303\\251' | " + launch + "wc -m; " + launch + "date -d @0 +%H", "1\n09") << how;
+  }
+  EXPECT_DENIED("sbx -v . probe read /usr/bin/env", "EACCES");
+  EXPECT_DENIED("sbx -v . -v l:/usr/share/zoneinfo probe read /usr/share/zoneinfo/Asia/Tokyo", "EACCES");
+  EXPECT_DENIED("sbx -v . --hide /usr/share/zoneinfo probe read /usr/share/zoneinfo/Asia/Tokyo", "EACCES");
+}
+
 TEST_F(Paths, ListingNeverBecomesReading) {
   REQUIRE(namespaces());
   write("../home/notes/a", kSecret);

@@ -135,6 +135,7 @@ make_initramfs() {
   touch "$root"/etc/{resolv.conf,hosts}
   echo 'hosts: files dns' >"$root/etc/nsswitch.conf"
   install -D -m 644 {"$source","$root/source"}/tests/support/mock_internet.py
+  install -D -m 644 {,"$root"}/usr/share/zoneinfo/Asia/Tokyo
   mv "$root/bin/busybox" "$root"
   ln -s mawk "$root/usr/bin/awk"
   install -m 755 "$source/tests/vm/init.sh" "$root/init"
