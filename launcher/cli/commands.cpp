@@ -228,6 +228,11 @@ void require_policy(const Arguments& arguments) {
     fail("no policy was given; for this program's own, use: sbx-launch --profile {} -- {}", profile.name,
          join(command, " "));
   }
+  for (const Command& command : words.empty() ? std::span<const Command>() : commands()) {
+    // Short names are too like those of programs.
+    if (command.name.size() > 3 && edit_distance(words[0], command.name) == 1)
+      fail("no policy was given for {}; or did you mean `sbx-launch {}`?", in_quotes(words[0]), command.name);
+  }
   fail("no policy was given; use --policy FILE, --profile NAME or flags such as -p and -v (see --help)");
 }
 

@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "cli/launch.hpp"
 #include "container/backend.hpp"
 #include "host/local.hpp"
 #include "policy/ways.hpp"
+#include "policy/words.hpp"
 #include "util/error.hpp"
 
 namespace sbx::cli {
@@ -17,7 +20,14 @@ int run_command(const Arguments& arguments) {
     if (const auto flag = first_watching_flag(arguments)) fail("{} needs the native backend", *flag);
     container::launch(policy, arguments.operands(), print_warning);
   }
-  launch(std::move(policy), arguments.operands(), arguments);
+  try {
+    launch(std::move(policy), arguments.operands(), arguments);
+  } catch (const Error& error) {
+    // As in: -p stdio rpath cat
+    const std::string& name = arguments.operands()[0];
+    if (error.exit_status() != kExitNotFound || std::ranges::count(promise_names(kAllPromises), name) == 0) throw;
+    throw Error(text_of("{}; if you mean the promise, write -p {}", error.what(), name), error.cause(), kExitNotFound);
+  }
 }
 
 }  // namespace sbx::cli

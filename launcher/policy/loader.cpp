@@ -36,6 +36,8 @@ bool PolicyLoader::names_a_file(std::string_view reference) {
 
 void PolicyLoader::merge_file(const std::string& file) {
   const Fd fd = open_path(file.c_str(), O_RDONLY | O_NOCTTY);
+  if (fd.error() == ENOENT && builtin_profile(file))
+    fail("there is no file {0}; for the profile of that name, use --profile {0}", file);
   require(check(fd.get(), "read the policy", file.c_str()));
   struct stat status {};
   require(fstat(fd.get(), &status), "read the policy", file.c_str());

@@ -55,6 +55,7 @@ void read_network(Reader& reader, const Value& value, Policy& policy) {
   constexpr std::string_view kMembers[] = {"mode", "allow",         "deny",       "http",
                                            "push", "connect_ports", "bind_ports", "publish"};
   NetworkRules& network = policy.network;
+  if (value.type == Value::Type::boolean) fail(R"(expected "none", "host" or an object, not {})", value.text);
   if (value.type != Value::Type::object) return network.set_mode(kNetworkModes.parse(reader.string(value)));
   reader.members(value, kMembers);
   const auto items = [&](std::string_view key) {

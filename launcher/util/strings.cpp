@@ -12,24 +12,6 @@ namespace {
 
 constexpr size_t kLongestQuote = 200;
 
-// Edits, counting a swap of neighbours as one.
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> older(b.size() + 1);
-  std::vector<size_t> previous(b.size() + 1);
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 1; i <= a.size(); ++i) {
-    older.swap(previous);
-    previous.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) row[j] = std::min(row[j], older[j - 2] + 1);
-    }
-  }
-  return row[b.size()];
-}
-
 bool disturbs_terminal(std::string_view character) {
   if (character.size() == 1) return character[0] < ' ' || character[0] == '\x7f';
   const auto within = [&](std::string_view low, std::string_view high) {
@@ -156,6 +138,23 @@ std::string printable(std::string_view text) {
 
 std::string in_quotes(std::string_view text) {
   return text_of("\"{}{}\"", text.substr(0, kLongestQuote), text.size() > kLongestQuote ? "..." : "");
+}
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> older(b.size() + 1);
+  std::vector<size_t> previous(b.size() + 1);
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    older.swap(previous);
+    previous.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) row[j] = std::min(row[j], older[j - 2] + 1);
+    }
+  }
+  return row[b.size()];
 }
 
 void fail_unknown(std::string_view kind, std::string_view word, std::span<const std::string_view> known) {

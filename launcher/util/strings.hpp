@@ -64,6 +64,9 @@ std::string printable(std::string_view text);
 // In double quotes, and cut short if it would drown a message.
 std::string in_quotes(std::string_view text);
 
+// A swap of neighbours counts as one edit.
+size_t edit_distance(std::string_view a, std::string_view b);
+
 // Throws `unknown KIND "WORD"`, naming the nearest of `known`.
 [[noreturn]] void fail_unknown(std::string_view kind, std::string_view word, std::span<const std::string_view> known);
 

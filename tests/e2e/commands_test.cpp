@@ -10,6 +10,13 @@ using Commands = EndToEnd;
 TEST_F(Commands, UsageErrorsRunNothing) {
   EXPECT_REFUSES("sbx echo ran", "no policy");
   EXPECT_REFUSES("sbx --best-effort echo ran", "no policy");
+  EXPECT_SAYS(sh("sbx -p rpath cat note").err, "the promises lack stdio");
+  EXPECT_REFUSES("sbx undoo", "no policy", "`sbx-launch undo`");
+  EXPECT_REFUSES("sbx --policy claude true", "--profile claude");
+  EXPECT_REFUSES(R"(echo '{"paths": {"$HOME/w": "r"}}' >p.json; sbx --policy p.json true)", "${NAME}");
+  EXPECT_REFUSES(R"(echo '{"network": false}' >p.json; sbx --policy p.json true)", "\"none\"");
+  EXPECT_PRINTS("sbx -p stdio rpath cat 2>&1; echo $?",
+                "sbx-launch: rpath: command not found; if you mean the promise, write -p rpath\n127");
   EXPECT_REFUSES("sbx --profile strict", "no command");
   EXPECT_REFUSES("sbx --profil strict echo ran", "--profile");
   EXPECT_REFUSES("sbx -p stdio -V echo ran", "--no-paths");
