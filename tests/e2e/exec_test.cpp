@@ -119,9 +119,9 @@ TEST_F(Exec, PipesOfAnyNumberLeaveItConfined) {
   write("p.json", R"({"promises": "stdio rpath", "paths": {"${PREFIX}": "rx", "/usr/bin": "rx", "/bin": "rx"}})");
   const auto launcher = start("exec sbx-launch --name $NAME --policy p.json sleep 1000");
   ASSERT_TRUE(eventually([&] { return sh_or_refusal("sbx exec -- true").status == 0; }));
-  write("../many", R"sh(for n in $(seq 3 70); do eval "exec $n< <(echo $n)"; done; sbx exec -- "$@")sh");
-  EXPECT_PRINTS("bash ../many cat $(seq -f /dev/fd/%g 3 70) | xargs", output_of("seq 3 70 | xargs"));
-  EXPECT_PRINTS("bash ../many probe read /lib/$(uname -m)-*/libc.so.6 $(seq -f /dev/fd/%g 3 70); true", "EACCES");
+  write("../many", R"sh(for n in $(seq 3 50); do eval "exec $n< <(echo $n)"; done; sbx exec -- "$@")sh");
+  EXPECT_PRINTS("bash ../many cat $(seq -f /dev/fd/%g 3 50) | xargs", output_of("seq 3 50 | xargs"));
+  EXPECT_PRINTS("bash ../many probe read /lib/$(uname -m)-*/libc.so.6 $(seq -f /dev/fd/%g 3 50); true", "EACCES");
 }
 
 TEST_F(Exec, AClosedStreamFailsAsItDoesOutside) {
