@@ -89,7 +89,9 @@ void add_locale_data(const Policy& policy, Resolver& resolver, PathRules& rules)
     if (is_readable(path)) continue;
     PathGrant grant{resolver.resolve(path), kRead, Grantor::rule, false, true, {"locales and time zones"}};
     grant.is_locale_data = true;
-    if (grant.exists() && !is_readable(grant.path) && replaceable_link(grant, policy, rules) == nullptr)
+    // A private root gets its links from the grants.
+    const bool is_needed = policy.private_root || !is_readable(grant.path);
+    if (grant.exists() && is_needed && replaceable_link(grant, policy, rules) == nullptr)
       rules.granted.try_emplace(grant.path, grant);
   }
 }

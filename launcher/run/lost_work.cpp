@@ -42,7 +42,8 @@ void LostWork::look_in(const std::string& directory, dev_t device, std::vector<s
   for (const auto& [name, type] : entries_of(directory)) {
     const std::string path = join_path(directory, name);
     // Tools keep their settings and caches under such names.
-    if (name.starts_with('.') || name.starts_with("__") || layout_->nodes.contains(path)) continue;
+    if (name.starts_with('.') || name.starts_with("__")) continue;
+    if (S_ISREG(type) && layout_->nodes.contains(path)) continue;  // sbx has put it there
     const auto mount = layout_->mounts.lower_bound(path);
     size_t budget = 200;
     if (mount == layout_->mounts.end() || !is_within(mount->first, path)) {

@@ -26,11 +26,14 @@ TEST_F(Paths, EachLetterDecidesItsOperations) {
 }
 
 TEST_F(Paths, TextAndTimeAreAsOutside) {
+  REQUIRE(namespaces());
   write("../preloaded", R"sh(eval "$(sbx env -v .)" && exec "$@")sh");
   for (const char* how : {"", "sbx -v .", "sbx -p 'stdio rpath' -v .", "sh ../preloaded"}) {
     const std::string launch = text_of("env LC_ALL=C.UTF-8 TZ=Asia/Tokyo {} ", how);
     EXPECT_PRINTS("printf '\\303\\251' | " + launch + "wc -m; " + launch + "date -d @0 +%H", "1\n09") << how;
   }
+  EXPECT_PRINTS("sbx --private-root -v . probe read /etc/localtime; true",
+                output_of("probe read /etc/localtime; true"));
   EXPECT_DENIED("sbx -v . probe read /usr/bin/env", "EACCES");
   EXPECT_DENIED("sbx -v . -v l:/usr/share/zoneinfo probe read /usr/share/zoneinfo/Asia/Tokyo", "EACCES");
   EXPECT_DENIED("sbx -v . --hide /usr/share/zoneinfo probe read /usr/share/zoneinfo/Asia/Tokyo", "EACCES");
