@@ -159,7 +159,8 @@ def main(build, map_file):
     print("SECTIONS {\n.text.launch : {", *code, "}\n} INSERT BEFORE .text;", sep="\n")
     print("SECTIONS {\n.rodata.launch : {", *constants, "}\n} INSERT AFTER .dynsym;", sep="\n")
     print("/* With the other constants before the code too, there is one mapping less. */\nSECTIONS {",
-          *(f"{name} : {{ KEEP(*({name})) *({name}.*) }}" for name in OTHER_CONSTANTS), "} INSERT BEFORE .init;", sep="\n")
+          *(f"{name} : {{ KEEP(*({name})) *({name}.*) }}" for name in OTHER_CONSTANTS),
+          "} INSERT BEFORE .init;", sep="\n")
     print("/* These would part the few pages of variables that a launch writes. */\n"
           "SECTIONS { .bss.rare : { *(.bss.*zygotes_stack*) *libc.a:pthread_keys.o(.bss) } } INSERT AFTER .bss;")
 

@@ -141,6 +141,8 @@ make_initramfs() {
   install -m 755 "$source/tests/vm/init.sh" "$root/init"
   cp "$build/tests/confinement-tests" "$root"
   cp "$build/launcher/sbx-launch" "$build"/libsbinject/libsbinject{,-serving}.so "$root/stage/bin"
+  install -Dt "$root/stage/$(meson configure "$build" | awk '$1 == "libdir" { print $2 }')/sbx" \
+    "$build/libsbinject/libsbinject-stage2.so"
   find "$build/tests/probes" -maxdepth 1 -type f -perm -u+x -exec cp {} "$root/stage/bin" \;
   install "$source/tests/support/sweep.sh" "$root/stage/bin"
   ln -s sbx-launch "$root/stage/bin/sbx"
