@@ -39,7 +39,7 @@ class Generaliser {
     for (const BuiltinGrant& grant : builtin_grants()) {
       if (usage_.promises.has(grant.promise)) promised_[resolver_.resolve(grant.path).path] = grant.permissions;
     }
-    for (const char* path : kLocaleData) promised_[resolver_.resolve(path).path] = kRead;
+    for (const std::string_view path : kLocaleData) promised_[resolver_.resolve(path).path] = kRead;
     for (const std::string& path : usage_.created) add_created(path, Permission::create);
     for (const auto& [path, permissions] : usage_.paths) add_used(path, permissions);
     take_programs_whole();

@@ -128,9 +128,10 @@ PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises
   PathRules rules = resolve_path_rules(policy, file_promises, resolver, target.purpose);
   // Before hiding, which withdraws a rule that leads to a hidden path and would leave nothing to see.
   check_planted_links(policy, rules, resolver, findings);
-  add_locale_data(policy, resolver, rules);
   resolve_hidden_paths(policy, target, resolver, rules, findings);
   add_project_guards(policy, resolver, rules);
+  const bool is_unveil = target.caller && target.caller->keeps_privileges;  // which names all that stays
+  if (!is_unveil) add_locale_data(policy, resolver, rules);
   return rules;
 }
 

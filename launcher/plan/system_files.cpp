@@ -70,6 +70,15 @@ bool has_directory_service(const Machine& machine) {
   return false;
 }
 
+bool is_partly_hidden(const ResolvedPath& path, const PathRules& rules) {
+  const auto is_hidden = [&](std::string_view place) {
+    return find_enclosing(rules.hidden, place) != rules.hidden.end();
+  };
+  const auto inner = rules.hidden.lower_bound(path.path);
+  return is_hidden(path.path) || (inner != rules.hidden.end() && is_within(inner->first, path.path)) ||
+         std::ranges::any_of(path.links, is_hidden, &Symlink::path);
+}
+
 }  // namespace
 
 void add_system(Resolver& resolver, GrantsByPath& granted) {
@@ -85,14 +94,20 @@ void add_system(Resolver& resolver, GrantsByPath& granted) {
 void add_locale_data(const Policy& policy, Resolver& resolver, PathRules& rules) {
   if (!policy.has_path_rules() || policy.system || !policy.promises.value_or(kAllPromises).has(Promise::rpath)) return;
   const auto is_readable = [&](std::string_view path) { return permissions_at(rules.granted, path).has(kRead); };
-  for (const char* path : kLocaleData) {
-    if (is_readable(path)) continue;
+  std::vector<PathGrant> grants;
+  for (const std::string_view path : kLocaleData) {
+    if (is_readable(path) && rules.hidden.empty()) continue;
     PathGrant grant{resolver.resolve(path), kRead, Grantor::rule, false, true, {"locales and time zones"}};
     grant.is_locale_data = true;
+    if (!grant.exists() || (grant.is_directory() && path == kLocalTime)) continue;
+    if (is_partly_hidden(grant, rules)) return;  // one leads to another
     // A private root gets its links from the grants.
-    const bool is_needed = policy.private_root || !is_readable(grant.path);
-    if (grant.exists() && is_needed && replaceable_link(grant, policy, rules) == nullptr)
-      rules.granted.try_emplace(grant.path, grant);
+    const bool is_needed = !is_readable(path) && (policy.private_root || !is_readable(grant.path));
+    if (is_needed && replaceable_link(grant, policy, rules) == nullptr) grants.push_back(std::move(grant));
+  }
+  for (const PathGrant& grant : grants) {
+    const auto [slot, is_new] = rules.granted.try_emplace(grant.path, grant);
+    if (!is_new) slot->second.links.insert(slot->second.links.end(), grant.links.begin(), grant.links.end());
   }
 }
 

@@ -9,11 +9,13 @@ namespace sbx {
 // Grants the system's programs, libraries and settings.
 void add_system(Resolver& resolver, GrantsByPath& granted);
 
-// A program that cannot read these says nothing, and then cuts UTF-8 apart, sorts otherwise or shows another time.
-inline constexpr const char* kLocaleData[] = {"/usr/lib/locale", "/usr/share/locale", "/usr/share/zoneinfo",
-                                              "/etc/localtime"};
+inline constexpr std::string_view kLocalTime = "/etc/localtime";
 
-// Grants them for reading, wherever path rules would deny that and the promises would not.
+// A program that cannot read these says nothing, and then cuts UTF-8 apart, sorts otherwise or shows another time.
+inline constexpr std::string_view kLocaleData[] = {"/usr/lib/locale", "/usr/share/locale", "/usr/share/zoneinfo",
+                                                   kLocalTime};
+
+// Grants them for reading, if path rules would deny that, the promises would not, and nothing of them is hidden.
 void add_locale_data(const Policy& policy, Resolver& resolver, PathRules& rules);
 
 // A private root has none of the sockets through which a directory service would name the user.

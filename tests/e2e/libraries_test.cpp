@@ -210,8 +210,9 @@ TEST_F(Libraries, PythonPledgesAndUnveils) {
   EXPECT_TRUE(python_prints(R"(
 unveil("note", "r")
 pledge("stdio rpath")
-print(fails(open, "note"), fails(open, os.environ["KEY"]), fails(pledge, "stdio inet"), fails(pledge, "odd")))",
-                            "None PermissionError PermissionError ValueError"));
+print(fails(open, "note"), fails(open, os.environ["KEY"]), fails(pledge, "stdio inet"), fails(pledge, "odd"))
+print(fails(open, "/usr/share/zoneinfo/Asia/Tokyo")))",
+                            "None PermissionError PermissionError ValueError\nPermissionError"));
 }
 
 TEST_F(Libraries, EnteringViewsFallsBackOrRefuses) {

@@ -36,7 +36,10 @@ TEST_F(Paths, TextAndTimeAreAsOutside) {
                 output_of("probe read /etc/localtime; true"));
   EXPECT_DENIED("sbx -v . probe read /usr/bin/env", "EACCES");
   EXPECT_DENIED("sbx -v . -v l:/usr/share/zoneinfo probe read /usr/share/zoneinfo/Asia/Tokyo", "EACCES");
-  EXPECT_DENIED("sbx -v . --hide /usr/share/zoneinfo probe read /usr/share/zoneinfo/Asia/Tokyo", "EACCES");
+  for (const char* hidden : {"/usr/share/zoneinfo", "/usr/share/zoneinfo/Asia", "/usr/share"})
+    EXPECT_DENIED(text_of("sbx -v . --hide {} probe read /usr/share/zoneinfo/Asia/Tokyo", hidden), "EACCES");
+  for (const char* options : {"-v . --hide /etc", "-v /etc --hide '/etc/local*'"})
+    EXPECT_NE(sh(text_of("sbx {} probe read /etc/localtime", options)).out, "ok") << options;
 }
 
 TEST_F(Paths, ListingNeverBecomesReading) {
