@@ -22,8 +22,6 @@ class Mounter {
   Files run() && {
     Findings findings;
     rules_ = resolve_all_rules(policy_, {}, {}, resolver_, findings);
-    std::erase_if(rules_.granted,
-                  [](const auto& rule) { return rule.second.is_locale_data; });  // the image has its own
     std::vector<std::string> warnings = findings.settle(policy_.best_effort);
 
     for (const auto& [path, grant] : rules_.granted) bind(grant);

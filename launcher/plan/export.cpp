@@ -4,6 +4,7 @@
 #include "plan/advice.hpp"
 #include "plan/confinement.hpp"
 #include "plan/serving.hpp"
+#include "plan/system_files.hpp"
 #include "plan/views.hpp"
 #include "policy/ways.hpp"
 
@@ -28,6 +29,7 @@ PathRules rules_for_later(const Policy& policy, const Confinement& confinement, 
                           Findings& findings) {
   Resolver resolver(machine);
   PathRules rules = resolve_all_rules(policy, {}, confinement.file_promises, resolver, findings);
+  add_locale_data(policy, resolver, rules);
   for (const PathGrant& grant : rules.skipped) rules.granted.try_emplace(grant.path, grant);
   for (const PathGrant* rule : narrowing_rules(rules)) {
     fail("{}: {} is read-only beneath a writable directory, which needs the launcher", rule->origin.label, rule->path);

@@ -130,8 +130,6 @@ PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises
   check_planted_links(policy, rules, resolver, findings);
   resolve_hidden_paths(policy, target, resolver, rules, findings);
   add_project_guards(policy, resolver, rules);
-  const bool is_unveil = target.caller && target.caller->keeps_privileges;  // which names all that stays
-  if (!is_unveil) add_locale_data(policy, resolver, rules);
   return rules;
 }
 

@@ -17,9 +17,8 @@ struct PathGrant : ResolvedPath {
   Origin origin;
   bool always_real = false;  // `writable`: no overlay takes its writes
   bool is_project = false;
-  bool is_match = false;        // of a pattern
-  bool is_locale_data = false;  // which no rule has asked for
-  bool is_git_config = false;   // a guard that a private copy may take the place of
+  bool is_match = false;       // of a pattern
+  bool is_git_config = false;  // a guard that a private copy may take the place of
 
   bool modifies() const { return permissions.has_any(kModifying); }
 };

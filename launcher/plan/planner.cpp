@@ -134,6 +134,8 @@ class Planner {
 
   void resolve_paths() {
     rules_ = resolve_all_rules(policy_, target_, process_.confinement.file_promises, resolver_, findings_);
+    const bool is_unveil = target_.caller && target_.caller->keeps_privileges;  // which names all that stays
+    if (!is_unveil) add_locale_data(policy_, resolver_, rules_);
     for (std::string& advice : futile_write_grants(policy_, rules_.granted, true))
       findings_.warnings.push_back(std::move(advice));
     if (policy_.snapshot) hide_history();

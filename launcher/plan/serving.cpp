@@ -4,6 +4,7 @@
 #include "confine/landlock_needs.hpp"
 #include "confine/wire.hpp"
 #include "plan/confinement.hpp"
+#include "plan/system_files.hpp"
 #include "plan/views.hpp"
 #include "policy/serving.hpp"
 #include "policy/words.hpp"
@@ -60,7 +61,6 @@ Permissions permissions_at_start(const std::string& path, const Policy& policy, 
 
 void refuse_wider_paths(const PathRules& narrowed, const Policy& policy, const PathRules& rules) {
   for (const auto& [path, grant] : narrowed.granted) {
-    if (grant.is_locale_data) continue;
     const auto hidden = find_enclosing(rules.hidden, path);
     const Permissions wider = grant.permissions - permissions_at_start(path, policy, rules);
     if (hidden != rules.hidden.end() && permissions_at(rules.granted, path).empty())
@@ -80,9 +80,10 @@ void refuse_wider_paths(const PathRules& narrowed, const Policy& policy, const P
 
 void add_grants(const Policy& policy, const Policy& narrowed, const PathRules& rules, Resolver& resolver,
                 Findings& findings, ServingPlan& serving) {
-  const PathRules own = resolve_all_rules(narrowed, {}, serving.confinement.file_promises, resolver, findings);
+  PathRules own = resolve_all_rules(narrowed, {}, serving.confinement.file_promises, resolver, findings);
   const bool has_own_paths = policy.serving.value().paths.has_value();
   if (has_own_paths || narrowed.system) refuse_wider_paths(own, policy, rules);
+  add_locale_data(narrowed, resolver, own);
   const auto add = [&](const PathGrant& grant) {
     serving.grants.push_back({grant.path, grant.permissions, grant.grantor, grant.optional});
   };

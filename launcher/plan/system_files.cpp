@@ -98,7 +98,6 @@ void add_locale_data(const Policy& policy, Resolver& resolver, PathRules& rules)
   for (const std::string_view path : kLocaleData) {
     if (is_readable(path) && rules.hidden.empty()) continue;
     PathGrant grant{resolver.resolve(path), kRead, Grantor::rule, false, true, {"locales and time zones"}};
-    grant.is_locale_data = true;
     if (!grant.exists() || (grant.is_directory() && path == kLocalTime)) continue;
     if (is_partly_hidden(grant, rules)) return;  // one leads to another
     // A private root gets its links from the grants.
