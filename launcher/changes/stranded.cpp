@@ -23,8 +23,7 @@ struct StrandedSearch {
         directory == root ? overlay.upper : join_path(overlay.upper, relative_to(directory, root));
     for (const auto& [name, type] : list_entries(upper).value_or(std::vector<DirectoryEntry>())) {
       const std::string path = join_path(directory, name);
-      // Tools keep their caches under such names.
-      if (!S_ISDIR(type) || name.starts_with('.') || name.starts_with("__") || is_spared(path)) continue;
+      if (!S_ISDIR(type) || is_name_of_tools(name) || is_spared(path)) continue;
       const auto own = link_status_of(join_path(upper, name));
       if (link_status_of(path)) {
         look_in(path);

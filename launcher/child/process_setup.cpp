@@ -95,7 +95,7 @@ Status ProcessSetup::give_up_privileges(const Ties& ties) {
   if (const char* library = plan_.serving ? plan_.serving->library.c_str() : ""; *library != '\0')
     SBX_TRY(check(open_path(library, O_RDONLY).get(), "read", library));
   SBX_TRY(set_limits(plan_.limits, ties.zygote >= 0 && !plan_.credentials.account ? 1 : 0));
-  if (plan_.stage_two.needed() || (plan_.serving && plan_.has_program())) SBX_TRY(check_room_for_loader());
+  if (plan_.stage_two.needed() || plan_.serving) SBX_TRY(check_room_for_loader());
   image_.fill_in_own_pid();
 
   // A short read is impossible at this size; a cookie of zero would only make exec fail.

@@ -75,7 +75,7 @@ std::vector<std::string> rules_that_cancel(const Policy& policy, const Machine& 
     advice.emplace_back("readonly_root has no effect, as / is granted for writing");
   }
   if (policy.promises && !policy.promises->has(Promise::stdio)) {
-    advice.emplace_back("the promises lack stdio, without which hardly any program runs");
+    advice.emplace_back(kLacksStdio);
   }
   return advice;
 }

@@ -8,6 +8,8 @@
 
 namespace sbx {
 
+inline constexpr const char* kLacksStdio = "the promises lack stdio, without which hardly any program runs";
+
 // Rules that grant writing which the promises forbid. A launch reports only those that came from flags.
 std::vector<std::string> futile_write_grants(const Policy& policy, const GrantsByPath& granted, bool flags_only);
 

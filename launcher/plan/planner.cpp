@@ -182,7 +182,7 @@ class Planner {
     if (!target_.command.empty()) process_.program = machine_.find_program(target_.command, lookup_);
     // It could not even say why it fails.
     if (process_.has_program() && !process_.confinement.permits(Promise::stdio) && policy_.allowed_calls.empty())
-      findings_.warnings.emplace_back("the promises lack stdio, without which hardly any program runs");
+      findings_.warnings.emplace_back(kLacksStdio);
     process_.confinement.opens_without_rpath = !process_.program.scripts.empty();
     process_.invocation.arguments = process_.program.arguments;
   }

@@ -13,7 +13,7 @@ std::vector<DirectoryEntry> entries_of(const std::string& directory) {
   return list_entries(directory).value_or(std::vector<DirectoryEntry>());
 }
 
-// Mount points do not count, whether they are in use or not. What is too long to look through is taken to.
+// Mount points do not count, whether they are in use or not. A tree that is too large to look through counts.
 bool holds_data(const std::string& path, dev_t device, size_t& budget) {
   const auto file = link_status_of(path);
   if (!file || file->st_dev != device) return false;
@@ -41,8 +41,7 @@ Status LostWork::begin_inside(const Inside& inside) {
 void LostWork::look_in(const std::string& directory, dev_t device, std::vector<std::string>& found) const {
   for (const auto& [name, type] : entries_of(directory)) {
     const std::string path = join_path(directory, name);
-    // Tools keep their settings and caches under such names.
-    if (name.starts_with('.') || name.starts_with("__")) continue;
+    if (is_name_of_tools(name)) continue;
     if (S_ISREG(type) && layout_->nodes.contains(path)) continue;  // sbx has put it there
     const auto mount = layout_->mounts.lower_bound(path);
     size_t budget = 200;

@@ -68,6 +68,7 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> he
   const bool helps = helper && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
   // While the init builds the views, this process clears away what an overlay's last run has left.
   const bool works_meanwhile = sandbox.layout.has_kept_overlays();
+  const bool awaits_start = helps || works_meanwhile;
   const child::CpuPin pin(helps);
   const auto become_init = [&] {
     if (!pin.release().ok()) kernel::exit_process(kExitRefused);
@@ -75,7 +76,7 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> he
     channel_ = {};
     lifeline_ = {};
     run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
-              supervision_.services, helper.get(), helper != nullptr || works_meanwhile});
+              supervision_.services, helper.get(), awaits_start});
   };
   long pid = helps ? helper->fork_inside(become_init) : -1;
   if (pid < 0) {
@@ -86,9 +87,8 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> he
   if (pid < 0) return failure_to_clone(sandbox, pid);
   init_ = static_cast<pid_t>(pid);
   if (works_meanwhile) require(child::move_to_other_cpu(init_));
-  // Until the helper has been reaped, it counts among the user's processes.
-  const bool had_helper = std::exchange(helper, nullptr) != nullptr;
-  if (had_helper || works_meanwhile) channel_.send({Message::Kind::start});
+  helper.reset();  // until it has been reaped, it counts among the user's processes
+  if (awaits_start) channel_.send({Message::Kind::start});
   return {};
 }
 

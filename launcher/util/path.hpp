@@ -16,6 +16,9 @@ bool is_within(std::string_view path, std::string_view directory);  // also if t
 bool is_beneath(std::string_view path, std::string_view directory);
 std::string_view relative_to(std::string_view path, std::string_view directory);
 
+// Tools keep their settings and caches under such names, so the user has no work there.
+inline bool is_name_of_tools(std::string_view name) { return name.starts_with('.') || name.starts_with("__"); }
+
 // Sorts each directory just before everything in it.
 struct PathOrder {
   using is_transparent = void;
