@@ -56,8 +56,9 @@ TEST_P(Agents, OnlyTheProjectIsReallyWritten) {
 
 TEST_P(Agents, WorkThatLandsBesideTheProjectIsNamed) {
   set("HERE", "mkdir -p ~/code/mine; cd ~/code/mine;");
-  EXPECT_WARNS("eval $HERE; $SBX sh -c 'mkdir ../out; echo a >../out/a'", "", "/code/out");
+  // This comes first, as a launch in the same tick of the clock names the last one's work again.
   EXPECT_EQ(sh("eval $HERE; $SBX sh -c 'mkdir -p ~/.cache; echo a | tee a ~/.cache/a'").err, "");
+  EXPECT_WARNS("eval $HERE; $SBX sh -c 'mkdir ../out; echo a >../out/a'", "", "/code/out");
   if (is_untrusted()) {
     EXPECT_WARNS("eval $HERE; $SBX mv a ..", "", "thrown away", "/code/a;");
   }
