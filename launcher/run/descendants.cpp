@@ -35,7 +35,7 @@ void end_descendants(int proc) {
 }
 
 void end_namespace() {
-  kill(-1, SIGKILL);
+  if (kill(-1, SIGKILL) != 0) return;  // there are none, or they go when the init does
   while (waitpid(-1, nullptr, __WALL) > 0) continue;
 }
 

@@ -265,8 +265,8 @@ class Init : InitSetup {
     if (plan.is_measured && !plan.own_pids && !timed_out_ && has_running_children())
       warnings_.emplace_back("what the program left running was ended, so that all of it could be measured");
     if (timed_out_ || plan.own_pids || plan.is_measured) end_sandbox();
-    const bool stays = std::any_of(services.begin(), services.end(), std::mem_fn(&Service::outlasts_program)) &&
-                       has_running_children();
+    const bool stays =
+        !plan.own_pids && std::ranges::any_of(services, &Service::outlasts_program) && has_running_children();
     account(outcome, is_forced);
     send_warnings();
     channel.send(Message::of(outcome, stays));

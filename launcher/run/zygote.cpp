@@ -65,6 +65,7 @@ void Zygote::serve() {
   for (int stream = 0; stream <= 2; ++stream) call(SYS_dup3, socket_, stream, O_CLOEXEC);
   // It ends while the init is still waking up, which is quicker than being killed afterwards.
   pollfd watched[] = {{socket_, POLLIN, 0}, {static_cast<int>(call(SYS_pidfd_open, program_, 0)), POLLIN, 0}};
+  if (watched[1].fd == -ESRCH) kernel::exit_process(0);
   for (;;) {
     call(SYS_ppoll, &watched[0], std::size(watched), nullptr, nullptr, 0);
     if (watched[1].revents != 0) kernel::exit_process(0);

@@ -73,6 +73,13 @@ TEST_F(Faults, WhileAHelperMakesTheNamespaces) {
   sweep("--pid-ns --no-network --readonly-root", "write note tcp $PORT signal $$", ENOMEM);
 }
 
+TEST_F(Faults, AnInitThatCannotKillStillEndsItsNamespace) {
+  REQUIRE(namespaces());
+  write("../armed", "kill");
+  EXPECT_PRINTS("failing ../armed 0 13 sbx --pid-ns sh -c 'sleep 1000 & echo ran' 3>../call", "ran");
+  EXPECT_EQ(read("../call"), "kill");
+}
+
 // The launcher is stopped while it plans, by which time the helper may have copied the mounts.
 TEST_F(Faults, AMountThatIsMadeWhilePlanningIsSeen) {
   REQUIRE(namespaces() + ordinary_user() + programs("strace unshare setpriv"));
