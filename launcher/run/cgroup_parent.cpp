@@ -46,6 +46,13 @@ void move_processes(int parent, const std::string& from, const std::string& to) 
   }
 }
 
+// Any other child may rely on the controllers.
+bool has_only_waiting_room(int parent) {
+  const auto entries = list_entries_at(parent, ".").value_or(std::vector<DirectoryEntry>());
+  const auto is_child = [](const DirectoryEntry& entry) { return S_ISDIR(entry.type) && entry.name != ".control"; };
+  return std::ranges::count_if(entries, is_child) == 1 && faccessat(parent, kWaitingRoom, F_OK, 0) == 0;
+}
+
 }  // namespace
 
 long write_control(int cgroup, const char* file, std::string_view text) {
@@ -80,17 +87,16 @@ Status CgroupParent::hand_down_controllers() const {
 }
 
 void CgroupParent::tidy() const {
+  using namespace std::chrono_literals;
   if (is_own_scope_) return;
-  // Any other child may rely on the controllers.
-  const auto entries = list_entries_at(fd(), ".").value_or(std::vector<DirectoryEntry>());
-  const auto is_child = [](const DirectoryEntry& entry) { return S_ISDIR(entry.type) && entry.name != ".control"; };
-  if (std::ranges::count_if(entries, is_child) != 1 || faccessat(fd(), kWaitingRoom, F_OK, 0) != 0) return;
-  // The kernel refuses this if a launch has just come to use them.
-  if (write_control(fd(), "cgroup.subtree_control", controllers('-')) != 0) return;
-  constexpr int kMostRounds = 8;
-  for (int round = 0; round < kMostRounds; ++round) {
+  // A process that is ending cannot be moved, and holds the waiting room until it has freed its memory.
+  constexpr int kMostRounds = 1000;
+  for (int round = 0; round < kMostRounds && has_only_waiting_room(fd()); ++round) {
+    // The kernel refuses this if a launch has just come to use them.
+    if (write_control(fd(), "cgroup.subtree_control", controllers('-')) != 0) return;
     move_processes(fd(), kWaitingRoom, ".");
     if (unlinkat(fd(), kWaitingRoom, AT_REMOVEDIR) == 0 || errno != EBUSY) return;
+    std::this_thread::sleep_for(2ms);
   }
 }
 

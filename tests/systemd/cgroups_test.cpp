@@ -11,7 +11,9 @@ class Cgroups : public Reporting {
   void SetUp() override { own_cgroup_ = output_of("cat /proc/self/cgroup"); }
 
   void TearDown() override {
-    EXPECT_TRUE(eventually([&] { return output_of("find /sys/fs/cgroup -name 'sbx-*' 2>&-; true").empty(); }));
+    std::string left;
+    EXPECT_TRUE(eventually([&] { return (left = output_of("find /sys/fs/cgroup -name 'sbx-*' 2>&-; true")).empty(); }))
+        << left;
     EXPECT_PRINTS("cat /proc/self/cgroup", own_cgroup_);
   }
 
@@ -92,9 +94,20 @@ TEST_F(Cgroups, AfterAFailedCallTheLimitHoldsOrNothingRuns) {
 
 TEST_F(Cgroups, LaunchesAtOnceEachGetTheirOwn) {
   EXPECT_PRINTS(
-      "for n in 21 22 23 24; do sbx --limit memory=${n}M sh -c "
-      "'echo $(($(cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/memory.max) >> 20))' & done | sort | xargs",
+      "{ for n in 21 22 23 24; do sbx --limit memory=${n}M sh -c "
+      "'echo $(($(cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/memory.max) >> 20))' & done; wait; } | sort | "
+      "xargs",
       "21 22 23 24");
+}
+
+// The kernel moves no process that is ending, and this one takes its time over that.
+TEST_F(Cgroups, NoneStaysForAProcessThatEndsAtTheSameTime) {
+  EXPECT_PRINTS(R"(nice -n 10 hog eat 200 1000 & echo $! >hog
+      until grep -q '^RssAnon:.*20.... kB' /proc/$!/status; do sleep 0.1; done
+      { sbx --limit memory=40M sh -c 'echo >ready; until test -e done; do :; done; echo ran' & } >out
+      until test -e ready; do sleep 0.1; done
+      kill -KILL $(cat hog); : >done; wait; cat out)",
+                "ran");
 }
 
 // Four lanes launch in turn, and every other launch is killed, each at another moment.
