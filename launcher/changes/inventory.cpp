@@ -174,7 +174,6 @@ void remove_remnants() {
     }
   }
   for (const std::string& directory : project_directories(Area::overlays)) {
-    bool has_slots = false;
     for (const auto& [name, type] : list_entries(directory).value_or(std::vector<DirectoryEntry>())) {
       if (!S_ISDIR(type)) continue;
       // A launch or a prune that was killed leaves a slot without an upper directory.
@@ -183,11 +182,8 @@ void remove_remnants() {
       const bool is_remnant =
           lock.valid() && is_labelled_by_this_release(slot) && !link_status_of(slot.upper()) && errno == ENOENT;
       if (is_remnant) remove_tree(AT_FDCWD, slot.path);
-      has_slots = has_slots || !is_remnant;
     }
-    if (has_slots) continue;
-    forget_path(directory);
-    rmdir(directory.c_str());
+    remove_if_unused(directory);
   }
 }
 

@@ -151,7 +151,14 @@ std::optional<std::string> noted_path(const std::string& directory) {
   return std::string(path);
 }
 
-void forget_path(const std::string& directory) { unlink(note_in(directory).c_str()); }
+void remove_if_unused(const std::string& directory) {
+  const auto entries = list_entries(directory);
+  if (!entries || std::ranges::any_of(*entries, [](const DirectoryEntry& entry) { return S_ISDIR(entry.type); }))
+    return;
+  // A launch that makes a slot just now loses only the note, which the next command writes again.
+  unlink(note_in(directory).c_str());
+  rmdir(directory.c_str());
+}
 
 std::string rebase(const std::string& path, const std::string& from, const std::string& to) {
   if (from == to || !is_within(path, from)) return path;

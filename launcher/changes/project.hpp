@@ -57,7 +57,9 @@ Project project_known_by_path(const std::string& path, Area area = Area::overlay
 // Nothing can be looked up by inode, so the store notes where it last saw each project.
 void note_path(const Project& project);
 std::optional<std::string> noted_path(const std::string& directory);
-void forget_path(const std::string& directory);
+
+// Removes a project's directory in the store, unless it holds a slot.
+void remove_if_unused(const std::string& directory);
 
 // A path that lay in the project when that was at `from`, as it is named with the project at `to`.
 std::string rebase(const std::string& path, const std::string& from, const std::string& to);

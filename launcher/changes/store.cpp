@@ -146,13 +146,10 @@ Fd lock_slot(const Slot& slot) {
 void remove_slot(const Lease& lease) {
   try {
     remove_tree(AT_FDCWD, lease.slot.path);
+    remove_if_unused(std::string(parent_of(lease.slot.path)));
   } catch (const Error&) {
     return;  // the next lease takes it over
   }
-  const std::string project(parent_of(lease.slot.path));
-  if (const auto left = list_entries(project); left && left->size() == 1 && !S_ISDIR(left->front().type))
-    forget_path(project);
-  rmdir(project.c_str());
   std::for_each(lease.made.rbegin(), lease.made.rend(), [](const std::string& path) { rmdir(path.c_str()); });
 }
 
