@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "confine/builtin_grants.hpp"
 #include "host/glob.hpp"
@@ -63,6 +64,14 @@ bool is_meant_as_pattern(const PathRule& rule, Resolver& resolver) {
   if (!rule.as_pattern) return false;
   const ResolvedPath very = resolver.resolve(rule.path);
   return !very.exists() || very.links.size() > resolver.resolve(rule.as_pattern->first).links.size();
+}
+
+// A suffix of letters, as in out.txt, and not as in .cache, conf.d or node-22.1.
+bool is_named_like_a_file(std::string_view path) {
+  const std::string_view name = base_name(path);
+  const size_t dot = name.rfind('.');
+  return dot != std::string_view::npos && dot > 0 && !name.ends_with(".d") && dot + 1 < name.size() &&
+         std::isalpha(static_cast<unsigned char>(name[dot + 1])) != 0;
 }
 
 }  // namespace
@@ -130,6 +139,11 @@ PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises
   check_planted_links(policy, rules, resolver, findings);
   resolve_hidden_paths(policy, target, resolver, rules, findings);
   add_project_guards(policy, resolver, rules);
+  for (const std::string& path : rules.to_create) {
+    if (!is_named_like_a_file(path)) continue;
+    findings.warnings.push_back(text_of(
+        "--rw makes the missing {} a directory; if you meant a file, put one in its place and launch again", path));
+  }
   return rules;
 }
 

@@ -92,6 +92,12 @@ TEST_F(Paths, AMissingPathIsAnErrorUnlessMarked) {
   EXPECT_PRINTS("sbx --rw new/deep probe create new/deep/f", "ok");
 }
 
+TEST_F(Paths, ADirectoryThatIsMadeUnderAFilesNameIsPointedOut) {
+  EXPECT_WARNS("sbx --rw out.txt probe create out.txt/f", "ok", "out.txt a directory");
+  EXPECT_PRINTS("sbx --rw out.txt --rw .cache --rw conf.d --rw node-22.1 --rw a.b/out echo ran 2>&1", "ran");
+  EXPECT_PRINTS("touch log.txt; sbx --rw log.txt probe write log.txt 2>&1", "ok");
+}
+
 TEST_F(Paths, ARefusedLaunchCreatesNothing) {
   EXPECT_REFUSES("sbx --rw new -v absent echo ran", "absent");
   EXPECT_FALSE(exists("new"));
