@@ -233,8 +233,8 @@ void sbx_policy_on_warning(sbx_policy* policy, void (*report)(const char*, void*
 char* sbx_policy_describe(const sbx_policy* policy, sbx_error* error) {
   return guarded_pointer(error, [&] {
     const Policy& described = given(policy)->policy;
-    const auto [host, plan, obstacle] = run::forecast(described, Way::spawn, services_for(described));
-    return copy_of(query::describe(described, host, plan, obstacle));
+    const run::Forecast forecast = run::forecast(described, Way::spawn, services_for(described));
+    return copy_of(query::describe(described, forecast.host, forecast.plan, forecast.obstacles()));
   });
 }
 

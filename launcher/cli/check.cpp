@@ -6,7 +6,6 @@
 #include "cli/output.hpp"
 #include "container/backend.hpp"
 #include "host/local.hpp"
-#include "http/secret_values.hpp"
 #include "plan/advice.hpp"
 #include "policy/expect_key.hpp"
 #include "policy/loader.hpp"
@@ -32,17 +31,10 @@ Review review_natively(const Policy& policy) {
     review.remarks.push_back(text_of("a launch here is refused: {}", why));
     review.is_refused = true;
   };
-  for (const auto& [name, secret] : policy.network.traffic.secrets) {
-    try {
-      http::read_secret(name, secret, Environment::of_this_process());
-    } catch (const Error& error) {
-      refuse(error.what());
-    }
-  }
   for (const UnenforcedRule& rule : findings.unenforced) {
     if (!policy.best_effort || !rule.is_excusable) refuse(rule.with_remedy());
   }
-  if (forecast.obstacle) refuse(forecast.obstacle->what());
+  for (const Error& obstacle : forecast.obstacles()) refuse(obstacle.what());
   return review;
 }
 

@@ -37,9 +37,9 @@ int describe_command(const Arguments& arguments) {
   } else if (container::is_chosen(policy)) {
     print_raw(container::describe(policy, print_warning));
   } else {
-    const auto [host, plan, obstacle] = run::forecast(policy, Way::command, api::services_for(policy));
-    for (const std::string& warning : plan.findings().warnings) print_warning(warning);
-    print_raw(query::describe(policy, host, plan, obstacle));
+    const run::Forecast forecast = run::forecast(policy, Way::command, api::services_for(policy));
+    for (const std::string& warning : forecast.plan.findings().warnings) print_warning(warning);
+    print_raw(query::describe(policy, forecast.host, forecast.plan, forecast.obstacles()));
   }
   return 0;
 }

@@ -35,6 +35,18 @@ HttpService::HttpService(net::RelayService& relay) : relay_(relay) {
   relay.hand_connections_to([this] { return start_for_relay(); });
 }
 
+std::vector<Error> HttpService::missing_inputs(const Policy& policy) const {
+  std::vector<Error> missing;
+  for (const auto& [name, secret] : policy.network.traffic.secrets) {
+    try {
+      read_secret(name, secret, Environment::of_this_process());
+    } catch (const Error& error) {
+      missing.push_back(error);
+    }
+  }
+  return missing;
+}
+
 void HttpService::prepare(const Policy& policy, Target& target, const run::Warn& warn) {
   policy_ = &policy;
   warn_ = warn;

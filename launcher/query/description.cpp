@@ -229,13 +229,13 @@ Section describe_serving(const Policy& policy, const Host& host, const Plan& pla
   return section;
 }
 
-Section describe_unenforced(const Plan& plan, bool is_refused, const std::optional<Error>& obstacle) {
+Section describe_unenforced(const Plan& plan, bool is_refused, const std::vector<Error>& obstacles) {
   Section section{is_refused ? "A launch here is refused" : "Not enforced here (best effort)"};
   for (const UnenforcedRule& dropped : plan.findings().unenforced) {
     std::string& line = section.lines.emplace_back(dropped.with_remedy());
     if (!is_refused && !dropped.consequence.empty()) line += ". " + dropped.consequence;
   }
-  if (obstacle) section.lines.emplace_back(obstacle->what());
+  for (const Error& obstacle : obstacles) section.lines.emplace_back(obstacle.what());
   return section;
 }
 
@@ -300,12 +300,12 @@ Section describe_gaps(const Policy& policy, const Plan& plan) {
 
 }  // namespace
 
-std::string describe(const Policy& policy, const Host& host, const Plan& plan, const std::optional<Error>& obstacle) {
-  const bool is_refused = obstacle || plan.findings().refusal(policy.best_effort);
+std::string describe(const Policy& policy, const Host& host, const Plan& plan, const std::vector<Error>& obstacles) {
+  const bool is_refused = !obstacles.empty() || plan.findings().refusal(policy.best_effort);
   Section applied{"Hardening (Landlock)"};
   Section lacking{"Hardening that this kernel lacks"};
   describe_hardening(plan, applied, lacking);
-  std::vector<Section> sections{describe_unenforced(plan, is_refused, obstacle),
+  std::vector<Section> sections{describe_unenforced(plan, is_refused, obstacles),
                                 describe_calls(policy, plan),
                                 describe_paths(host, plan),
                                 describe_serving(policy, host, plan),

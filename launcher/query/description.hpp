@@ -7,7 +7,7 @@
 
 namespace sbx::query {
 
-// `obstacle` is what would stop a launch, besides the plan's unenforced rules. Safe for a terminal.
-std::string describe(const Policy& policy, const Host& host, const Plan& plan, const std::optional<Error>& obstacle);
+// `obstacles` are what would stop a launch, besides the plan's unenforced rules. Safe for a terminal.
+std::string describe(const Policy& policy, const Host& host, const Plan& plan, const std::vector<Error>& obstacles);
 
 }  // namespace sbx::query

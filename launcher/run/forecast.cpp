@@ -1,5 +1,7 @@
 #include "run/forecast.hpp"
 
+#include <algorithm>
+
 #include "run/directories.hpp"
 
 namespace sbx::run {
@@ -8,6 +10,11 @@ Forecast forecast(const Policy& policy, Way way, Services services) {
   Host host = inspect_host();
   // A launch finds this out only when it installs the filter, and then cannot name the rules that need it.
   const auto no_seccomp = probe_seccomp();
+  std::vector<Error> missing;
+  for (const auto& service : services) {
+    // A spawn's caller may still bring them along, in its environment.
+    if (way != Way::spawn) std::ranges::copy(service->missing_inputs(policy), std::back_inserter(missing));
+  }
   std::optional<Error> obstacle;
   std::optional<Run> rehearsal;
   try {
@@ -28,7 +35,7 @@ Forecast forecast(const Policy& policy, Way way, Services services) {
   } catch (const Error& error) {
     obstacle = error;
   }
-  return {std::move(host), std::move(plan), std::move(obstacle)};
+  return {std::move(host), std::move(plan), std::move(obstacle), std::move(missing)};
 }
 
 }  // namespace sbx::run

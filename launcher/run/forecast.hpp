@@ -8,9 +8,17 @@ namespace sbx::run {
 struct Forecast {
   Host host;  // with all that the rehearsal found out
   Plan plan;
-  std::optional<Error> obstacle;  // what would stop the launch, besides the plan's unenforced rules
+  std::optional<Error> obstacle;  // what stops the sandbox being built, besides the plan's unenforced rules
+  std::vector<Error> missing_inputs;
 
-  // What the launch would be refused with.
+  // All that would stop a launch, besides the plan's unenforced rules.
+  std::vector<Error> obstacles() const {
+    std::vector<Error> all = missing_inputs;
+    if (obstacle) all.push_back(*obstacle);
+    return all;
+  }
+
+  // What the sandbox would be refused with, even for a trial.
   std::optional<Error> refusal() const {
     const auto unenforced = plan.findings().refusal(plan.process().confinement.best_effort);
     return unenforced ? unenforced : obstacle;

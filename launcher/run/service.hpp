@@ -10,6 +10,7 @@
 #include "plan/plan.hpp"
 #include "policy/needs.hpp"
 #include "run/outcome.hpp"
+#include "util/error.hpp"
 
 namespace sbx::run {
 
@@ -48,6 +49,9 @@ class Service {
 
   // A Run refuses a key whose need neither it nor a service meets.
   virtual Needs offers() const { return {}; }
+
+  // For a forecast: what a launch would miss that a rehearsal does without.
+  virtual std::vector<Error> missing_inputs(const Policy& /*policy*/) const { return {}; }
 
   // Once, before planning. It may add to the target. The policy and `warn` outlast the service.
   virtual void prepare(const Policy& /*policy*/, Target& /*target*/, const Warn& /*warn*/) {}

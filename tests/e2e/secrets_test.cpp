@@ -77,6 +77,16 @@ TEST_F(Secrets, AFileThatARotationWouldExposeDrawsAWarning) {
   EXPECT_PRINTS("rm keys/k; sbx check p.json", "p.json: ok, but this host would refuse it");
 }
 
+TEST_F(Secrets, DescribeNamesEachThatIsMissingAndQuestionsAreStillTried) {
+  const std::string options = " --secret ONE@a.test --secret TWO@a.test --system-ro";
+  const std::string lacking = sh("sbx describe" + options).out;
+  for (const char* part : {"A launch here is refused", "ONE is missing", "TWO is missing"}) EXPECT_SAYS(lacking, part);
+  const Outcome given = sh("export ONE=$(cat ../token) TWO=made_up_token; sbx describe" + options);
+  EXPECT_SAYS(given.out, "ONE");
+  EXPECT_EQ(given.out.find("is refused"), std::string::npos) << given.out;
+  EXPECT_WORKS("sbx why" + options + " read /etc/passwd");
+}
+
 TEST_F(Secrets, OneThatIsMissingOrWouldGetInRefusesTheLaunch) {
   EXPECT_REFUSES("sbx --secret NONE@a.test echo ran", "NONE", "missing or empty");
   EXPECT_REFUSES("EMPTY= sbx --secret EMPTY@a.test echo ran", "EMPTY");

@@ -24,7 +24,7 @@ class Querying : public Planning {
   }
 
   std::string description_of(std::string_view text) const {
-    return query::describe(policy(text), host_, plan(text, {.purpose = Purpose::description}), std::nullopt);
+    return query::describe(policy(text), host_, plan(text, {.purpose = Purpose::description}), {});
   }
 };
 
