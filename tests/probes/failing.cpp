@@ -1,6 +1,6 @@
 // failing WHERE CALL ERRNO COMMAND...: runs a command, and makes one system call fail, counted from 0. The name of the
 // call goes to descriptor 3. WHERE says which calls are counted:
-//   a number  those of that process, counted from 0, until it calls sched_yield
+//   a number  those of that process, counted from 0, until it has become the program and calls sched_yield
 //   a file    those of all of sbx's processes while the file exists; if it names calls, only those
 #include <elf.h>
 #include <sys/ptrace.h>
@@ -63,6 +63,8 @@ class StoppedCall {
 
 std::string content_of(const std::string& path) { return sbx::read_small_file(path).value_or(""); }
 
+bool is_of_sbx(pid_t pid) { return content_of(sbx::text_of("/proc/{}/comm", pid)).starts_with("sbx"); }
+
 class Fault {
  public:
   Fault(std::string where, long call, int error) : where_(std::move(where)), calls_left_(call), error_(error) {}
@@ -70,7 +72,7 @@ class Fault {
   // `index` says how many processes came before.
   bool watches(pid_t pid, size_t index) const {
     if (calls_left_ < 0) return pid == victim_;
-    return index_ ? index == index_ : content_of(sbx::text_of("/proc/{}/comm", pid)).starts_with("sbx");
+    return index_ ? index == index_ : is_of_sbx(pid);
   }
 
   // Each call stops twice: on the way in, and on the way out.
@@ -83,7 +85,7 @@ class Fault {
     if (calls_left_ < 0 || !call.is_entering()) return;
     const auto known = sbx::kernel::syscall_with_number(sbx::kernel::kNativeArch, call.number());
     const std::string_view name = known ? sbx::kernel::syscall_name(*known) : "unknown";
-    if (index_ && (name == "sched_yield" || name == "exit_group")) calls_left_ = -1;
+    if (index_ && ((name == "sched_yield" && !is_of_sbx(pid)) || name == "exit_group")) calls_left_ = -1;
     if (!(index_ || is_counted(name)) || calls_left_-- != 0) return;
     sbx::write_all(3, name);
     call.skip();
