@@ -39,13 +39,14 @@ bool remove_both(int parent, const std::string& name, int outer) {
 Cgroup::Cgroup(const CgroupPlan& plan) : plan_(plan), parent_(plan.bus) {
   sweep();
   // Other launches sweep and tidy at the same time, and the caller may be forking.
-  constexpr int kMostAttempts = 50;
+  const auto may_pass = [](int error) {
+    return error == ENOENT || error == EBUSY || error == EAGAIN || error == ENODEV;
+  };
   Status status = make();
-  for (int attempt = 1;
-       attempt < kMostAttempts && !status.ok() &&
-       (status.error == ENOENT || status.error == EBUSY || status.error == EAGAIN || status.error == ENODEV);
-       ++attempt)
+  for (int round = 1; round < kMostRoundsWhileBusy && !status.ok() && may_pass(status.error); ++round) {
+    std::this_thread::sleep_for(kPauseWhileBusy);
     status = make();
+  }
   if (status.ok()) status = set_limits();
   if (!status.ok()) remove();
   require(status);

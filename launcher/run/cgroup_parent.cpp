@@ -87,16 +87,13 @@ Status CgroupParent::hand_down_controllers() const {
 }
 
 void CgroupParent::tidy() const {
-  using namespace std::chrono_literals;
   if (is_own_scope_) return;
-  // A process that is ending cannot be moved, and holds the waiting room until it has freed its memory.
-  constexpr int kMostRounds = 1000;
-  for (int round = 0; round < kMostRounds && has_only_waiting_room(fd()); ++round) {
+  for (int round = 0; round < kMostRoundsWhileBusy && has_only_waiting_room(fd()); ++round) {
     // The kernel refuses this if a launch has just come to use them.
     if (write_control(fd(), "cgroup.subtree_control", controllers('-')) != 0) return;
     move_processes(fd(), kWaitingRoom, ".");
     if (unlinkat(fd(), kWaitingRoom, AT_REMOVEDIR) == 0 || errno != EBUSY) return;
-    std::this_thread::sleep_for(2ms);
+    std::this_thread::sleep_for(kPauseWhileBusy);
   }
 }
 

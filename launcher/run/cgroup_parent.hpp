@@ -2,12 +2,17 @@
 // on it, which a sandbox could take too.
 #pragma once
 
+#include <chrono>
 #include <string>
 
 #include "base/status.hpp"
 #include "kernel/fd.hpp"
 
 namespace sbx::run {
+
+// A process that is ending cannot be moved, and keeps its cgroup busy until it has freed its memory.
+inline constexpr int kMostRoundsWhileBusy = 1000;
+inline constexpr std::chrono::milliseconds kPauseWhileBusy{2};
 
 // To a control file. Returns 0 or a negated errno.
 long write_control(int cgroup, const char* file, std::string_view text);

@@ -110,6 +110,14 @@ TEST_F(Cgroups, NoneStaysForAProcessThatEndsAtTheSameTime) {
                 "ran");
 }
 
+TEST_F(Cgroups, AProcessThatEndsAtTheSameTimeGetsNoLaunchRefused) {
+  EXPECT_PRINTS(R"(nice -n 19 hog eat 300 1000 &
+      until grep -q '^RssAnon:.*30.... kB' /proc/$!/status; do sleep 0.1; done
+      kill -KILL $!; until ! grep -qs ^RssAnon /proc/$!/status; do sleep 0.01; done
+      sbx --limit memory=40M echo ran; wait)",
+                "ran");
+}
+
 // Four lanes launch in turn, and every other launch is killed, each at another moment.
 TEST_F(Cgroups, AStormLeavesNone) {
   EXPECT_PRINTS(R"(for lane in 1 2 3 4; do
