@@ -48,13 +48,16 @@ void wipe_from_own_environment(const std::string& value) {
   }
 }
 
-void keep_from_program(const SecretValue& secret, const Policy& policy, Target& target) {
+void refuse_other_ways_in(const SecretValue& secret, const Policy& policy, const Target& target) {
   const auto holds_it = [&](const std::string& text) { return text.find(secret.value) != std::string::npos; };
   if (std::ranges::any_of(target.command, holds_it))
     fail("the command line holds the value of the secret {0}; quote it, so that ${0} is expanded inside", secret.name);
   for (const auto& [name, value] : policy.env.set) {
     if (holds_it(value)) fail("the policy sets {} to the value of the secret {}", name, secret.name);
   }
+}
+
+void replace_in_environment(const SecretValue& secret, Target& target) {
   std::vector<std::string> entries = target.environment.entries();
   for (std::string& entry : entries) {
     const size_t start = entry.find('=') + 1;
@@ -96,23 +99,28 @@ std::string read_secrets_file(const std::string& name, const std::string& path, 
   return vetted(name, trim(read_up_to(fd.get(), kLongestSecret, path)), path);
 }
 
-std::string read_secret(const std::string& name, const Secret& secret, const Environment& environment) {
-  return secret.file.empty() ? from_variables(name, secret, environment) : read_secrets_file(name, secret.file, true);
+SecretValue read_secret(const std::string& name, const Policy& policy, const Target& target) {
+  const Secret& secret = policy.network.traffic.secrets.at(name);
+  SecretValue read{.name = name, .stamp = stamp_of(secret.file)};
+  read.value = secret.file.empty() ? from_variables(name, secret, target.environment)
+                                   : read_secrets_file(name, secret.file, true);
+  read.placeholder = placeholder_for(name, read.value);
+  if (read.placeholder == read.value)
+    fail("the secret {} is a placeholder of sbx's; was it stored from inside a sandbox?", name);
+  if (read.value.size() >= kShortestToLookFor) refuse_other_ways_in(read, policy, target);
+  return read;
 }
 
 std::vector<SecretValue> take_secrets(const Policy& policy, Target& target) {
   std::vector<SecretValue> values;
   for (const auto& [name, secret] : policy.network.traffic.secrets) {
-    SecretValue& taken = values.emplace_back(SecretValue{.name = name, .stamp = stamp_of(secret.file)});
-    taken.value = read_secret(name, secret, target.environment);
-    taken.placeholder = target.placeholders[name] = placeholder_for(name, taken.value);
-    if (taken.placeholder == taken.value)
-      fail("the secret {} is a placeholder of sbx's; was it stored from inside a sandbox?", name);
+    const SecretValue& taken = values.emplace_back(read_secret(name, policy, target));
+    target.placeholders[name] = taken.placeholder;
     for (const std::string& alias : secret.aliases) target.placeholders.try_emplace(alias, taken.placeholder);
   }
   for (const SecretValue& secret : values) {
     if (secret.value.size() < kShortestToLookFor) continue;
-    keep_from_program(secret, policy, target);
+    replace_in_environment(secret, target);
     wipe_from_own_environment(secret.value);
   }
   return values;

@@ -14,11 +14,10 @@ std::string placeholder_for(std::string_view name, std::string_view value);
 // Throws, without the value, unless it can be sent in a header. Links are followed only if `may_follow_links`.
 std::string read_secrets_file(const std::string& name, const std::string& path, bool may_follow_links);
 
-// From its file or its variables. Throws if a launch would be refused for it.
-std::string read_secret(const std::string& name, const Secret& secret, const Environment& environment);
+// From its file or its variables. Throws if it is missing, or would reach the program by another way.
+SecretValue read_secret(const std::string& name, const Policy& policy, const Target& target);
 
-// Reads each, and leaves only placeholders in the target's environment and in this process's. Throws if one is missing,
-// or would reach the program by another way.
+// Reads each, and leaves only placeholders in the target's environment and in this process's.
 std::vector<SecretValue> take_secrets(const Policy& policy, Target& target);
 
 }  // namespace sbx::http

@@ -35,16 +35,16 @@ HttpService::HttpService(net::RelayService& relay) : relay_(relay) {
   relay.hand_connections_to([this] { return start_for_relay(); });
 }
 
-std::vector<Error> HttpService::missing_inputs(const Policy& policy) const {
-  std::vector<Error> missing;
+std::vector<Error> HttpService::faulty_inputs(const Policy& policy) const {
+  std::vector<Error> faults;
   for (const auto& [name, secret] : policy.network.traffic.secrets) {
     try {
-      read_secret(name, secret, Environment::of_this_process());
+      read_secret(name, policy, {.environment = Environment::of_this_process()});
     } catch (const Error& error) {
-      missing.push_back(error);
+      faults.push_back(error);
     }
   }
-  return missing;
+  return faults;
 }
 
 void HttpService::prepare(const Policy& policy, Target& target, const run::Warn& warn) {

@@ -13,7 +13,7 @@ class HttpService : public run::Service {
   explicit HttpService(net::RelayService& relay);
 
   Needs offers() const override { return Need::http; }
-  std::vector<Error> missing_inputs(const Policy& policy) const override;
+  std::vector<Error> faulty_inputs(const Policy& policy) const override;
   void prepare(const Policy& policy, Target& target, const run::Warn& warn) override;
   bool open(const Plan& plan) override;
   int fd() const override { return events_.get(); }

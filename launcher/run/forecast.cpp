@@ -10,10 +10,10 @@ Forecast forecast(const Policy& policy, Way way, Services services) {
   Host host = inspect_host();
   // A launch finds this out only when it installs the filter, and then cannot name the rules that need it.
   const auto no_seccomp = probe_seccomp();
-  std::vector<Error> missing;
+  std::vector<Error> faults;
   for (const auto& service : services) {
     // A spawn's caller may still bring them along, in its environment.
-    if (way != Way::spawn) std::ranges::copy(service->missing_inputs(policy), std::back_inserter(missing));
+    if (way != Way::spawn) std::ranges::copy(service->faulty_inputs(policy), std::back_inserter(faults));
   }
   std::optional<Error> obstacle;
   std::optional<Run> rehearsal;
@@ -35,7 +35,7 @@ Forecast forecast(const Policy& policy, Way way, Services services) {
   } catch (const Error& error) {
     obstacle = error;
   }
-  return {std::move(host), std::move(plan), std::move(obstacle), std::move(missing)};
+  return {std::move(host), std::move(plan), std::move(obstacle), std::move(faults)};
 }
 
 }  // namespace sbx::run

@@ -9,11 +9,11 @@ struct Forecast {
   Host host;  // with all that the rehearsal found out
   Plan plan;
   std::optional<Error> obstacle;  // what stops the sandbox being built, besides the plan's unenforced rules
-  std::vector<Error> missing_inputs;
+  std::vector<Error> faulty_inputs;
 
   // All that would stop a launch, besides the plan's unenforced rules.
   std::vector<Error> obstacles() const {
-    std::vector<Error> all = missing_inputs;
+    std::vector<Error> all = faulty_inputs;
     if (obstacle) all.push_back(*obstacle);
     return all;
   }

@@ -50,8 +50,8 @@ class Service {
   // A Run refuses a key whose need neither it nor a service meets.
   virtual Needs offers() const { return {}; }
 
-  // For a forecast: what a launch would miss that a rehearsal does without.
-  virtual std::vector<Error> missing_inputs(const Policy& /*policy*/) const { return {}; }
+  // For a forecast: what is wrong with the inputs that a launch reads and a rehearsal does without.
+  virtual std::vector<Error> faulty_inputs(const Policy& /*policy*/) const { return {}; }
 
   // Once, before planning. It may add to the target. The policy and `warn` outlast the service.
   virtual void prepare(const Policy& /*policy*/, Target& /*target*/, const Warn& /*warn*/) {}

@@ -84,7 +84,10 @@ TEST_F(Secrets, DescribeNamesEachThatIsMissingAndQuestionsAreStillTried) {
   const Outcome given = sh("export ONE=$(cat ../token) TWO=made_up_token; sbx describe" + options);
   EXPECT_SAYS(given.out, "ONE");
   EXPECT_EQ(given.out.find("is refused"), std::string::npos) << given.out;
-  EXPECT_WORKS("sbx why" + options + " read /etc/passwd");
+  EXPECT_SAYS(sh("export T=made_up_token; sbx describe --secret T@a.test --env X=$T").out, "the policy sets X");
+  const Outcome asked = sh("sbx why" + options + " read /etc/passwd");
+  EXPECT_SAYS(asked.out, "allowed");
+  EXPECT_EQ(asked.err, "");
 }
 
 TEST_F(Secrets, OneThatIsMissingOrWouldGetInRefusesTheLaunch) {
