@@ -48,7 +48,7 @@ class Judge {
     if (find_enclosing(hidden_, path) != hidden_.end()) return "the original was hidden from the sandbox";
     if (change.path.empty()) return noted_root_mode(slot_) != (change.old.st_mode | S_IRWXU) ? kChangedSince : "";
     if (has_changed(change.path, change.old, since)) return kChangedSince;
-    return lies_in_newcomer(change, since) ? "the original was moved there since" : "";
+    return lies_in_newcomer(change, since) ? "its directory has changed, or was moved there since" : "";
   }
 
  private:

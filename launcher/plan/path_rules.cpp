@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "confine/builtin_grants.hpp"
 #include "host/glob.hpp"
@@ -66,12 +65,19 @@ bool is_meant_as_pattern(const PathRule& rule, Resolver& resolver) {
   return !very.exists() || very.links.size() > resolver.resolve(rule.as_pattern->first).links.size();
 }
 
-// A suffix of letters, as in out.txt, and not as in .cache, conf.d or node-22.1.
+// A suffix as in out.txt, and not as in .cache, conf.d or node-22.1.
 bool is_named_like_a_file(std::string_view path) {
   const std::string_view name = base_name(path);
   const size_t dot = name.rfind('.');
-  return dot != std::string_view::npos && dot > 0 && !name.ends_with(".d") && dot + 1 < name.size() &&
-         std::isalpha(static_cast<unsigned char>(name[dot + 1])) != 0;
+  return dot != std::string_view::npos && dot > 0 && !name.ends_with(".d") &&
+         name.find_first_not_of("0123456789", dot + 1) != std::string_view::npos;
+}
+
+// Of the flags, only -v has a place for the mark.
+std::string_view advice_for_missing(const Origin& origin) {
+  if (origin.source != Origin::Source::flag) return "; create it, or mark the rule with ? if it may be missing";
+  if (origin.label == "-v") return "; create it, or put ? after the letters if it may be missing, as in -v 'r?:PATH'";
+  return origin.label == "--ro" ? "; create it, or use -v 'rx?:PATH' if it may be missing" : "; create it";
 }
 
 }  // namespace
@@ -105,7 +111,7 @@ bool require_unless_optional(const PathEntry& entry, const ResolvedPath& resolve
       entry.path.find("/$") != std::string::npos)
     fail("{}: {}: {}; a variable is written as ${{NAME}}", entry.origin.label, entry.path, error_text(resolved.error));
   fail("{}: {}: {}{}", entry.origin.label, entry.path, error_text(resolved.error),
-       resolved.is_missing() ? "; create it, or mark the rule with ? if it may be missing" : "");
+       resolved.is_missing() ? advice_for_missing(entry.origin) : "");
 }
 
 PathRules resolve_path_rules(const Policy& policy, Promises file_promises, Resolver& resolver, Purpose purpose) {
@@ -142,7 +148,7 @@ PathRules resolve_all_rules(const Policy& policy, const Target& target, Promises
   for (const std::string& path : rules.to_create) {
     if (!is_named_like_a_file(path)) continue;
     findings.warnings.push_back(text_of(
-        "--rw makes the missing {} a directory; if you meant a file, put one in its place and launch again", path));
+        "--rw makes the missing {} a directory; if you meant a file, rmdir and touch it, and launch again", path));
   }
   return rules;
 }

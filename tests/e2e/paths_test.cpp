@@ -87,7 +87,8 @@ TEST_F(Paths, RulesFollowSymlinksButProgramsCannot) {
 }
 
 TEST_F(Paths, AMissingPathIsAnErrorUnlessMarked) {
-  EXPECT_REFUSES("sbx -v absent echo ran", "absent", "?");
+  EXPECT_REFUSES("sbx -v absent echo ran", "absent", "-v 'r?:PATH'");
+  EXPECT_REFUSES("sbx --ro absent echo ran", "absent", "-v 'rx?:PATH'");
   EXPECT_DENIED("sbx -v 'r?:absent' probe read note", "EACCES");
   EXPECT_PRINTS("sbx --rw new/deep probe create new/deep/f", "ok");
 }
