@@ -25,6 +25,17 @@ std::optional<Account> account_to_become(const Policy& policy, const Host& host,
   return std::nullopt;
 }
 
+void check_right_to_signal(const Account& account, const Host& host, const SandboxPlan& sandbox, Findings& findings) {
+  if (!sandbox.is_supervised || account.uid == host.uid || host.has_capability(CAP_KILL)) return;
+  const MissingFeature missing{"it runs as another user, and sbx-launch lacks CAP_KILL", "give it that capability"};
+  if (sandbox.timeout_ms || !sandbox.sampled.empty()) {
+    findings.unenforced.push_back({"end the program at its limit", missing});
+  } else {
+    findings.warnings.push_back(
+        UnenforcedRule{"pass signals to the program, or end what it leaves running", missing}.with_remedy());
+  }
+}
+
 uint64_t capabilities_to_keep(const Policy& policy, const Host& host, const Namespaces& namespaces,
                               Findings& findings) {
   // Those of a user namespace count only for what it owns.

@@ -336,6 +336,7 @@ class Planner {
     // The old working directory may now be covered, and would still reach what is underneath.
     if (!process_.directory) keep_working_directory();
     layout_.ensure_directory(*process_.directory);
+    if (!policy_.cwd) warn_if_thrown_away(*process_.directory);
     if (!target_.name.empty() && needs_supervisor()) add_status_file(policy_, target_, machine_, rules_, layout_);
     sandbox_.mounts = steps_for(layout_, machine_);
   }
@@ -347,6 +348,14 @@ class Planner {
     if (!callers.starts_with('/') || callers == process_.directory) return;
     if (const ResolvedPath named = resolver_.resolve(callers); named.path == process_.directory)
       layout_.ensure_links(named.links);
+  }
+
+  // Whoever starts in the home or in /tmp itself knows that it is private.
+  void warn_if_thrown_away(const std::string& directory) {
+    const auto& [root, around] = layout_.enclosing(directory);
+    if (around.kind != Mount::Kind::scratch || around.read_only || root == directory) return;
+    findings_.warnings.push_back(text_of(
+        "the working directory lies in the private {}, so what is written there is thrown away; -d . keeps it", root));
   }
 
   void plan_namespaces() {
@@ -365,6 +374,7 @@ class Planner {
 
   void plan_supervision() {
     sandbox_.is_supervised = needs_supervisor();
+    if (const auto& account = process_.credentials.account) check_right_to_signal(*account, host_, sandbox_, findings_);
     sandbox_.git_redirections = std::move(rules_.git_redirections);
     sandbox_.repositories = std::move(rules_.git_directories);
     if (sandbox_.is_supervised) note_workplaces();

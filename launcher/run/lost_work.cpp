@@ -55,7 +55,10 @@ void LostWork::look_in(const std::string& directory, dev_t device, std::vector<s
 
 void LostWork::account(Outcome& /*outcome*/) {
   std::vector<std::string> found;
-  if (const auto home = link_status_of(home_)) look_in(home_, home->st_dev, found);
+  if (const auto home = link_status_of(home_)) {
+    // The second is where installers put what the user means to run.
+    for (const std::string& place : {home_, home_ + "/.local/bin"}) look_in(place, home->st_dev, found);
+  }
   std::ranges::sort(found);
   if (!found.empty())
     (*warn_)(text_of("the sandbox's home is thrown away, and with it {}; --rw keeps a directory", some_of(found)));

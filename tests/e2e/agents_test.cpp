@@ -61,6 +61,7 @@ TEST_P(Agents, WorkThatLandsBesideTheProjectIsNamed) {
   EXPECT_WARNS("eval $HERE; $SBX sh -c 'mkdir ../out; echo a >../out/a'", "", "/code/out");
   if (is_untrusted()) {
     EXPECT_WARNS("eval $HERE; $SBX mv a ..", "", "thrown away", "/code/a;");
+    EXPECT_WARNS("eval $HERE; echo b >b; $SBX install -D b ~/.local/bin/b", "", "thrown away", "/.local/bin/b;");
   }
 }
 

@@ -8,6 +8,15 @@ namespace {
 
 using TheProcess = EndToEnd;
 
+TEST_F(TheProcess, ATimeoutNeedsTheRightToKillAnotherUsersProgram) {
+  REQUIRE(become_root());
+  set("UNARMED", "setpriv --bounding-set=-kill --inh-caps=-kill sbx");
+  EXPECT_ENDS("sbx --uid 47020 --timeout 0.1 sleep 1000", 124, "");
+  EXPECT_REFUSES("$UNARMED --uid 47020 --timeout 0.1 echo ran", "at its limit", "CAP_KILL");
+  EXPECT_WARNS("$UNARMED --uid 47020 --pid-ns echo ran", "ran", "pass signals", "CAP_KILL");
+  EXPECT_PRINTS("$UNARMED --uid 47020 echo ran 2>&1; $UNARMED --gid 47020 --timeout 60 echo ran 2>&1", "ran\nran");
+}
+
 TEST_F(TheProcess, RootCanSwitchIds) {
   REQUIRE(become_root());
   EXPECT_PRINTS("sbx --uid 47020 sh -c 'id -u; id -G'", "47020\n47020");

@@ -32,6 +32,13 @@ TEST_F(Views, ACoveredWorkingDirectoryLeadsNowhere) {
   EXPECT_DIFFER("--private-tmp -d .", "--private-tmp", "read note", "ENOENT");
 }
 
+TEST_F(Views, AWorkingDirectoryThatIsThrownAwayIsPointedOut) {
+  ASSERT_WORKS("mkdir ~/code");
+  EXPECT_WARNS("cd ~/code; sbx --empty-home touch f; ls", "", "thrown away", "-d .");
+  EXPECT_PRINTS("cd ~/code; sbx --empty-home -d . touch f 2>&1; ls", "f");
+  EXPECT_PRINTS("cd; sbx --empty-home echo ran 2>&1", "ran");
+}
+
 TEST_F(Views, ALinkToTheWorkingDirectoryLeadsThereInsideToo) {
   EXPECT_PRINTS("ln -s $PWD ../link; cd ../link; sbx --private-root --system-ro -v . cat $PWD/note", "a note");
 }
