@@ -73,7 +73,7 @@ bool is_named_like_a_file(std::string_view path) {
          name.find_first_not_of("0123456789", dot + 1) != std::string_view::npos;
 }
 
-// Of the flags, only -v has a place for the mark.
+// Of the flags that grant, only -v has a place for the mark.
 std::string_view advice_for_missing(const Origin& origin) {
   if (origin.source != Origin::Source::flag) return "; create it, or mark the rule with ? if it may be missing";
   if (origin.label == "-v") return "; create it, or put ? after the letters if it may be missing, as in -v 'r?:PATH'";

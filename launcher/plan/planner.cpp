@@ -350,7 +350,7 @@ class Planner {
       layout_.ensure_links(named.links);
   }
 
-  // Whoever starts in the home or in /tmp itself knows that it is private.
+  // Whoever starts in the home or in /tmp itself, or names a `cwd`, knows that it is private.
   void warn_if_thrown_away(const std::string& directory) {
     const auto& [root, around] = layout_.enclosing(directory);
     if (around.kind != Mount::Kind::scratch || around.read_only || root == directory) return;

@@ -39,11 +39,11 @@ bool remove_both(int parent, const std::string& name, int outer) {
 Cgroup::Cgroup(const CgroupPlan& plan) : plan_(plan), parent_(plan.bus) {
   sweep();
   // Other launches sweep and tidy at the same time, and the caller may be forking.
-  const auto may_pass = [](int error) {
+  const auto is_transient = [](int error) {
     return error == ENOENT || error == EBUSY || error == EAGAIN || error == ENODEV;
   };
   Status status = make();
-  for (int round = 1; round < kMostRoundsWhileBusy && !status.ok() && may_pass(status.error); ++round) {
+  for (int round = 1; round < kMostRoundsWhileBusy && !status.ok() && is_transient(status.error); ++round) {
     std::this_thread::sleep_for(kPauseWhileBusy);
     status = make();
   }

@@ -11,9 +11,9 @@ Forecast forecast(const Policy& policy, Way way, Services services) {
   // A launch finds this out only when it installs the filter, and then cannot name the rules that need it.
   const auto no_seccomp = probe_seccomp();
   std::vector<Error> faults;
-  for (const auto& service : services) {
-    // A spawn's caller may still bring them along, in its environment.
-    if (way != Way::spawn) std::ranges::copy(service->faulty_inputs(policy), std::back_inserter(faults));
+  // A spawn gets its environment only when it starts, so its inputs cannot be judged yet.
+  if (way != Way::spawn) {
+    for (const auto& service : services) std::ranges::copy(service->faulty_inputs(policy), std::back_inserter(faults));
   }
   std::optional<Error> obstacle;
   std::optional<Run> rehearsal;

@@ -102,11 +102,11 @@ TEST_F(Cgroups, LaunchesAtOnceEachGetTheirOwn) {
 
 // The kernel moves no process that is ending, and this one takes its time over that.
 TEST_F(Cgroups, NoneStaysForAProcessThatEndsAtTheSameTime) {
-  EXPECT_PRINTS(R"(nice -n 10 hog eat 200 1000 & echo $! >hog
-      until grep -q '^RssAnon:.*20.... kB' /proc/$!/status; do sleep 0.1; done
+  EXPECT_PRINTS(R"(nice -n 10 hog eat 200 1000 & hog=$!
+      until grep -q '^RssAnon:.*20.... kB' /proc/$hog/status; do sleep 0.1; done
       { sbx --limit memory=40M sh -c 'echo >ready; until test -e done; do :; done; echo ran' & } >out
       until test -e ready; do sleep 0.1; done
-      kill -KILL $(cat hog); : >done; wait; cat out)",
+      kill -KILL $hog; : >done; wait; cat out)",
                 "ran");
 }
 
