@@ -7,7 +7,6 @@
 
 #include "child/fresh_start.hpp"
 #include "child/namespaces.hpp"
-#include "child/placement.hpp"
 #include "child/shared_clone.hpp"
 #include "util/passing.hpp"
 
@@ -15,16 +14,6 @@ namespace sbx::child {
 namespace {
 
 using kernel::call;
-
-struct Kind {
-  int flag;
-  char name[8];
-};
-
-// In the order in which they are sent.
-constexpr Kind kEarlyKinds[] = {{CLONE_NEWUSER, "user"}, {CLONE_NEWNS, "mnt"}, {CLONE_NEWIPC, "ipc"}};
-
-bool enter_next(int socket, int flag) { return call(SYS_setns, receive_descriptor(socket).get(), flag) == 0; }
 
 // Of the host's mount table, which the helper opened just before it copied the mounts.
 bool is_unchanged(const Fd& mount_table) {
@@ -39,18 +28,26 @@ bool is_unchanged(const Fd& mount_table) {
 NamespaceHelper::NamespaceHelper(Namespaces expected) : expected_(std::move(expected)) {
   int ends[2];
   if (call(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, &ends[0]) != 0) return;
-  socket_ = Fd(ends[0]);
+  Fd own_end(socket_ = ends[0]);
   const Fd its_end(its_socket_ = ends[1]);
   const SignalsBlocked blocked;
-  pid_ = clone(serve, std::end(stack_), CLONE_VM, this);
-  if (pid_ > 0) static_cast<void>(move_to_other_cpu(pid_));  // it starts no program
+  int pidfd = -1;
+  if ((pid_ = clone(serve, std::end(stack_), CLONE_VM | CLONE_PIDFD, this, &pidfd)) < 0) return;
+  own_end.release();
+  pidfd_ = Fd(pidfd);
+  static_cast<void>(move_to_other_cpu(pid_));  // it starts no program
 }
 
-// The helper runs on this object, so there is no going on without its end.
 NamespaceHelper::~NamespaceHelper() {
-  long result = -EINTR;
-  while (pid_ > 0 && result == -EINTR) result = call(SYS_wait4, pid_, nullptr, __WALL, nullptr);
-  if (pid_ > 0 && result < 0) kernel::exit_process(kExitRefused);
+  if (pid_ < 0) return;
+  call(SYS_shutdown, socket_, SHUT_RDWR);
+  await_end();
+}
+
+// Closing lets the helper go even if the go-between is killed.
+void NamespaceHelper::await_end() {
+  call(SYS_close, socket_);
+  await_sharer(std::exchange(pid_, -1));
 }
 
 // Entering a mount namespace would undo a chroot. Whoever can make a user namespace is in none.
@@ -59,42 +56,53 @@ int NamespaceHelper::made_first() const {
 }
 
 int NamespaceHelper::serve(void* self) {
-  return static_cast<NamespaceHelper*>(self)->make_and_send().ok() ? 0 : kExitRefused;
+  const auto& helper = *static_cast<NamespaceHelper*>(self);
+  call(SYS_close, helper.socket_);
+  if (!helper.make_and_send().ok()) return kExitRefused;
+  char nothing = 0;
+  call(SYS_read, helper.its_socket_, &nothing, 1);  // its namespaces can be joined only while it lives
+  if (const CpuPin* const pin = helper.pin_) pin->move_here();
+  return 0;
 }
 
 Status NamespaceHelper::make_and_send() const {
-  const Fd own = open_path("/proc/self/ns", O_PATH | O_DIRECTORY);  // the sandbox may soon cover /proc
-  const auto send = [&](const char* name) {
-    return check(send_descriptor(its_socket_, open_at(own.get(), name, O_RDONLY).get()), "pass on a namespace");
+  const Fd own = open_path("/proc/self", O_PATH | O_DIRECTORY);  // the sandbox may soon cover /proc
+  const auto send = [&](const Fd& passed) {
+    return check(send_descriptor(its_socket_, passed.get()), "pass on a namespace");
   };
-  if ((made_first() & CLONE_NEWNS) != 0) SBX_TRY(send("../mountinfo"));
-  SBX_TRY(check(call(SYS_unshare, made_first()), "create namespaces"));
-  SBX_TRY(map_ids(expected_));
-  for (const Kind& kind : kEarlyKinds) {
-    if ((made_first() & kind.flag) != 0) SBX_TRY(send(kind.name));
+  if (made_first() != 0) {
+    const Fd mount_table = open_at(own.get(), "mountinfo", O_RDONLY);
+    SBX_TRY(check(call(SYS_unshare, made_first()), "create namespaces"));
+    SBX_TRY(map_ids(expected_));
+    SBX_TRY(send(mount_table));
   }
   SBX_TRY(make_network());
-  return send("net");
+  return send(open_at(own.get(), "ns/net", O_RDONLY));
+}
+
+bool NamespaceHelper::join() const {
+  const bool has_joined = made_first() == 0 || (is_unchanged(receive_descriptor(socket_)) &&
+                                                call(SYS_setns, pidfd_.get(), made_first()) == 0);
+  return call(SYS_shutdown, socket_, SHUT_WR) == 0 && has_joined;
 }
 
 // A new pid namespace belongs to its maker's user namespace, which this process must not enter. A go-between does.
-// The child's stack grows on beneath the go-between's, where none of the caller's variables may lie.
-[[gnu::noinline]] pid_t NamespaceHelper::fork_inside(const std::function<void()>& body) const {
+pid_t NamespaceHelper::fork_inside(const CpuPin& pin, const std::function<void()>& body) {
+  if (pid_ < 0) return -1;
+  pin_ = &pin;
   pid_t pid = -1;  // the kernel writes it, so that it is known even if the go-between is killed
-  const long go_between = clone_until_exec(CLONE_VM, nullptr, [&] {
-    if ((made_first() & CLONE_NEWNS) != 0 && !is_unchanged(receive_descriptor(socket_.get()))) return;
-    for (const Kind& kind : kEarlyKinds) {
-      if ((made_first() & kind.flag) != 0 && !enter_next(socket_.get(), kind.flag)) return;
-    }
-    const int rest = expected_.flags & ~(made_first() | CLONE_NEWNET);
-    if (call(SYS_clone, rest | CLONE_PARENT | CLONE_PARENT_SETTID | SIGCHLD, 0, &pid, 0, 0) == 0) body();
-  });
-  if (go_between > 0) call(SYS_wait4, go_between, nullptr, 0, nullptr);
+  const int flags = (expected_.flags & ~(made_first() | CLONE_NEWNET)) | CLONE_PARENT | CLONE_PARENT_SETTID | SIGCHLD;
+  auto go_between = [&] {
+    if (join() && call(SYS_clone, flags, 0, &pid, 0, 0) == 0) body();
+  };
+  // Waking before the helper has ended would hold up either it or the child.
+  run_beside(go_between, [&] { await_end(); });
   return pid;
 }
 
 Status NamespaceHelper::enter_network() const {
-  return enter_next(socket_.get(), CLONE_NEWNET) ? Status{} : make_network();
+  const Fd socket(socket_);
+  return call(SYS_setns, receive_descriptor(socket.get()).get(), CLONE_NEWNET) == 0 ? Status{} : make_network();
 }
 
 }  // namespace sbx::child

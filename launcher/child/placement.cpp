@@ -22,6 +22,12 @@ bool find_cpus(cpu_set_t& allowed, unsigned& current) {
          call(SYS_getcpu, &current, nullptr, nullptr) == 0;
 }
 
+bool pin_to(unsigned cpu, pid_t pid = 0) {
+  cpu_set_t one{};
+  CPU_SET(cpu, &one);
+  return set_affinity(one, pid) == 0;
+}
+
 }  // namespace
 
 bool has_other_cpu() {
@@ -43,15 +49,19 @@ Status move_to_other_cpu(pid_t child) {
 
 CpuPin::CpuPin(bool is_wanted) {
   unsigned current = 0;
-  if (!is_wanted || !find_cpus(usual_, current)) return;
-  cpu_set_t one{};
-  CPU_SET(current, &one);
-  holds_ = set_affinity(one) == 0;
+  if (is_wanted && find_cpus(usual_, current) && pin_to(current)) holder_ = call(SYS_getpid);
+}
+
+// If the holder has been killed, the parent is somebody else's process.
+void CpuPin::move_here() const {
+  unsigned current = 0;
+  if (holder_ > 0 && call(SYS_getppid) == holder_ && call(SYS_getcpu, &current, nullptr, nullptr) == 0)
+    pin_to(current, static_cast<pid_t>(holder_));
 }
 
 // The kernel remembers what was asked for, so naming just today's processors would keep the program off later ones.
 Status CpuPin::release() const {
-  if (!holds_) return {};
+  if (holder_ == 0) return {};
   cpu_set_t all{};
   cpu_set_t now{};
   std::memset(&all, 0xff, sizeof all);

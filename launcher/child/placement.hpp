@@ -12,12 +12,15 @@ class CpuPin {
  public:
   explicit CpuPin(bool is_wanted);
 
+  // For a child that is about to end: its parent will wake on the processor that it leaves.
+  void move_here() const;
+
   // Both the parent and the child have to call it.
   Status release() const;
 
  private:
   cpu_set_t usual_{};
-  bool holds_ = false;
+  long holder_ = 0;  // while it holds
 };
 
 // False under an enclosing filter too.

@@ -1,5 +1,6 @@
 #include "child/process_setup.hpp"
 
+#include <poll.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -57,6 +58,12 @@ Status die_with(pid_t parent) {
   return call(SYS_getppid) == parent ? Status{} : Status{"start the program: its init is gone"};
 }
 
+Status await_gate(int gate) {
+  pollfd opened{gate, POLLIN, 0};
+  SBX_TRY(check(call(SYS_ppoll, &opened, 1, nullptr, nullptr, 0), "wait for the supervisor"));
+  return opened.revents == POLLIN ? Status{} : Status{"start the program: its supervisor is gone"};
+}
+
 ProcessSetup::ProcessSetup(const ProcessPlan& plan, const Invocation& invocation)
     : plan_(plan), invocation_(invocation), privileges_(plan.credentials), image_(plan, invocation) {}
 
@@ -104,7 +111,7 @@ Status ProcessSetup::give_up_privileges(const Ties& ties) {
 }
 
 Status ProcessSetup::close_descriptors(const Ties& ties) const {
-  int own[] = {ties.observer, ties.report, ties.cgroup, ties.zygote, second_ruleset_};
+  int own[] = {ties.observer, ties.report, ties.cgroup, ties.zygote, ties.gate, second_ruleset_};
   std::ranges::sort(own);
   return plan_.has_program() ? close_all_but(invocation_.kept_fds, own) : Status{};
 }
@@ -135,7 +142,9 @@ Failure ProcessSetup::run(const Ties& ties) {
 
 Failure ProcessSetup::enter_domain(const Ties& ties) {
   if (const Failure failure{Step::build_sandbox, close_descriptors(ties)}) return failure;
-  return {Step::build_sandbox, apply_landlock()};
+  const Fd gate(ties.gate);
+  if (const Failure failure{Step::build_sandbox, apply_landlock()}) return failure;
+  return {Step::build_sandbox, gate.valid() ? await_gate(gate.get()) : Status{}};
 }
 
 Failure ProcessSetup::inherit_domain(int second_ruleset, const Ties& ties) {

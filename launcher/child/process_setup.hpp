@@ -16,10 +16,12 @@ struct Ties {
   int report = -1;    // stays open until exec, so that a failure can be told
   int cgroup = -1;    // the cgroup.procs to enter
   int zygote = -1;    // the socket of a helper that stays in the Landlock domain, and counts among the processes
+  int gate = -1;      // becomes readable when the launcher's helpers no longer count among them
 };
 
 Status enter_cgroup(int members);
 Status die_with(pid_t parent);
+Status await_gate(int gate);
 
 // Replays a process's part of a plan. Like SandboxSetup, it allocates only in its constructor.
 class ProcessSetup {

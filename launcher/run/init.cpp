@@ -24,7 +24,7 @@ class Init : InitSetup {
 
   [[noreturn]] void run() {
     Failure failure = build_sandbox();
-    if (!failure && awaits_start && !channel.receive()) leave(kExitRefused);
+    if (!failure && is_moved && !channel.receive()) leave(kExitRefused);
     if (!failure) {
       while (signals.next()) continue;  // these came before there was a program to get them
       started_ = Clock::now();
@@ -83,7 +83,7 @@ class Init : InitSetup {
   }
 
   Failure start_program() {
-    child::Ties ties{.parent = getpid()};
+    child::Ties ties{.parent = getpid(), .gate = helper != nullptr && !is_moved ? channel.fd() : -1};
     for (const Service* service : services) {
       ties.observer = std::max(ties.observer, service->programs_socket());
       ties.cgroup = std::max(ties.cgroup, service->cgroup_members());
@@ -93,14 +93,17 @@ class Init : InitSetup {
     }
     Failure failure;
     const child::CpuPin pin(plan.namespaces.flags != 0);
-    const long pid = child::clone_until_exec(CLONE_VM, nullptr, [&] {
+    const auto become_program = [&] {
       failure = launch.process.enter_domain(ties);
       if (!failure) failure = {kBuilding, pin.release()};
       if (failure) return;
       zygote_.split_off(launch.process.second_ruleset(), ties);
       signals.restore();
       failure = launch.process.become_program(ties);
-    });
+    };
+    long pid = child::clone_until_exec(CLONE_VM, nullptr, become_program);
+    if (pid == -EAGAIN && ties.gate >= 0 && child::await_gate(ties.gate).ok())
+      pid = child::clone_until_exec(CLONE_VM, nullptr, become_program);
     static_cast<void>(pin.release());  // the init can work on one processor too
     if (pid < 0) return {kBuilding, check(pid, "start the program")};
     if (failure) {

@@ -123,8 +123,8 @@ std::vector<std::string> Run::make_plan() {
   // make_shared would move the plan by way of the stack.
   const auto plan = [&] { plan_.reset(new Plan(sbx::make_plan(policy_, host, options_.target))); };
   plan();
-  // There is no way back from half a namespace.
-  if (!knows_host_ && plan_->sandbox().namespaces.flags != 0 &&
+  // There is no way back from half a namespace. With a helper, only children enter one.
+  if (!knows_host_ && plan_->sandbox().namespaces.flags != 0 && !(helper_ && plan_->sandbox().is_supervised) &&
       (policy_.best_effort || options_.way == Way::enter || apparmor_restricts_namespaces())) {
     host.no_namespaces = probe_namespaces(host);
     if (host.no_namespaces) plan();
@@ -227,6 +227,7 @@ Outcome Run::wait() {
 
 void Run::wait_and_exit() {
   const Outcome outcome = wait();
+  [[maybe_unused]] const Supervisor* const finished = supervisor_.release();  // it holds only descriptors and memory
   clean_up();
   exit_like(outcome);
 }

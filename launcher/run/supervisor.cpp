@@ -68,7 +68,6 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> he
   const bool helps = helper && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
   // While the init builds the views, this process clears away what an overlay's last run has left.
   const bool works_meanwhile = sandbox.layout.has_kept_overlays();
-  const bool awaits_start = helps || works_meanwhile;
   const child::CpuPin pin(helps);
   const auto become_init = [&] {
     if (!pin.release().ok()) kernel::exit_process(kExitRefused);
@@ -76,9 +75,9 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> he
     channel_ = {};
     lifeline_ = {};
     run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
-              supervision_.services, helper.get(), awaits_start});
+              supervision_.services, helper.get(), works_meanwhile});
   };
-  long pid = helps ? helper->fork_inside(become_init) : -1;
+  long pid = helps ? helper->fork_inside(pin, become_init) : -1;
   if (pid < 0) {
     helper.reset();
     if ((pid = kernel::call(SYS_clone, sandbox.namespaces.flags | SIGCHLD, 0, 0, 0, 0)) == 0) become_init();
@@ -87,8 +86,7 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> he
   if (pid < 0) return failure_to_clone(sandbox, pid);
   init_ = static_cast<pid_t>(pid);
   if (works_meanwhile) require(child::move_to_other_cpu(init_));
-  helper.reset();  // until it has been reaped, it counts among the user's processes
-  if (awaits_start) channel_.send({Message::Kind::start});
+  if (helper || works_meanwhile) channel_.send({Message::Kind::start});
   return {};
 }
 
@@ -174,7 +172,12 @@ void Supervisor::handle(const Message& message) {
       break;
     case continued: stopped_by_ = 0; break;
     case ended:
-      if (message.value == 0) reap(init_);
+      if (message.value == 0) {
+        // Here it costs nothing, as the kernel is still taking the init's mounts apart.
+        channel_ = {};
+        lifeline_ = {};
+        reap(init_);
+      }
       init_ = 0;
       finish(message.as_outcome());
       break;

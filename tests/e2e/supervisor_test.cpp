@@ -81,6 +81,34 @@ TEST_F(OwnNamespaces, TheHelperTakesNoneOfTheProgramsProcesses) {
                  "start the program");
 }
 
+// The helper and the go-between count until the launcher has reaped them, which is delayed here.
+TEST_F(OwnNamespaces, TheProgramWaitsForTheirPlaces) {
+  REQUIRE(namespaces() + ordinary_user() + programs("unshare prlimit strace"));
+  const std::string launch = "strace -o ../calls -e inject=wait4:delay_enter=200ms:when=1 unshare -Uc prlimit ";
+  const std::string forks = " sbx-launch --pid-ns --no-network sh -c '/bin/true; ls -d /proc/[1-3]'";
+  for (const char* limit : {"--nproc=5", "--nproc=6"})
+    EXPECT_PRINTS(launch + limit + forks, "/proc/1\n/proc/2\n/proc/3");
+  EXPECT_PRINTS(launch + "--nproc=4 sbx-launch --pid-ns --no-network echo ran", "ran");
+}
+
+// The helper has the launcher's standard output, so the pipe ends only after it.
+TEST_F(OwnNamespaces, TheHelperEndsWithALaunchThatIsRefusedOrKilled) {
+  REQUIRE(namespaces() + programs("strace"));
+  EXPECT_REFUSES("said=$(sbx --pid-ns --no-network --ro absent true)", "absent");
+  EXPECT_PRINTS(
+      "strace -o ../calls -e inject=getcwd:signal=KILL:when=1 sbx-launch --pid-ns --no-network echo ran | cat;"
+      "grep -c 'killed by SIGKILL' ../calls",
+      "1");
+}
+
+TEST_F(OwnNamespaces, TheSupervisorGetsItsProcessorsBack) {
+  REQUIRE(namespaces());
+  const std::string processors = "grep Cpus_allowed_list /proc/";
+  EXPECT_PRINTS("mkfifo up; sbx-launch --pid-ns --no-network sh -c 'echo; exec sleep 1000' >up & read line <up; " +
+                    processors + "$!/status; kill $!; wait",
+                output_of(processors + "self/status"));
+}
+
 TEST_P(Supervisor, AFailedExecIsReported) {
   ASSERT_WORKS("cp $PREFIX/bin/probe busy");
   const Outcome outcome = sh_or_refusal("$SBX ./busy idle 3>>busy");
