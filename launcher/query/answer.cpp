@@ -193,15 +193,20 @@ class Inquiry {
   Diagnosis diagnosis_;
 };
 
-// What has to be taken to exist for the question to make sense. The directories on the way to a new file are made by
-// the program, unless the launch makes them.
-std::optional<std::string> supposed_for(const Question& question, const std::string& path, const Policy& policy,
-                                        const Host& host) {
-  if (question.kind != Kind::create) return path;
+using Directories = std::set<std::string, PathOrder>;
+
+Directories made_by_launch(const Policy& policy, const Host& host) {
   const Plan plan = plan_to_ask(policy, host);
   const std::set<std::string>& in_overlays = plan.sandbox().layout.new_directories;
-  std::set<std::string, PathOrder> made(in_overlays.begin(), in_overlays.end());
+  Directories made(in_overlays.begin(), in_overlays.end());
   made.insert(plan.sandbox().directories_to_create.begin(), plan.sandbox().directories_to_create.end());
+  return made;
+}
+
+// What has to be taken to exist for the question to make sense. The directories on the way to a new file are made by
+// the program, unless the launch makes them.
+std::optional<std::string> supposed_for(const Question& question, const std::string& path, const Directories& made) {
+  if (question.kind != Kind::create) return path;
   const auto around = find_enclosing(made, parent_of(path));
   return around != made.end() ? std::optional(*around) : std::nullopt;
 }
@@ -233,10 +238,12 @@ Answer answer(const Question& question, const Policy& policy, Host host) {
   if (real.error != ENOENT) return {false, text_of("it cannot be looked up: {}", error_text(real.error))};
   if ((real.path + '/').find("/../") != std::string::npos) return {false, "its way leads through a missing directory"};
 
-  const auto supposed = supposed_for(question, real.path, policy, host);
+  const Directories made = made_by_launch(policy, host);
+  const auto supposed = supposed_for(question, real.path, made);
   std::optional<Supposition> supposition;
   if (supposed) {
-    const bool is_directory = question.kind == Kind::create || question.subject.ends_with('/');
+    const bool is_directory =
+        question.kind == Kind::create || question.subject.ends_with('/') || made.contains(real.path);
     host.machine = &supposition.emplace(*host.machine, *supposed, is_directory);
   }
   if (question.kind == Kind::create) {
@@ -247,7 +254,8 @@ Answer answer(const Question& question, const Policy& policy, Host host) {
   if (!supposed) return result;
   result.trial.reset();
   if (question.kind == Kind::create) return result;
-  result.rule += "; it does not exist now";
+  result.rule += made.contains(real.path) ? "; the launch makes it a directory, so create it first if a file is meant"
+                                          : "; it does not exist now";
   if (!result.remedy.paths.empty() || !result.remedy.writable.empty()) result.remedy.advice = "create it first";
   return result;
 }

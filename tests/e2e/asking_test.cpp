@@ -39,6 +39,9 @@ TEST_F(Asking, AFileThatIsMissingIsTakenToBeThere) {
   EXPECT_SAYS(why("--profile claude read ~/.ssh/id_rsa", 1), "exposes credentials");
   EXPECT_SAYS(why("-v . create a/b/c", 1), "allow with -v rwc:$TOP/work");
   EXPECT_SAYS(why("--rw out create out/a/b", 0), "rwxc on $TOP/work/out");
+  EXPECT_SAYS(why("--rw out write out", 0), "the launch makes it a directory");
+  EXPECT_SAYS(why("--rw out write out/file", 0), "it does not exist now");
+  why("--system-ro --rw out exec out", 1);
   EXPECT_FALSE(exists("out"));
 }
 
