@@ -24,7 +24,7 @@ bool is_unchanged(const Fd& mount_table) {
 
 }  // namespace
 
-// If it cannot be started, there is nothing to receive, as after any other failure.
+// If it cannot be started, fork_inside() fails, and the caller does without.
 NamespaceHelper::NamespaceHelper(Namespaces expected) : expected_(std::move(expected)) {
   int ends[2];
   if (call(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, &ends[0]) != 0) return;
@@ -44,7 +44,7 @@ NamespaceHelper::~NamespaceHelper() {
   await_end();
 }
 
-// Closing lets the helper go even if the go-between is killed.
+// A shutdown lets the helper go. If the go-between is killed before its own, this closes the socket's last copy.
 void NamespaceHelper::await_end() {
   call(SYS_close, socket_);
   await_sharer(std::exchange(pid_, -1));
@@ -95,7 +95,7 @@ pid_t NamespaceHelper::fork_inside(const CpuPin& pin, const std::function<void()
   auto go_between = [&] {
     if (join() && call(SYS_clone, flags, 0, &pid, 0, 0) == 0) body();
   };
-  // Waking before the helper has ended would hold up either it or the child.
+  // This process sleeps until the helper has ended, or it would take a processor from the helper or from the init.
   run_beside(go_between, [&] { await_end(); });
   return pid;
 }

@@ -16,12 +16,12 @@ struct Ties {
   int report = -1;    // stays open until exec, so that a failure can be told
   int cgroup = -1;    // the cgroup.procs to enter
   int zygote = -1;    // the socket of a helper that stays in the Landlock domain, and counts among the processes
-  int gate = -1;      // becomes readable when the launcher's helpers no longer count among them
+  int gate = -1;      // becomes readable once the namespace helper no longer counts against `ulimit -u`
 };
 
 Status enter_cgroup(int members);
 Status die_with(pid_t parent);
-Status await_gate(int gate);
+Status await_gate(int gate);  // reads nothing, so the gate stays open
 
 // Replays a process's part of a plan. Like SandboxSetup, it allocates only in its constructor.
 class ProcessSetup {

@@ -101,8 +101,17 @@ std::string apparmor_remedy(std::string_view program) {
       pattern);
 }
 
+// An enclosing filter may kill for asking.
+bool may_be_labelled() {
+  constexpr long kGetOwnAttribute = 459;  // lsm_get_self_attr, of Linux 6.8
+  constexpr int kCurrentLabel = 100;
+  uint32_t room = 0;
+  return prctl(PR_GET_SECCOMP) != 0 || kernel::call(kGetOwnAttribute, kCurrentLabel, nullptr, &room, 0) != -EOPNOTSUPP;
+}
+
+// The first question is much the cheaper.
 bool apparmor_restricts_namespaces() {
-  return setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1");
+  return may_be_labelled() && setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1");
 }
 
 }  // namespace sbx

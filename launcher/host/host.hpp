@@ -47,6 +47,9 @@ MissingFeature missing_namespaces(const std::string& cause, int error);
 
 // Ubuntu lets unshare succeed and denies what follows, by which time there is no way back.
 bool apparmor_restricts_namespaces();
+
+// By AppArmor or SELinux, under which exec can change which files a process may read.
+bool may_be_labelled();
 // The profile has to name the program that makes the namespaces, which for a library is its caller.
 std::string apparmor_remedy(std::string_view program);
 

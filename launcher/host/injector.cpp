@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -39,14 +38,6 @@ bool is_loadable_injector(const std::string& path, std::string_view content) {
   struct statvfs mount {};
   return means_itself_to_loader(path) && read_small_file(path) == content && statvfs(path.c_str(), &mount) == 0 &&
          (mount.f_flag & ST_NOEXEC) == 0;
-}
-
-// Under AppArmor or SELinux, exec can change which files a process may read. An enclosing filter may kill for asking.
-bool may_be_labelled() {
-  constexpr long kGetOwnAttribute = 459;  // lsm_get_self_attr, of Linux 6.8
-  constexpr int kCurrentLabel = 100;
-  uint32_t room = 0;
-  return prctl(PR_GET_SECCOMP) != 0 || kernel::call(kGetOwnAttribute, kCurrentLabel, nullptr, &room, 0) != -EOPNOTSUPP;
 }
 
 // A link is writable by all, and so is refused too.

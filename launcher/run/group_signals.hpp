@@ -15,6 +15,9 @@ class GroupSignals {
  public:
   void note(uint32_t signal) { ++recent_.at(signal); }
 
+  // The program has missed this one, so the supervisor's has to be passed on.
+  void forget(int signal) { recent_.at(static_cast<size_t>(signal)) = 0; }
+
   // Whether this signal of the supervisor's was one of the group's.
   bool take(int signal) {
     for (Counts* counts : {&pinged_, &recent_}) {

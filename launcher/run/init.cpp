@@ -25,12 +25,7 @@ class Init : InitSetup {
   [[noreturn]] void run() {
     Failure failure = build_sandbox();
     if (!failure && is_moved && !channel.receive()) leave(kExitRefused);
-    if (!failure) {
-      while (signals.next()) continue;  // these came before there was a program to get them
-      started_ = Clock::now();
-      cpu_before_ = childrens_usage().cpu;
-      failure = start_program();
-    }
+    if (!failure) failure = start_program();
     if (failure) {
       channel.send(FailureFrame(failure));
       leave(kExitRefused);
@@ -93,17 +88,14 @@ class Init : InitSetup {
     }
     Failure failure;
     const child::CpuPin pin(plan.namespaces.flags != 0);
-    const auto become_program = [&] {
-      failure = launch.process.enter_domain(ties);
-      if (!failure) failure = {kBuilding, pin.release()};
-      if (failure) return;
-      zygote_.split_off(launch.process.second_ruleset(), ties);
-      signals.restore();
-      failure = launch.process.become_program(ties);
+    const auto start = [&] {
+      cpu_before_ = childrens_usage().cpu;
+      started_ = Clock::now();
+      while (signals.next()) continue;  // these came before there was a program to get them
+      return child::clone_until_exec(CLONE_VM, nullptr, [&] { failure = become_program(ties, pin); });
     };
-    long pid = child::clone_until_exec(CLONE_VM, nullptr, become_program);
-    if (pid == -EAGAIN && ties.gate >= 0 && child::await_gate(ties.gate).ok())
-      pid = child::clone_until_exec(CLONE_VM, nullptr, become_program);
+    long pid = start();
+    if (pid == -EAGAIN && ties.gate >= 0 && child::await_gate(ties.gate).ok()) pid = start();
     static_cast<void>(pin.release());  // the init can work on one processor too
     if (pid < 0) return {kBuilding, check(pid, "start the program")};
     if (failure) {
@@ -112,7 +104,22 @@ class Init : InitSetup {
       return failure;
     }
     program_ = static_cast<pid_t>(pid);
+    for (const int signal : kTerminalStops) {
+      if (!was_caught_before_exec(signal)) continue;
+      note_signals();
+      group_signals_.forget(signal);
+    }
     return {};
+  }
+
+  // In the child.
+  Failure become_program(child::Ties& ties, const child::CpuPin& pin) {
+    if (const Failure failure = launch.process.enter_domain(ties)) return failure;
+    if (const Failure failure{kBuilding, pin.release()}) return failure;
+    zygote_.split_off(launch.process.second_ruleset(), ties);
+    catch_stops_until_exec();
+    signals.restore();
+    return launch.process.become_program(ties);
   }
 
   // A pipe that the program closes must be closed.

@@ -22,7 +22,7 @@ struct InitSetup {
   std::span<char> title;  // the memory behind /proc/PID/cmdline
   std::span<Service* const> services;
   const child::NamespaceHelper* helper;  // if it has the network namespace, which the init is not in yet
-  bool is_moved;  // to another processor. After that, or once the helper has been reaped, the supervisor says `start`
+  bool is_moved;                         // the supervisor moves it to another processor, and then says `start`
 };
 
 [[noreturn]] void run_init(const InitSetup& setup);

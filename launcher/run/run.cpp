@@ -123,8 +123,8 @@ std::vector<std::string> Run::make_plan() {
   // make_shared would move the plan by way of the stack.
   const auto plan = [&] { plan_.reset(new Plan(sbx::make_plan(policy_, host, options_.target))); };
   plan();
-  // There is no way back from half a namespace. With a helper, only children enter one.
-  if (!knows_host_ && plan_->sandbox().namespaces.flags != 0 && !(helper_ && plan_->sandbox().is_supervised) &&
+  // There is no way back from half a namespace.
+  if (!knows_host_ && plan_->sandbox().namespaces.flags != 0 &&
       (policy_.best_effort || options_.way == Way::enter || apparmor_restricts_namespaces())) {
     host.no_namespaces = probe_namespaces(host);
     if (host.no_namespaces) plan();

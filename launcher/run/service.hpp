@@ -29,7 +29,7 @@ struct Inside {
 // What the supervisor does for a service.
 class Outside {
  public:
-  // For the service's copy in the init. Throws rather than wait for an init that does not read.
+  // For the service's copy in the init. It waits for a busy init, and throws if that is stopped or stuck.
   virtual void deliver(const Service& to, std::string_view payload, std::span<const int> descriptors) const = 0;
   // Ends the sandbox as a timeout would.
   virtual void stop() const = 0;

@@ -17,6 +17,8 @@ constexpr int kCarrier = 64;
 constexpr int kKillRequest = 0x7362784b;
 constexpr int kKnock = 0x73627857;
 
+volatile sig_atomic_t caught[NSIG];
+
 long queue_signal(int pidfd, int signal, int value) {
   siginfo_t info{};
   info.si_signo = signal;
@@ -50,6 +52,18 @@ void SignalQueue::restore() const {
   change_mask(SIG_SETMASK, usual_mask_);
 }
 
+void catch_stops_until_exec() {
+  struct sigaction catching {};
+  catching.sa_handler = [](int signal) { caught[signal] = 1; };
+  catching.sa_flags = SA_RESTART;
+  for (const int signal : kTerminalStops) {
+    struct sigaction usual {};
+    if (sigaction(signal, nullptr, &usual) == 0 && usual.sa_handler == SIG_DFL) sigaction(signal, &catching, nullptr);
+  }
+}
+
+bool was_caught_before_exec(int signal) { return caught[signal] != 0; }
+
 void wake_when_readable(int fd, bool on) {
   fcntl(fd, F_SETSIG, SIGCONT);
   fcntl(fd, F_SETOWN, getpid());
@@ -67,11 +81,14 @@ long knock(int pidfd) { return queue_signal(pidfd, SIGCONT, kKnock); }
 
 bool is_knock(const signalfd_siginfo& signal) { return is_queued(signal, SIGCONT, kKnock); }
 
-void continue_if_stopped(pid_t child) {
+bool is_stopped(pid_t child) {
   siginfo_t state{};
-  if (child > 0 && waitid(P_PID, static_cast<id_t>(child), &state, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
-      state.si_pid != 0)
-    kill(child, SIGCONT);
+  return child > 0 && waitid(P_PID, static_cast<id_t>(child), &state, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+         state.si_pid != 0;
+}
+
+void continue_if_stopped(pid_t child) {
+  if (is_stopped(child)) kill(child, SIGCONT);
 }
 
 void take_default_action(int signal) {

@@ -27,6 +27,12 @@ class SignalQueue {
   Fd fd_;
 };
 
+// A child that is stopped before its exec leaves its parent suspended, and nobody learns of it. So it catches the
+// terminal's stop signals until then. The parent, whose memory it shares, can ask which ones came.
+void catch_stops_until_exec();
+bool was_caught_before_exec(int signal);
+inline constexpr int kTerminalStops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+
 // While this is on, the calling process is continued whenever the descriptor becomes readable.
 void wake_when_readable(int fd, bool on);
 inline bool is_wake_up(const signalfd_siginfo& signal) {
@@ -40,6 +46,8 @@ bool is_request_to_kill(const signalfd_siginfo& signal);
 // Wakes a supervisor that has stopped along with its program, for as long as it has work. The program stays stopped.
 long knock(int pidfd);
 bool is_knock(const signalfd_siginfo& signal);
+
+bool is_stopped(pid_t child);
 
 // A SIGSTOP to the launcher's group stops its helpers too, and a knock continues only the launcher.
 void continue_if_stopped(pid_t child);

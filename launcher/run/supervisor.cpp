@@ -66,16 +66,16 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> he
     require(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   }
   const bool helps = helper && helper->expected() == sandbox.namespaces && !sandbox.mounts.may_depend_on_network();
-  // While the init builds the views, this process clears away what an overlay's last run has left.
-  const bool works_meanwhile = sandbox.layout.has_kept_overlays();
+  // While the init builds the views on another processor, this process clears away what an overlay's last run has left.
+  const bool moves_init = sandbox.layout.has_kept_overlays();
   const child::CpuPin pin(helps);
   const auto become_init = [&] {
     if (!pin.release().ok()) kernel::exit_process(kExitRefused);
-    if (works_meanwhile) sched_yield();  // so that it can be moved
+    if (moves_init) sched_yield();  // so that it can be moved
     channel_ = {};
     lifeline_ = {};
     run_init({sandbox, launch_, signals_, inits_channel, inits_lifeline.get(), proc_.get(), supervision_.title,
-              supervision_.services, helper.get(), works_meanwhile});
+              supervision_.services, helper.get(), moves_init});
   };
   long pid = helps ? helper->fork_inside(pin, become_init) : -1;
   if (pid < 0) {
@@ -85,8 +85,8 @@ child::Failure Supervisor::start_init(std::unique_ptr<child::NamespaceHelper> he
   static_cast<void>(pin.release());  // it can work on one processor too
   if (pid < 0) return failure_to_clone(sandbox, pid);
   init_ = static_cast<pid_t>(pid);
-  if (works_meanwhile) require(child::move_to_other_cpu(init_));
-  if (helper || works_meanwhile) channel_.send({Message::Kind::start});
+  if (moves_init) require(child::move_to_other_cpu(init_));
+  if (helper || moves_init) channel_.send({Message::Kind::start});
   return {};
 }
 
@@ -102,7 +102,13 @@ void Supervisor::let_go_of_descriptors() const {
 
 void Supervisor::deliver(const Service& to, std::string_view payload, std::span<const int> descriptors) const {
   if (outcome_ || init_ == 0) fail("the sandbox has ended");
-  if (!is_ready(channel_.fd(), POLLOUT)) fail("the sandbox's init is busy or has been stopped");
+  // The channel holds some twenty requests. Further callers wait their turn meanwhile, in the listener's queue.
+  constexpr int kPatienceInSeconds = 10;
+  for (int tenths = 1; !is_ready(channel_.fd(), POLLOUT, 100); ++tenths) {
+    if (is_stopped(init_)) fail("the sandbox's init has been stopped, and has too many requests waiting");
+    if (tenths == 10 * kPatienceInSeconds)
+      fail("the sandbox's init has been busy for {} seconds; try again later", kPatienceInSeconds);
+  }
   const auto index = std::ranges::find(supervision_.services, &to) - supervision_.services.begin();
   channel_.send({Message::Kind::deliver, static_cast<int>(index), std::string(payload)}, descriptors);
 }

@@ -91,6 +91,29 @@ TEST_F(OwnNamespaces, TheProgramWaitsForTheirPlaces) {
   EXPECT_PRINTS(launch + "--nproc=4 sbx-launch --pid-ns --no-network echo ran", "ran");
 }
 
+// The keys are typed while the program's process waits for the launcher, or for a place under the limit.
+TEST_F(OwnNamespaces, TerminalKeysWorkBeforeTheProgramHasStarted) {
+  REQUIRE(namespaces() + ordinary_user() + programs("unshare prlimit strace bash"));
+  Terminal terminal(invocation("PS1='prompt> ' exec bash --norc --noediting -i"));
+  const auto launch = [&](int processes, std::string_view program) {
+    terminal.type(
+        text_of("strace -DD -o ../calls{0} -e inject=wait4:delay_enter=1s:when=1 unshare -Uc prlimit --nproc={0} "
+                "sbx-launch --pid-ns --no-network {1}\n",
+                processes, program));
+    return sh(text_of("until grep -qs wait4 ../calls{}; do sleep 0.02; done; sleep 0.2", processes)).status == 0;
+  };
+  ASSERT_TRUE(launch(20, "sed s/a/b/"));
+  terminal.type("\x1a");
+  ASSERT_TRUE(terminal.shows("Stopped"));
+  terminal.type("fg\naaa\n\x04");
+  ASSERT_TRUE(terminal.shows("baa"));
+
+  ASSERT_TRUE(launch(4, "sleep 1000"));
+  terminal.type("\x03");
+  terminal.type("echo status $?\n");
+  EXPECT_TRUE(terminal.shows("status 130"));
+}
+
 // The helper has the launcher's standard output, so the pipe ends only after it.
 TEST_F(OwnNamespaces, TheHelperEndsWithALaunchThatIsRefusedOrKilled) {
   REQUIRE(namespaces() + programs("strace"));
