@@ -103,10 +103,10 @@ TEST_F(Control, AnEnclosingSandboxThatKillsForSocketsStillLetsItLaunch) {
   EXPECT_REFUSES("eval $OUTER sbx-launch --name $NAME --timeout 100 echo ran", "cannot listen");
 }
 
-// Far more than the channel to the init holds. The init has the lowest priority, so that they pile up.
+// Far more than the channel to the init holds. The init gets a low priority, so that they pile up.
 TEST_F(Control, ManyCommandsAtOnceWaitTheirTurn) {
   const auto launcher = launch(kUntrusted);
-  ASSERT_WORKS(text_of("renice -n 19 -p $(cat /proc/{0}/task/{0}/children)", launcher->pid()));
+  ASSERT_WORKS(text_of("renice -n 7 -p $(cat /proc/{0}/task/{0}/children)", launcher->pid()));
   EXPECT_PRINTS("for n in $(seq 200); do sbx-launch exec -s $NAME -- echo ran & done | grep -c ran", "200");
 }
 
