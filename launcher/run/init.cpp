@@ -281,6 +281,7 @@ class Init : InitSetup {
     send_warnings();
     channel.send(Message::of(outcome, stays));
     if (!stays) leave(0);
+    close(channel.fd());  // or the callers of exec that are still in it would wait for the daemons
     has_ended_ = true;
     deadline_.reset();
   }

@@ -110,6 +110,19 @@ TEST_F(Control, ManyCommandsAtOnceWaitTheirTurn) {
   EXPECT_PRINTS("for n in $(seq 200); do sbx-launch exec -s $NAME -- echo ran & done | grep -c ran", "200");
 }
 
+// With an overlay, the init stays for the daemon. It is stopped, so that it learns of the program's end first.
+TEST_F(Control, ACommandThatComesTooLateDoesNotWaitForDaemons) {
+  REQUIRE(namespaces());
+  write("lower/file", "");
+  const auto launcher = launch("--cow lower", "sleep 1000 <&- >&- 2>&- & echo $! >daemon; echo $$ $PPID >first");
+  const Outcome outcome = sh_or_refusal(R"sh(
+    read program init <first; kill -STOP $init
+    timeout -s KILL 10 sbx-launch exec -s $NAME -- true & sleep 0.3
+    kill -KILL $program; sleep 0.1; kill -CONT $init
+    wait; kill $(cat daemon))sh");
+  EXPECT_SAYS(outcome.err, "sandbox");
+}
+
 TEST_F(Control, StuckClientsHoldUpNobody) {
   const auto launcher = launch("--deny debug");
   const auto party = hold("python3 party.py stall $NAME");
