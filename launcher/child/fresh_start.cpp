@@ -27,11 +27,17 @@ void silence_streams() {
   for (int stream = 0; stream <= 2 && null.get() > 2; ++stream) call(SYS_dup3, null.get(), stream, 0);
 }
 
-void reset_signals() {
+void reset_signal_actions() {
   constexpr uint64_t kDefaultAction[4] = {};  // the kernel's struct sigaction
   for (int signal = 1; signal < NSIG; ++signal)
     call(SYS_rt_sigaction, signal, &kDefaultAction[0], nullptr, sizeof(uint64_t));
-  change_mask(SIG_SETMASK, 0);
+}
+
+void unblock_signals() { change_mask(SIG_SETMASK, 0); }
+
+void reset_signals() {
+  reset_signal_actions();
+  unblock_signals();
 }
 
 SignalsBlocked::SignalsBlocked() { change_mask(SIG_SETMASK, kernel::kEverySignal, &previous_); }

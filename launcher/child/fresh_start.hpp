@@ -17,6 +17,9 @@ void silence_streams();
 
 // No handler of the caller's may run in the child, so every signal is blocked until this has run.
 void reset_signals();
+// Its two halves.
+void reset_signal_actions();
+void unblock_signals();
 
 // Blocks every signal on this thread for a while.
 class SignalsBlocked {

@@ -151,7 +151,7 @@ class GuestStart {
     const child::Ties ties{.parent = parent_, .observer = observer_, .report = socket_};
     child::ProcessSetup setup(process_, process_.invocation);
     child::Failure failure = setup.inherit_domain(second_ruleset_.get(), ties);
-    child::reset_signals();
+    child::unblock_signals();
     if (!failure) failure = setup.become_program(ties);
 
     // The filter may be in force, and deny even malloc.
@@ -196,6 +196,7 @@ void start_guest(const Policy& policy, const Plan& plan, run::Zygote::Heritage& 
   try {
     GuestStart start(policy, plan, heritage);
     start.give_up_privileges();
+    child::reset_signal_actions();  // a spare has time for it
     if (is_spare) start.rehearse();
     start.run(request.emplace(await_request(heritage.passed.get(), is_spare)));
   } catch (const std::exception& error) {
