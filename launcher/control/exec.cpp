@@ -121,7 +121,7 @@ class Session {
         terminal_->resize();
         continue;
       }
-      const bool is_job_control = signal == SIGCONT || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+      const bool is_job_control = signal == SIGCONT || run::is_terminal_stop(signal);
       if (is_job_control) has_asked_to_stop_ = signal != SIGCONT;
       send_signal(signal, is_job_control || got->ssi_code == SI_KERNEL);
     }

@@ -11,6 +11,7 @@
 #include "control/guest_start.hpp"
 #include "control/monitor.hpp"
 #include "control/protocol.hpp"
+#include "run/signals.hpp"
 #include "util/children.hpp"
 #include "util/files.hpp"
 
@@ -82,7 +83,7 @@ void Guests::obey(pid_t pid) {
 void Guests::send_signal(pid_t pid, int signal, bool to_group) const {
   if (guests_.at(pid).has_monitor && signal != SIGKILL) return tell_monitor(pid, signal, to_group);
   // It may not have its own group yet. That group has no parent in its session, so these would not stop it.
-  if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) signal = SIGSTOP;
+  if (run::is_terminal_stop(signal)) signal = SIGSTOP;
   if (!to_group || kill(-pid, signal) != 0) kill(pid, signal);
 }
 

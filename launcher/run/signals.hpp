@@ -2,6 +2,7 @@
 
 #include <sys/signalfd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <optional>
 
@@ -27,11 +28,13 @@ class SignalQueue {
   Fd fd_;
 };
 
+inline constexpr int kTerminalStops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+inline bool is_terminal_stop(int signal) { return std::ranges::count(kTerminalStops, signal) != 0; }
+
 // A child that is stopped before its exec leaves its parent suspended, and nobody learns of it. So it catches the
 // terminal's stop signals until then. The parent, whose memory it shares, can ask which ones came.
 void catch_stops_until_exec();
 bool was_caught_before_exec(int signal);
-inline constexpr int kTerminalStops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
 
 // While this is on, the calling process is continued whenever the descriptor becomes readable.
 void wake_when_readable(int fd, bool on);
